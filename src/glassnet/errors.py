@@ -10,6 +10,10 @@ class GlassnetError(ValueError):
     """The input or a setting is at fault, not the program."""
 
 
+class SettingError(GlassnetError, TypeError):
+    """A parameter has the wrong type or value. It is both kinds of error, as it is in scikit-learn."""
+
+
 class DivergenceError(GlassnetError):
     """Training blew up. The network keeps the weights that it had before."""
 

@@ -1,0 +1,95 @@
+"""Checks on what users pass in. Compiled code trusts its arguments, so nothing reaches it unchecked."""
+
+import math
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.errors import GlassnetError, SettingError, listing
+
+
+class Rule(NamedTuple):
+    description: str
+    accepts: Callable[[Any], bool]
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(f"{self.description} or {other.description}", lambda x: self.accepts(x) or other.accepts(x))
+
+
+def number(low: float, high: float = math.inf, ends: str = "[)") -> Rule:
+    """A number in an interval, whose `ends` are written as in mathematics."""
+
+    def accepts(x: Any) -> bool:
+        if not isinstance(x, float | Real):
+            return False
+        return low < x < high or (x == low and ends[0] == "[") or (x == high and ends[1] == "]")
+
+    return Rule(f"a number in the range {ends[0]}{low:g}, {high:g}{ends[1]}", accepts)
+
+
+def whole(low: int, high: float = math.inf) -> Rule:
+    limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+    return Rule(f"a whole number {limits}", lambda x: isinstance(x, int | Integral) and low <= int(x) <= high)
+
+
+def one_of(*choices: str) -> Rule:
+    return Rule(f"{'one of ' * (len(choices) > 1)}{listing(choices)}", lambda x: isinstance(x, str) and x in choices)
+
+
+def each(rule: Rule) -> Rule:
+    return Rule(
+        f"a sequence, each item {rule.description}",
+        lambda x: isinstance(x, tuple | Sequence | np.ndarray) and not isinstance(x, str) and all(map(rule.accepts, x)),
+    )
+
+
+NONE = Rule("None", lambda x: x is None)
+FLAG = Rule("True or False", lambda x: isinstance(x, bool | np.bool_))
+FUNCTION = Rule("a function", callable)
+POSITIVE, NOT_NEGATIVE, SHARE = number(0, ends="()"), number(0), number(0, 1)
+SEED = NONE | whole(0, 2**32 - 1)
+N_JOBS = NONE | Rule("a whole number other than 0", lambda x: isinstance(x, Integral) and x != 0)
+
+
+def check_settings(owner: str, values: dict[str, Any], **rules: Rule) -> None:
+    for name, rule in rules.items():
+        if not rule.accepts(values[name]):
+            raise SettingError(f"The {name!r} parameter of {owner} must be {rule.description}. Got {values[name]!r} instead.")
+
+
+def as_numbers(values: Any, name: str, dtype: Any = "float64") -> NDArray[Any]:
+    """Convert to an array of finite numbers, or say where that fails."""
+    try:
+        given = np.asarray(values)
+        with np.errstate(over="ignore"):
+            array = given.astype(dtype, order="C", copy=False, casting="same_kind" if given.dtype.kind == "c" else "unsafe")
+    except (TypeError, ValueError) as error:
+        raise GlassnetError(f"{name} must be an array of real numbers: {error}") from None
+    if not all_finite(array):
+        place = np.argwhere(~np.isfinite(array))[0]
+        where = f"{name}[{', '.join(map(str, place))}]" if len(place) else name
+        raise GlassnetError(f"{where} is {given[tuple(place)]}, but must be a finite {array.dtype} number.")
+    return array
+
+
+def all_finite(array: NDArray[Any]) -> bool:
+    if array.size < 100_000:
+        return bool(np.isfinite(array).all())
+    return math.isfinite(array.min()) and math.isfinite(array.max())  # No temporary as large as the array.
+
+
+def as_row_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    weights = as_numbers(sample_weight, "sample_weight")
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise GlassnetError(f"sample_weight has shape {weights.shape}, but there are {rows} rows.")
+    if weights.min() < 0:
+        raise GlassnetError(f"Negative values in sample_weight: row {weights.argmin()} weighs {weights.min():g}.")
+    if not weights.any():
+        raise GlassnetError("Sample weights must contain at least one non-zero number.")
+    return weights

@@ -1,0 +1,90 @@
+"""How engine functions are compiled and cached."""
+
+import functools
+import hashlib
+import logging
+import types
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no reference counts (_nrt). Every option is set on every function
+# because a callee would otherwise inherit those of whichever caller was compiled first.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
+
+_log = logging.getLogger("glassnet")
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` for other kernels to call. LLVM inlines it, unless it calls `never_inline`."""
+    return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def spliced(function: Function) -> Function:
+    """Like `kernel`, but Numba pastes the source into the caller.
+
+    Numba generates machine code again for all that a kernel calls, so this saves compile time for a thin
+    function that stands above large ones.
+    """
+    return numba.njit(inline="always", **OPTIONS)(function)
+
+
+class EntryPoint:
+    """A kernel that Python calls. It releases the GIL, and its machine code is cached on disk."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._variants: dict[str, Callable[..., Any]] = {}
+
+    def compiled(self, variant: str, *arguments: Any) -> Callable[..., Any]:
+        """Return the machine code for these arguments. `variant` is a name for their types."""
+        if variant not in self._variants:
+            signature = tuple(map(numba.typeof, arguments))
+            # On the main thread LLVM would hold back Ctrl-C for seconds, or swallow it in a callback.
+            compiler = ThreadPoolExecutor(1)
+            outcome = compiler.submit(self._compile, variant, signature)
+            compiler.shutdown(wait=False)
+            self._variants[variant] = outcome.result()
+        return self._variants[variant]
+
+    def _compile(self, variant: str, signature: tuple[Any, ...]) -> Callable[..., Any]:
+        # Numba names its cache files after the function. With the sources' digest in that name, an edit to
+        # a callee in another file is noticed; with the variant, two processes never race for one file.
+        function = types.FunctionType(self._function.__code__, self._function.__globals__)
+        function.__qualname__ = f"{self._function.__name__}_{variant}_{_source_digest()}"
+        try:
+            dispatcher = numba.njit(nogil=True, cache=True, **OPTIONS)(function)
+        except RuntimeError:  # No folder is writable.
+            dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+        with event.install_listener("numba:compile", _Announcer()):
+            dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return dispatcher
+
+
+class _Announcer(event.Listener):
+    """Explains the wait, once per process. Numba sends no event for code that it finds in the cache."""
+
+    announced = False
+
+    def on_start(self, _: Any) -> None:
+        if not _Announcer.announced:
+            _Announcer.announced = True
+            _log.warning("glassnet: compiling the engine for this CPU. It takes a few seconds, once.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@functools.cache
+def _source_digest() -> str:
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    settings = f"{numba.config.BOUNDSCHECK} {numba.config.OPT}".encode()
+    return hashlib.sha256(b"".join([*sources, settings])).hexdigest()[:12]

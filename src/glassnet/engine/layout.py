@@ -1,0 +1,99 @@
+"""Where each parameter lives in a network's one flat vector. The layout is the same on every CPU."""
+
+import functools
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+CACHE_LINE = 64
+
+
+def record(integers: str, floats: str = "") -> np.dtype[np.void]:
+    """A NumPy record with these fields. Kernels pass one as a single pointer, and read its fields by name."""
+    return np.dtype([(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()])
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def aligned_zeros(size: int, dtype: Any) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    room = np.zeros(size + CACHE_LINE, dtype)
+    first = -room.__array_interface__["data"][0] % CACHE_LINE // room.itemsize
+    return room[first : first + size]
+
+
+@dataclass(frozen=True)
+class Span:
+    """A matrix in a flat vector. Its rows are `step` apart, and the gaps hold zeros."""
+
+    start: int
+    rows: int
+    columns: int
+    step: int
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.rows * self.step
+
+    def view(self, flat: Array) -> Array:
+        return flat[self.start : self.stop].reshape(self.rows, self.step)[:, : self.columns]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """All that the engine must know about a network, apart from its parameters.
+
+    Weights are stored inputs by units, with the units along the vector lanes. The output layer is stored
+    units by inputs, because it is often one or a few units wide and would leave most lanes empty.
+    """
+
+    sizes: tuple[int, ...]
+    activations: tuple[str, ...]
+    loss: str
+    dtype: str
+    loss_parameter: float = 0.0
+    embedding_size: int = 0  # Further parameters, after those of the layers.
+
+    def padded(self, width: int) -> int:
+        return round_up(width, CACHE_LINE // np.dtype(self.dtype).itemsize)
+
+    @functools.cached_property
+    def spans(self) -> tuple[list[Span], list[Span]]:
+        """The places of each layer's weights, and then of each layer's biases."""
+        *hidden, (last_inputs, outputs) = pairwise(self.sizes)
+        spans: list[Span] = []
+        for rows, columns in [*hidden, (outputs, last_inputs), *((1, units) for units in self.sizes[1:])]:
+            spans.append(Span(spans[-1].stop if spans else 0, rows, columns, self.padded(columns)))
+        return spans[: len(hidden) + 1], spans[len(hidden) + 1 :]
+
+    @property
+    def layers_size(self) -> int:
+        return self.spans[1][-1].stop
+
+    @property
+    def flat_size(self) -> int:
+        return self.layers_size + self.padded(self.embedding_size)
+
+    @property
+    def parameter_bytes(self) -> int:
+        return self.flat_size * np.dtype(self.dtype).itemsize
+
+    def new_vector(self) -> Array:
+        return aligned_zeros(self.flat_size, self.dtype)
+
+    def places(self) -> Array:
+        """The index in the flat vector of every weight, and then of every bias: it packs and unpacks them."""
+        weights, biases = self.views(np.arange(self.flat_size))
+        return np.concatenate([part.ravel() for part in weights + biases])
+
+    def views(self, flat: Array) -> tuple[list[Array], list[Array]]:
+        """Each layer's (inputs, units) weights and (units,) biases, as views of a flat vector."""
+        weights, biases = ([span.view(flat) for span in spans] for spans in self.spans)
+        return [*weights[:-1], weights[-1].T], [bias[0] for bias in biases]

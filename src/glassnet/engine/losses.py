@@ -1,0 +1,132 @@
+"""Losses. Each returns the prediction ŷ, the loss L and the output delta dL/dz, for a vector of rows."""
+
+from glassnet.engine.activations import logistic
+from glassnet.engine.compiling import kernel
+from glassnet.engine.elementary import exp, log, log1p
+from glassnet.engine.layout import Array
+from glassnet.engine.machine.emitter import never_inline
+from glassnet.engine.machine.matrices import Matrix
+from glassnet.engine.machine.vectors import (
+    Vector,
+    absolute,
+    at_least,
+    at_most,
+    lane_numbers,
+    lane_sum,
+    lanes,
+    load,
+    splat,
+    store,
+    where,
+)
+
+LOSSES = (
+    "squared_error",
+    "cross_entropy",
+    "binary_cross_entropy",
+    "poisson",
+    "absolute_error",
+    "huber",
+    "quantile",
+)
+SQUARED_ERROR, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, POISSON, ABSOLUTE_ERROR, HUBER, QUANTILE = range(
+    len(LOSSES)
+)
+
+Outcome = tuple[Vector, Vector, Vector]
+
+
+@kernel
+def squared_error(z: Vector, y: Vector) -> Outcome:
+    return z, 0.5 * (z - y) * (z - y), z - y
+
+
+@kernel
+def binary_cross_entropy(z: Vector, y: Vector) -> Outcome:
+    """L = ln(1 + eᶻ) - y·z, arranged so that nothing overflows."""
+    probability, _ = logistic(z)
+    return probability, at_least(z, 0.0) - y * z + log1p(exp(0.0 - absolute(z))), probability - y
+
+
+@kernel
+def poisson(z: Vector, y: Vector) -> Outcome:
+    """Half the Poisson deviance, for ŷ = eᶻ."""
+    mean = exp(z)
+    return mean, y * (log(where(y > 0.0, y, 1.0)) - z) + mean - y, mean - y
+
+
+@kernel
+def tilted_error(z: Vector, y: Vector, above: float, below: float) -> Outcome:
+    """|ŷ - y|, at one price for predicting above y and another for predicting below."""
+    delta = where(z > y, above, where(z < y, -below, 0.0))
+    return z, delta * (z - y), delta
+
+
+@kernel
+def huber(z: Vector, y: Vector, threshold: float) -> Outcome:
+    delta = at_most(at_least(z - y, -threshold), threshold)
+    return z, delta * (z - y - 0.5 * delta), delta
+
+
+@kernel
+def _independent_output(kind: int, parameter: float, z: Vector, y: Vector) -> Outcome:
+    if kind == SQUARED_ERROR:
+        return squared_error(z, y)
+    if kind == BINARY_CROSS_ENTROPY:
+        return binary_cross_entropy(z, y)
+    if kind == POISSON:
+        return poisson(z, y)
+    if kind == HUBER:
+        return huber(z, y, parameter)
+    if kind == QUANTILE:
+        return tilted_error(z, y, 1.0 - parameter, parameter)
+    return tilted_error(z, y, 1.0, 1.0)
+
+
+@kernel
+def cross_entropy(
+    z: Matrix, row: int, label: Vector, weight: Vector, prediction: Matrix, delta: Matrix
+) -> Vector:
+    """ŷ = softmax(z), L = -ln ŷ[label] and dL/dz = ŷ - one-hot(label). Each row is shifted by its own maximum."""
+    highest = load(z, 0, row)
+    for unit in range(1, z.rows):
+        highest = at_least(load(z, unit, row), highest)
+    total = at_label = splat(z, 0.0)
+    for unit in range(z.rows):
+        shifted = load(z, unit, row) - highest
+        at_label = where(label == unit, shifted, at_label)
+        share = exp(shifted)
+        store(prediction, unit, row, share)
+        total += share
+    scale = 1.0 / total
+    for unit in range(z.rows):
+        probability = load(prediction, unit, row) * scale
+        store(prediction, unit, row, probability)
+        store(delta, unit, row, weight * (probability - where(label == unit, 1.0, 0.0)))
+    return log(total) - at_label
+
+
+@kernel
+def apply_loss(
+    kind: int, parameter: float, z: Matrix, targets: Matrix, prediction: Matrix, delta: Matrix, tally: Array
+) -> None:
+    """Fill `prediction` and `delta`, and add the loss of each vector of rows to its entry of `tally`.
+
+    All are (units, rows): the rows lie along the lanes. The last line of `targets` holds the rows' weights.
+    """
+    never_inline()
+    for row in range(0, z.columns, lanes(z)):
+        is_row = lane_numbers(z) < z.columns - row
+        weight = load(targets, targets.rows - 1, row)
+        if kind == CROSS_ENTROPY:
+            loss = cross_entropy(z, row, load(targets, 0, row), weight, prediction, delta)
+        else:
+            loss = splat(z, 0.0)
+            for unit in range(z.rows):
+                value, part, slope = _independent_output(
+                    kind, parameter, load(z, unit, row), load(targets, unit, row)
+                )
+                store(prediction, unit, row, value)
+                store(delta, unit, row, weight * slope)
+                loss += part
+        tally[row // lanes(z)] += lane_sum(where(is_row, weight * loss, 0.0))

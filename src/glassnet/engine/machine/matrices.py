@@ -1,0 +1,93 @@
+"""A matrix as kernels see it: five words, so that taking a part of one costs next to nothing."""
+
+from typing import Any, NamedTuple
+
+from numba import types
+from numba.core import cgutils
+
+from glassnet.engine.compiling import kernel
+from glassnet.engine.machine.emitter import INT64, Emitter, Value, nothing, primitive
+
+
+class Matrix(NamedTuple):
+    """Entry [i, j] lies at data + i * row_step + j * column_step."""
+
+    data: Any
+    rows: int
+    columns: int
+    row_step: int
+    column_step: int
+
+
+def _matrix_type(source: Any, *_: Any) -> Any:
+    dtype = source.dtype if isinstance(source, types.Array) else source[0].dtype
+    return types.NamedTuple([types.CPointer(dtype), *[types.int64] * 4], Matrix)
+
+
+def _pack(code: Emitter, *fields: Value) -> Value:
+    return cgutils.make_anonymous_struct(code.builder, fields)
+
+
+def _check_fits(code: Emitter, start: Value, length: Value, limit: Value) -> None:
+    if code.context.enable_boundscheck:
+        for index in start, length, code.builder.add(start, length):
+            cgutils.do_boundscheck(code.context, code.builder, index, code.plus(limit, 1))
+
+
+@primitive(_matrix_type)
+def matrix_in(code: Emitter, array: Value, offset: Value, rows: Value, columns: Value, step: Value) -> Value:
+    """The matrix that starts `offset` numbers into a contiguous array, with rows `step` apart."""
+    builder = code.builder
+    _, _, size, _, data, *_ = cgutils.unpack_tuple(builder, array)
+    _check_fits(code, offset, builder.mul(rows, step), size)
+    return _pack(code, builder.gep(data, [offset], inbounds=True), rows, columns, step, INT64(1))
+
+
+@kernel
+def as_matrix(array: Any) -> Matrix:
+    """The whole of a contiguous two-dimensional array."""
+    return matrix_in(array, 0, array.shape[0], array.shape[1], array.shape[1])
+
+
+@primitive(_matrix_type)
+def row_range(code: Emitter, matrix: Value, first: Value, count: Value) -> Value:
+    """matrix[first : first + count]"""
+    _check_fits(code, first, count, code.rows(matrix))
+    return code.builder.insert_value(code.skip_rows(matrix, first), count, 1)
+
+
+@primitive(_matrix_type)
+def column_range(code: Emitter, matrix: Value, first: Value, count: Value) -> Value:
+    """matrix[:, first : first + count]"""
+    data, rows, columns, row_step, column_step = cgutils.unpack_tuple(code.builder, matrix)
+    _check_fits(code, first, count, columns)
+    data = code.builder.gep(data, [code.builder.mul(first, column_step)], inbounds=True)
+    return _pack(code, data, rows, count, row_step, column_step)
+
+
+@primitive(_matrix_type)
+def transposed(code: Emitter, matrix: Value) -> Value:
+    """matrix.T. Only single entries can be read from it, not vectors."""
+    data, rows, columns, row_step, column_step = cgutils.unpack_tuple(code.builder, matrix)
+    return _pack(code, data, columns, rows, column_step, row_step)
+
+
+@primitive(_matrix_type)
+def repeated(code: Emitter, row: Value, count: Value) -> Value:
+    """A one-row matrix, `count` times over."""
+    data, _, _, padded, column_step = cgutils.unpack_tuple(code.builder, row)
+    return _pack(code, data, count, padded, INT64(0), column_step)
+
+
+@primitive(lambda matrix, row, column: matrix[0].dtype)
+def entry(code: Emitter, matrix: Value, row: Value, column: Value) -> Value:
+    """matrix[row, column]"""
+    return code.builder.load(code.address(matrix, row, column))
+
+
+@primitive(nothing)
+def set_entry(code: Emitter, matrix: Value, row: Value, column: Value, number: Value) -> None:
+    """matrix[row, column] = number"""
+    code.builder.store(
+        code.builder.extract_element(code.splat(number), INT64(0)), code.address(matrix, row, column)
+    )

@@ -1,0 +1,185 @@
+"""How a batch is cut up, and where its intermediate values live.
+
+Sums are taken in an order that the plan fixes from shapes alone. That is why the number of threads changes the
+speed and never the result. There are two ways to share a step:
+
+- A small network is cheap to copy between cores, so the batch is cut into *shards*. One thread takes a shard
+  forward and backward into that shard's own gradient, and the update adds the gradients up.
+- A large one has one shard. Threads split its rows for the forward and backward passes, then split the
+  weights for the gradient and the update.
+"""
+
+import functools
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from glassnet.engine.activations import ACTIVATIONS
+from glassnet.engine.layout import CACHE_LINE, Architecture, Array, Span, record, round_up
+from glassnet.engine.losses import CROSS_ENTROPY, LOSSES
+from glassnet.engine.machine.emitter import VECTOR_BYTES
+from glassnet.engine.machine.tiles import PANEL_VECTORS
+from glassnet.engine.machine.vectors import QUAD
+
+# weights and biases are offsets into the parameters; z, a, slope and delta into the scratch. Entry 0 is the input.
+LAYER = record("units activation weights weight_step biases z a slope delta row_step")
+# A run of parameters that is updated alike. Each piece of the update is a few of these. The step's rate is
+# multiplied by `rate`, and each step shrinks the parameters by the step's rate times `decay`, apart from the gradient.
+SEGMENT = record("start stop piece is_weight", "rate decay")
+SHAPE = record(
+    "loss shards pieces block_rows slots targets target_lines spare spare_rows groups embedding",
+    "loss_parameter",
+)
+
+Purpose = Literal["train", "predict", "trace"]
+InputKind = Literal["dense", "sparse", "embedded"]
+
+_MOST_PIECES = 16
+_OPERATIONS_PER_PIECE = 10_000  # About 2 µs. Less than that is not worth two barriers.
+_UPDATE_COST_IN_ROWS, _STEP_OVERHEAD = 4, 1_000
+
+# Parameter bytes. Up to the first they share the L1 cache with a block of rows; up to the second, the L2.
+_L1_NETWORK, _L2_NETWORK = 32 * 1024, 512 * 1024
+_L1_BLOCK_BYTES, _MOST_BLOCK_BYTES = 40 * 1024, 32 * 1024 * 1024
+_FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 48, 512
+
+
+@dataclass(frozen=True)
+class Plan:
+    shape: Array
+    layers: Array
+    segments: Array
+    scratch_size: int
+    tally_size: int
+    shards: int
+    pieces: int  # The most threads that a step can use.
+    block_rows: int
+    row_cost: int  # Vector operations to train on one row, roughly. A core does a few each nanosecond.
+    step_cost: int
+
+
+@functools.lru_cache(maxsize=256)
+def make_plan(net: Architecture, batch_size: int, purpose: Purpose, inputs: InputKind) -> Plan:
+    itemsize = np.dtype(net.dtype).itemsize
+    row_cost = 3 * net.flat_size * itemsize // CACHE_LINE + sum(net.sizes[1:]) // 2
+    step_cost = row_cost * (batch_size + _UPDATE_COST_IN_ROWS) + _STEP_OVERHEAD
+    shared = purpose == "train" and inputs != "embedded"  # Those train as ensembles, a member on each core.
+    shards, pieces = _divide_step(net, step_cost, batch_size) if shared else (1, 1)
+    block_rows = batch_size if purpose == "trace" else _block_rows(net, -(-batch_size // shards))
+
+    slots = net.padded(block_rows)
+    scratch = _Scratch(net)
+    dense_inputs = 0 if inputs == "sparse" and net.activations else net.sizes[0]
+    layers = _place_layers(net, scratch, inputs, dense_inputs, slots * shards, purpose)
+    loss = LOSSES.index(net.loss)
+    target_lines = 1 + (1 if loss == CROSS_ENTROPY else net.sizes[-1])
+    targets = scratch.take(target_lines, slots * shards).start
+    spare_rows = net.padded(max(dense_inputs, *net.sizes[1:], slots))
+    spare = scratch.take(spare_rows * pieces, PANEL_VECTORS * VECTOR_BYTES // itemsize, spread=False).start
+    groups = round_up(slots * itemsize // VECTOR_BYTES, 8)
+    shape = (
+        loss,
+        shards,
+        pieces,
+        block_rows,
+        slots,
+        targets,
+        target_lines,
+        spare,
+        spare_rows,
+        groups,
+        net.layers_size,
+    )
+    return Plan(
+        shape=np.array([(*shape, net.loss_parameter)], SHAPE),
+        layers=layers,
+        segments=_cut_segments(net, pieces, by_layer=pieces > shards),
+        scratch_size=scratch.size,
+        tally_size=shards * groups,
+        shards=shards,
+        pieces=pieces,
+        block_rows=block_rows,
+        row_cost=row_cost,
+        step_cost=step_cost,
+    )
+
+
+def _divide_step(net: Architecture, step_cost: int, batch_size: int) -> tuple[int, int]:
+    """Return the number of shards and of pieces. Both are powers of two, which suit the usual core counts."""
+    affordable = min(step_cost // _OPERATIONS_PER_PIECE, _MOST_PIECES)
+    # Every shard costs a gradient to add up. The second shard is the one most likely to find a core.
+    shards = min(affordable, max(min(batch_size // 32, 2), batch_size // 128))
+    if net.parameter_bytes <= _L1_NETWORK or (net.parameter_bytes <= _L2_NETWORK and shards > 1):
+        return (_power_of_two_below(shards),) * 2
+    return 1, _power_of_two_below(affordable)
+
+
+def _power_of_two_below(number: int) -> int:
+    return 1 << (max(number, 1).bit_length() - 1)
+
+
+def _block_rows(net: Architecture, shard_rows: int) -> int:
+    """Cut a shard into even blocks: short ones that stay in the L1 cache, or long ones that reuse weights."""
+    row_bytes = (net.sizes[0] + 2 * sum(net.sizes[1:])) * np.dtype(net.dtype).itemsize
+    budget = _L1_BLOCK_BYTES if net.parameter_bytes <= _L1_NETWORK else _MOST_BLOCK_BYTES
+    rows = min(max(budget // row_bytes, _FEWEST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
+    return -(-shard_rows // max(1, round(shard_rows / rows)))
+
+
+class _Scratch:
+    """Hands out room in the scratch vector."""
+
+    def __init__(self, net: Architecture) -> None:
+        self._net, self.size = net, 0
+
+    def take(self, rows: int, columns: int, spread: bool = True) -> Span:
+        line = self._net.padded(1)
+        step = self._net.padded(columns) if spread else columns
+        if spread and step % (8 * line) == 0:
+            step += line  # Otherwise a column would fall into a few sets of the cache, and evict itself.
+        span = Span(self.size, rows, columns, step)
+        self.size = span.stop
+        return span
+
+
+def _place_layers(
+    net: Architecture, scratch: _Scratch, kind: InputKind, dense_inputs: int, slots: int, purpose: Purpose
+) -> Array:
+    """Training overwrites z with a, and the slope with the delta. Prediction keeps only a. A trace keeps all."""
+    inputs = input_delta = scratch.take(slots, dense_inputs + (QUAD if kind == "embedded" else 0))
+    if kind == "embedded" and purpose != "predict":
+        input_delta = scratch.take(slots, inputs.columns)
+    layers = [(net.sizes[0], 0, 0, 0, 0, 0, inputs.start, 0, input_delta.start, inputs.step)]
+    for index, (units, weights, biases) in enumerate(zip(net.sizes[1:], *net.spans, strict=True)):
+        is_output = index == len(net.activations)
+        shape = (units, slots) if is_output else (slots, units)
+        a = scratch.take(*shape)
+        delta = a if purpose == "predict" and not is_output else scratch.take(*shape)
+        z, slope = (scratch.take(*shape), scratch.take(*shape)) if purpose == "trace" else (a, delta)
+        activation = 0 if is_output else ACTIVATIONS.index(net.activations[index])
+        places = (
+            weights.start,
+            weights.step,
+            biases.start,
+            z.start,
+            a.start,
+            slope.start,
+            delta.start,
+            a.step,
+        )
+        layers.append((units, activation, *places))
+    return np.array(layers, LAYER)
+
+
+def _cut_segments(net: Architecture, pieces: int, by_layer: bool) -> Array:
+    """Cutting by layer leaves each weight with the thread that has just computed its gradient."""
+    weights, biases = net.spans
+    line = net.padded(1)
+    runs = [(span.start, span.stop, True) for span in weights] if by_layer else [(0, biases[0].start, True)]
+    segments = []
+    for start, stop, is_weight in [*runs, (biases[0].start, net.flat_size, False)]:
+        cuts = [start + (stop - start) // line * piece // pieces * line for piece in range(pieces + 1)]
+        segments += [(a, b, piece, is_weight, 1, 0) for piece, (a, b) in enumerate(pairwise(cuts)) if a < b]
+    return np.array(segments, SEGMENT)

@@ -1,0 +1,97 @@
+"""Matrix products. An entry is always summed in the same order, however the result is split among threads."""
+
+from glassnet.engine.compiling import kernel, spliced
+from glassnet.engine.machine.emitter import never_inline
+from glassnet.engine.machine.matrices import Matrix, column_range
+from glassnet.engine.machine.tiles import (
+    ADD,
+    ASSIGN,
+    PANEL_VECTORS,
+    dot_rows,
+    multiply_panel,
+    transpose_tile,
+)
+from glassnet.engine.machine.vectors import lanes, load, splat, store
+
+# Copying a panel of b pays once it is used this many times over, and only if b is too big for the L1 cache.
+_ROWS_WORTH_PACKING = 24
+_VECTORS_IN_L1 = 512
+
+
+@kernel
+def _multiply_panel(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix) -> None:
+    never_inline()
+    multiply_panel(a, b, out, finish, operand)
+
+
+@kernel
+def _multiply_wide(
+    a: Matrix, b: Matrix, transpose_b: bool, out: Matrix, finish: int, operand: Matrix, spare: Matrix
+) -> None:
+    never_inline()
+    step = lanes(a)
+    pack = a.rows >= _ROWS_WORTH_PACKING and b.rows * b.row_step > _VECTORS_IN_L1 * step
+    first = 0
+    while first < out.columns:
+        width = min(out.columns - first, PANEL_VECTORS * step)
+        if 0 < out.columns - first - width <= step and PANEL_VECTORS > 2:
+            width -= step  # A last panel of one vector would run at half speed.
+        panel = spare
+        if transpose_b:
+            for column in range(0, width, step):
+                for k in range(0, b.columns, step):
+                    transpose_tile(b, first + column, k, spare, column)
+        elif pack:
+            for k in range(b.rows):
+                for column in range(0, width, step):
+                    store(spare, k, column, load(b, k, first + column))
+        else:
+            panel = column_range(b, first, width)
+        _multiply_panel(
+            a, panel, column_range(out, first, width), finish, column_range(operand, first, width)
+        )
+        first += width
+
+
+@spliced
+def multiply(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix, spare: Matrix) -> None:
+    """out = a @ b, then ADD or MULTIPLY `operand`, which may be `out` itself. `spare` is room for one panel."""
+    if out.columns <= PANEL_VECTORS * lanes(a):
+        _multiply_panel(a, b, out, finish, operand)
+    else:
+        _multiply_wide(a, b, False, out, finish, operand, spare)
+
+
+@kernel
+def _multiply_by_dots(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix) -> None:
+    never_inline()
+    for column in range(0, out.columns, lanes(a)):
+        for row in range(out.rows):
+            dots = dot_rows(a, row, b, column)
+            store(out, row, column, dots if finish == ASSIGN else dots * load(operand, row, column))
+
+
+@spliced
+def multiply_transposed(
+    a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix, spare: Matrix, whole_rows: int
+) -> None:
+    """out = a @ b.T, then MULTIPLY `operand` if asked. The padding of `out` repeats its last column.
+
+    `whole_rows` is the height of `a` before it was split among threads: the method must not depend on them.
+    """
+    if whole_rows <= min(8, 2 * (a.columns + lanes(a) - 1) // lanes(a)):
+        _multiply_by_dots(a, b, out, finish, operand)
+    else:
+        _multiply_wide(a, b, True, out, finish, operand, spare)
+
+
+@kernel
+def sum_rows(a: Matrix, out: Matrix, finish: int) -> None:
+    """out[0] = a.sum(axis=0), or ADD that to it."""
+    for column in range(0, a.columns, lanes(a)):
+        total = load(out, 0, column) if finish == ADD else splat(a, 0.0)
+        other = load(a, a.rows - 1, column) if a.rows % 2 else splat(a, 0.0)
+        for row in range(0, a.rows - 1, 2):  # Two chains of additions run twice as fast as one.
+            total += load(a, row, column)
+            other += load(a, row + 1, column)
+        store(out, 0, column, total + other)

@@ -1,0 +1,97 @@
+"""Shuffles that equal those of NumPy's RandomState, as scikit-learn's do, in a fraction of the time.
+
+A small network trains on a row faster than NumPy can shuffle it.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from glassnet.engine.compiling import EntryPoint, kernel
+from glassnet.engine.layout import Array
+
+# The Mersenne Twister, MT19937.
+_WORDS, _MIDDLE, _TWIST = 624, 397, 0x9908B0DF
+
+
+class Shuffler:
+    """A stream of random numbers. `state` is a RandomState's words, and then its position among them."""
+
+    def __init__(self, state: Array) -> None:
+        self.state = np.array(state, np.uint32)
+        if self.state.shape != (_WORDS + 1,) or self.state[_WORDS] > _WORDS:
+            raise ValueError("this is not the state of a Mersenne Twister")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shuffler, (self.state,)  # Copies it, since an unpickled array may be read-only.
+
+    @classmethod
+    def following(cls, source: np.random.RandomState) -> "Shuffler":
+        """Continue from where `source` stands now."""
+        state = source.get_state(legacy=False)
+        if state["bit_generator"] != "MT19937":
+            return cls.seeded(source.randint(2**31))
+        return cls(np.append(state["state"]["key"], state["state"]["pos"]))
+
+    @classmethod
+    def seeded(cls, seed: int) -> "Shuffler":
+        return cls(_seeded_state(seed))
+
+    def as_random_state(self) -> np.random.RandomState:
+        random = np.random.RandomState(0)
+        random.set_state(("MT19937", self.state[:_WORDS], int(self.state[_WORDS]), 0, 0.0))
+        return random
+
+    def shuffle(self, order: Array) -> None:
+        _shuffle.compiled("int64", self.state, order)(self.state, order)
+
+    def draw(self, below: int, count: int) -> Array:
+        """Draw whole numbers with replacement."""
+        random = self.as_random_state()
+        drawn = random.choice(below, count)
+        self.state = Shuffler.following(random).state
+        return drawn
+
+
+@functools.lru_cache(maxsize=16)  # Seeding takes longer than a small partial_fit.
+def _seeded_state(seed: int) -> Array:
+    return Shuffler.following(np.random.RandomState(seed)).state
+
+
+@kernel
+def _twisted(word: int, following: int, distant: int) -> int:
+    joined = (word & 0x80000000) | (following & 0x7FFFFFFF)
+    return distant ^ (joined >> 1) ^ (-(joined & 1) & _TWIST)
+
+
+@kernel
+def _tempered(word: int) -> int:
+    word ^= word >> 11
+    word ^= (word << 7) & 0x9D2C5680
+    word ^= (word << 15) & 0xEFC60000
+    return word ^ (word >> 18)
+
+
+@EntryPoint
+def _shuffle(state: Array, order: Array) -> None:
+    """Fisher and Yates's shuffle. A draw that is too large swaps an entry with itself: a branch would mispredict."""
+    position, last, mask = np.int64(state[_WORDS]), len(order) - 1, 0xFFFFFFFF
+    while last > 0:
+        if position == _WORDS:
+            for i in range(_WORDS - _MIDDLE):
+                state[i] = _twisted(state[i], state[i + 1], state[i + _MIDDLE])
+            for i in range(_MIDDLE - 1):
+                j = i + _WORDS - _MIDDLE
+                state[j] = _twisted(state[j], state[j + 1], state[i])
+            state[_WORDS - 1] = _twisted(state[_WORDS - 1], state[0], state[_MIDDLE - 1])
+            position = 0
+        while mask >> 1 >= last:
+            mask >>= 1
+        for word in range(position, min(_WORDS, position + last - (mask >> 1))):
+            draw = _tempered(np.int64(state[np.uint64(word)])) & mask
+            here, there = np.uint64(last), np.uint64(min(draw, last))
+            order[here], order[there] = order[there], order[here]
+            last -= draw <= last
+            position += 1
+    state[_WORDS] = position

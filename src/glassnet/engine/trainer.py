@@ -1,0 +1,113 @@
+"""The Python side of training: it owns the scratch and the helper threads, and calls `take_steps`."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import ClassVar, Self
+
+import numpy as np
+
+from glassnet.engine.batches import Data
+from glassnet.engine.cores import Pace, thread_count
+from glassnet.engine.layout import Architecture, Array, aligned_zeros
+from glassnet.engine.plan import Purpose, make_plan
+from glassnet.engine.steps import JOB, Run, take_steps
+from glassnet.engine.team import DISMISSED, new_signals
+from glassnet.engine.workspace import new_workspace
+
+# Ctrl-C waits while compiled code runs. Calls are kept to a few milliseconds, and a step that is much longer
+# than that runs on another thread.
+_OPERATIONS_PER_CALL = 20_000_000
+_OPERATIONS_TOO_LONG_TO_BLOCK = 300_000_000
+_OPERATIONS_WORTH_A_THREAD = 5_000_000
+
+
+class Trainer:
+    """Trains `parameters` in place, an epoch at a time. Use it in a `with` block.
+
+    Before an epoch, the caller may change the fields of `job` and the contents of `order` and `rates`.
+    """
+
+    _running: ClassVar[set[int]] = set()
+
+    def __init__(
+        self,
+        net: Architecture,
+        parameters: Array,
+        moments: Array,
+        data: Data,
+        order: Array,
+        batch_size: int,
+        n_jobs: int | None = None,
+        purpose: Purpose = "train",
+        segments: Array | None = None,
+    ) -> None:
+        self.plan = plan = make_plan(net, batch_size, purpose, data.kind)
+        self.workspace = new_workspace(plan, parameters)
+        self.order, self.batch_size = order, batch_size
+        self.steps = -(-len(order) // batch_size)
+        self.rates, self.losses = np.zeros(self.steps), np.zeros(self.steps)
+        job = np.zeros(1, JOB)
+        self.job = job[0]
+        self.job["batch_size"] = batch_size
+        sums = aligned_zeros(plan.shards * len(parameters), net.dtype).reshape(plan.shards, -1)
+        segments = plan.segments if segments is None else segments
+        squares, tally = np.zeros(len(segments)), aligned_zeros(plan.tally_size, "float64")
+        self._signals = new_signals(plan.pieces)
+        run = Run(job, order, self.rates, self.losses, moments, sums, segments, squares, tally, self._signals)
+        self._arguments = self.workspace, data, run
+        self._kernel = take_steps.compiled(data.variant, *self._arguments, 0, 1)
+        self._pace = Pace(together=self.steps * plan.step_cost > _OPERATIONS_WORTH_A_THREAD)
+        self._n_jobs, self._cores = n_jobs, 0
+        self._pool: ThreadPoolExecutor | None = None
+        self._helpers: list[Future[int]] = []
+
+    def __enter__(self) -> Self:
+        self._running.add(id(self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.discard(id(self))
+        self._signals[DISMISSED] = 1
+        if self._pool:
+            self._pool.shutdown()
+
+    def take_steps(self, step: int, end: int) -> None:
+        """Train on this range of the batches of `order`, and note each one's loss before its update in `losses`."""
+        job, cost = self.job, self.plan.step_cost
+        while step < end:
+            stop = min(step + max(_OPERATIONS_PER_CALL // cost, 1), end)
+            job["first_step"], job["stop_step"] = step, stop
+            threads = self._team_size() if self.plan.pieces > 1 and self._pace.together else 1
+            started = time.perf_counter()
+            if cost > _OPERATIONS_TOO_LONG_TO_BLOCK:
+                reached = self._in_thread(0, threads).result()
+            else:
+                reached = self._kernel(*self._arguments, 0, threads)
+            if self._signals[DISMISSED]:
+                for helper in self._helpers:
+                    helper.result()  # Only a helper that failed dismisses the team.
+            rows = min(reached * self.batch_size, len(self.order)) - step * self.batch_size
+            self._pace.record(time.perf_counter() - started, rows, stalled=reached < stop)
+            job["steps_taken"] += reached - step
+            step = reached
+
+    def _team_size(self) -> int:
+        """Start the helpers when first needed. They then wait inside compiled code, which is quick to wake."""
+        self._cores = self._cores or thread_count(self._n_jobs)
+        size = min(self._cores, self.plan.pieces)
+        if size * len(self._running) > self._cores:
+            return 1
+        if not self._helpers:
+            self._helpers = [self._in_thread(rank, size) for rank in range(1, size)]
+        return size
+
+    def _in_thread(self, rank: int, threads: int) -> Future[int]:
+        def work() -> int:
+            try:
+                return self._kernel(*self._arguments, rank, threads)
+            except BaseException:
+                self._signals[DISMISSED] = 1
+                raise
+
+        self._pool = self._pool or ThreadPoolExecutor(self.plan.pieces, "glassnet")
+        return self._pool.submit(work)

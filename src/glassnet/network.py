@@ -1,0 +1,245 @@
+"""A dense network: its layers, and one flat vector of parameters."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from glassnet import checks
+from glassnet.engine.activations import ACTIVATIONS
+from glassnet.engine.batches import Data, as_data
+from glassnet.engine.inference import infer
+from glassnet.engine.layout import Architecture, Array
+from glassnet.engine.losses import LOSSES
+from glassnet.engine.objective import Objective
+from glassnet.errors import GlassnetError, SettingError
+
+ACTIVATION = checks.one_of(*ACTIVATIONS) | checks.each(checks.one_of(*ACTIVATIONS))
+OUTPUT_ACTIVATIONS = {"cross_entropy": "softmax", "binary_cross_entropy": "logistic", "poisson": "exp"}
+MOST_PARAMETERS = 2**30
+
+_LOSS_PARAMETERS = {"huber": (1.0, checks.POSITIVE), "quantile": (0.5, checks.number(0, 1, "()"))}
+
+
+class Gradients(NamedTuple):
+    """One array for each layer, shaped like the network's own."""
+
+    weights: list[Array]
+    biases: list[Array]
+
+
+class _Views(list[Array]):
+    """Views of the flat vector. Assigning an item writes through, where a plain list would lose the link."""
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        targets, sources = (self[index], list(values)) if isinstance(index, slice) else ([self[index]], [values])
+        sources = [checks.as_numbers(source, "A layer's parameters") for source in sources]
+        wanted, given = [view.shape for view in targets], [source.shape for source in sources]
+        if given != wanted:
+            raise GlassnetError(f"Expected arrays of shapes {wanted}, but got {given}.")
+        for view, source in zip(targets, sources, strict=True):
+            view[...] = source
+
+
+def design(
+    sizes: Sequence[int], activation: str | Sequence[str], loss: str, dtype: Any, loss_parameter: float | None = None
+) -> Architecture:
+    """Check a description of a network, and bring it to the engine's form."""
+    dtype = np.dtype(dtype).name
+    rules = {"sizes": checks.each(checks.whole(1)), "activation": ACTIVATION, "loss": checks.one_of(*LOSSES)}
+    checks.check_settings("Network", locals(), dtype=checks.one_of("float32", "float64"), **rules)
+    if len(sizes) < 2:
+        raise SettingError(f"A network needs an input size and an output size, but got {list(sizes)}.")
+    hidden = len(sizes) - 2
+    activations = (activation,) * hidden if isinstance(activation, str) else tuple(activation)
+    if len(activations) != hidden:
+        raise SettingError(f"There are {hidden} hidden layers, but {len(activations)} activations.")
+    if loss == "cross_entropy" and sizes[-1] == 1:
+        raise SettingError("cross_entropy needs one output for each class. For one output, use binary_cross_entropy.")
+    default, rule = _LOSS_PARAMETERS.get(loss, (0.0, checks.NOT_NEGATIVE))
+    checks.check_settings("Network", locals(), loss_parameter=checks.NONE | rule)
+    parameter = default if loss_parameter is None else float(loss_parameter)
+    architecture = Architecture(tuple(map(int, sizes)), activations, loss, dtype, parameter)
+    if architecture.flat_size > MOST_PARAMETERS:
+        raise SettingError(f"Layers of {list(sizes)} are past the limit of {MOST_PARAMETERS:,} parameters.")
+    return architecture
+
+
+class Network:
+    """Dense layers of the given `sizes`, from the inputs to the outputs.
+
+    `activation` is one name for all hidden layers, or one for each. The `loss` decides the output's own
+    activation. `loss_parameter` is Huber's threshold or the quantile.
+
+    Biases start at 0. Weights start from Glorot's uniform distribution or, given `initial_scale`, from a normal
+    one with that deviation. `weights` and `biases` give the start outright, one array for each layer.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str | Sequence[str] = "relu",
+        loss: str = "squared_error",
+        seed: int | None = None,
+        dtype: Any = "float32",
+        *,
+        initial_scale: float | None = None,
+        weights: Sequence[Any] | None = None,
+        biases: Sequence[Any] | None = None,
+        loss_parameter: float | None = None,
+    ) -> None:
+        checks.check_settings("Network", locals(), seed=checks.SEED, initial_scale=checks.NONE | checks.NOT_NEGATIVE)
+        self.architecture = design(sizes, activation, loss, dtype, loss_parameter)
+        self.parameters = self.architecture.new_vector()
+        self.seed = secrets.randbits(32) if seed is None else int(seed)
+        if weights is None:
+            random = np.random.RandomState(self.seed)
+            weights = [_draw_weights(random, view.shape, initial_scale) for view in self.weights]
+        self.weights[:] = weights
+        if biases is not None:
+            self.biases[:] = biases
+
+    @classmethod
+    def blank(cls, architecture: Architecture, seed: int = 0) -> Self:
+        """A network whose parameters are all 0."""
+        net = cls.__new__(cls)
+        net.architecture, net.parameters, net.seed = architecture, architecture.new_vector(), seed
+        return net
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An unpickled array may be unaligned, or a read-only memory map.
+        vars(self).update(state, parameters=state["architecture"].new_vector())
+        self.parameters[:] = state["parameters"]
+
+    def __repr__(self) -> str:
+        net = self.architecture
+        activation = net.activations[0] if len(set(net.activations)) == 1 else list(net.activations)
+        return f"Network({list(net.sizes)}, activation={activation!r}, loss={net.loss!r}, dtype={net.dtype!r})"
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.architecture.sizes
+
+    @property
+    def is_classifier(self) -> bool:
+        return self.architecture.loss in ("cross_entropy", "binary_cross_entropy")
+
+    @property
+    def output_activation(self) -> str:
+        return OUTPUT_ACTIVATIONS.get(self.architecture.loss, "identity")
+
+    @property
+    def weights(self) -> list[Array]:
+        """Each layer's (inputs, units) weights. They are writable views."""
+        return _Views(self.architecture.views(self.parameters)[0])
+
+    @weights.setter
+    def weights(self, values: Sequence[Any]) -> None:
+        self.weights[:] = values
+
+    @property
+    def biases(self) -> list[Array]:
+        return _Views(self.architecture.views(self.parameters)[1])
+
+    @biases.setter
+    def biases(self, values: Sequence[Any]) -> None:
+        self.biases[:] = values
+
+    def astype(self, dtype: Any) -> "Network":
+        """A copy in the given precision."""
+        net = self.architecture
+        copy = Network.blank(design(net.sizes, net.activations, net.loss, dtype, net.loss_parameter), self.seed)
+        copy.weights, copy.biases = self.weights, self.biases
+        return copy
+
+    def neurons(self, digits: int = 6) -> str:
+        """Each neuron's weights and bias, one line apiece."""
+        lines = []
+        names = (*self.architecture.activations, self.output_activation)
+        for layer, (weights, biases, name) in enumerate(zip(self.weights, self.biases, names, strict=True), 1):
+            lines.append(f"Layer {layer} ({name})")
+            for unit, (incoming, bias) in enumerate(zip(weights.T, biases, strict=True), 1):
+                listed = " ".join(f"{weight:+.{digits}f}" for weight in incoming)
+                lines.append(f"  neuron {unit:>{len(str(len(biases)))}}  bias {bias:+.{digits}f}  weights {listed}")
+        return "\n".join(lines)
+
+    def predict(self, X: Any) -> Array:
+        """Values, or class numbers for a classifier. A single output comes as a flat array."""
+        return self.decide(self.outputs(self.as_data(X)))
+
+    def predict_proba(self, X: Any) -> Array:
+        """One column for each class or, with several binary outputs, the probability that each is 1."""
+        if not self.is_classifier:
+            raise GlassnetError(f"A network with the loss {self.architecture.loss!r} predicts no probabilities.")
+        return class_probabilities(self.outputs(self.as_data(X)))
+
+    def loss_and_gradients(
+        self, X: Any, y: Any, l2: float = 0.0, sample_weight: Any = None
+    ) -> tuple[float, Gradients]:
+        """The mean loss plus l2·ΣW², and its gradient by backpropagation."""
+        checks.check_settings("loss_and_gradients", locals(), l2=checks.NOT_NEGATIVE)
+        with Objective(self.architecture, self.parameters, self.as_data(X, y, sample_weight), l2) as objective:
+            loss = objective.evaluate()
+        weights, biases = self.architecture.views(objective.gradient)
+        return loss, Gradients([part.copy() for part in weights], [part.copy() for part in biases])
+
+    def outputs(self, data: Data, n_jobs: int | None = None) -> Array:
+        """The output layer's activations, (rows, outputs), for data that has been checked."""
+        return infer(self.architecture, self.parameters, data, n_jobs=n_jobs)[0]
+
+    def decide(self, outputs: Array) -> Array:
+        """Turn `outputs` into what `predict` returns."""
+        if self.architecture.loss == "cross_entropy":
+            return outputs.argmax(axis=1)
+        answers = (outputs > 0.5).astype(np.int64) if self.is_classifier else outputs
+        return answers[:, 0] if self.sizes[-1] == 1 else answers
+
+    def as_data(self, X: Any, y: Any = None, sample_weight: Any = None) -> Data:
+        """Check rows for this network. A flat X is one row or, if the network has one input, one column."""
+        net = self.architecture
+        inputs = checks.as_numbers(X, "X", net.dtype)
+        if inputs.ndim < 2:
+            inputs = inputs.reshape(-1, 1) if net.sizes[0] == 1 else inputs.reshape(1, -1)
+        if inputs.shape[1:] != net.sizes[:1]:
+            raise GlassnetError(f"The network has {net.sizes[0]} inputs, but X has shape {np.shape(X)}.")
+        if y is None:
+            return as_data(net.dtype, inputs)
+        if not len(inputs):
+            raise GlassnetError("X has no rows.")
+        weights = checks.as_row_weights(sample_weight, len(inputs))
+        return as_data(net.dtype, inputs, self._targets(y, len(inputs)), None if weights is None else weights / weights.mean())
+
+    def _targets(self, y: Any, rows: int) -> Array:
+        loss, outputs = self.architecture.loss, self.sizes[-1]
+        targets = checks.as_numbers(y, "y", self.architecture.dtype)
+        if targets.ndim < 2 and targets.size:
+            targets = targets.reshape(1, -1) if rows == 1 else targets.reshape(-1, 1)
+        columns = outputs
+        if loss == "cross_entropy":
+            columns = 1
+            if targets.shape == (rows, outputs) and np.array_equal(targets, np.eye(outputs)[targets.argmax(axis=1)]):
+                targets = targets.argmax(axis=1)[:, None]
+        if targets.shape != (rows, columns):
+            raise GlassnetError(f"X has {rows} rows, so y needs shape ({rows}, {columns}), but has {np.shape(y)}.")
+        if loss == "cross_entropy":
+            wrong, wanted = ~np.isin(targets, np.arange(outputs)), f"class numbers from 0 to {outputs - 1}"
+        elif loss == "binary_cross_entropy":
+            wrong, wanted = (targets < 0) | (targets > 1), "values from 0 to 1"
+        else:
+            wrong, wanted = (targets < 0) & (loss == "poisson"), "values that are not negative"
+        if wrong.any():
+            raise GlassnetError(f"With {loss}, y must hold {wanted}, but it holds {targets[wrong][0]:g}.")
+        return targets
+
+
+def class_probabilities(outputs: Array) -> Array:
+    """A single logistic output stands for two classes."""
+    return np.concatenate([1 - outputs, outputs], axis=1) if outputs.shape[1] == 1 else outputs
+
+
+def _draw_weights(random: np.random.RandomState, shape: tuple[int, ...], scale: float | None) -> Array:
+    if scale is not None:
+        return scale * random.standard_normal(shape)
+    bound = np.sqrt(6 / sum(shape))
+    return random.uniform(-bound, bound, shape)

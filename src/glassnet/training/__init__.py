@@ -1,0 +1,1 @@
+"""Epochs, schedules, stopping and solvers, on top of the engine."""

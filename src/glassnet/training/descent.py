@@ -1,0 +1,80 @@
+"""Gradient descent, an epoch at a time, guarded against divergence. Every kind of model trains through this."""
+
+import math
+from typing import Any
+
+from glassnet.checks import all_finite
+from glassnet.engine.batches import Data
+from glassnet.engine.layout import Array
+from glassnet.engine.trainer import Trainer
+from glassnet.errors import DivergenceError
+from glassnet.training.optimizers import Memory, Optimizer
+
+# ReLU units can die before anything overflows, and leave a finite but useless network.
+_BLOW_UP_FACTOR = 1e12
+
+
+class Descent(Trainer):
+    """Use it in a `with` block. If training diverges, the network and `memory` go back to how they were.
+
+    `settings` are further fields of the engine's job, such as `l2` and `dropout`.
+    """
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        memory: Memory,
+        data: Data,
+        order: Array,
+        batch_size: int,
+        n_jobs: int | None = None,
+        segments: Array | None = None,
+        **settings: float,
+    ) -> None:
+        net = memory.network
+        super().__init__(net.architecture, net.parameters, memory.moments, data, order, batch_size, n_jobs, "train", segments)
+        self.optimizer, self.memory = optimizer, memory
+        settings |= {"steps_taken": memory.steps, "dropout_seed": net.seed}
+        for name, value in (optimizer.job_fields() | settings).items():
+            self.job[name] = value
+        self._start = net.parameters.copy(), memory.moments.copy(), memory.steps, memory.epochs
+        self._first_loss: float | None = None
+
+    def run_epoch(self, rates: Array | float | None = None, after_step: Any = None) -> float:
+        """Train on `order` once, at the optimiser's own rates unless others are given. Return the mean loss."""
+        self.rates[:] = self.optimizer.rates(self.memory, self.steps) if rates is None else rates
+        if after_step is None:
+            self.take_steps(0, self.steps)
+        else:
+            for step in range(self.steps):
+                self.take_steps(step, step + 1)
+                after_step()
+        self.memory.steps += self.steps
+        self.memory.epochs += 1
+        return self._checked_mean_loss()
+
+    def _checked_mean_loss(self) -> float:
+        rows, losses = len(self.order), self.losses
+        last_batch = rows - (self.steps - 1) * self.batch_size
+        loss = (float(losses[:-1].sum()) * self.batch_size + float(losses[-1]) * last_batch) / rows
+        self._first_loss = self._first_loss or max(float(losses[0]), 1.0)
+        if not math.isfinite(loss) or loss > _BLOW_UP_FACTOR * self._first_loss:
+            raise self._diverged(f"the loss reached {loss:.3g}")
+        return loss
+
+    def __exit__(self, error_type: object = None, *_: object) -> None:
+        super().__exit__()
+        memory = self.memory
+        # A finite loss does not vouch for the last update, nor for Adam's second moment.
+        sound = all_finite(memory.network.parameters) and all_finite(memory.moments)
+        error = None if sound or error_type else self._diverged("the weights or their gradients overflowed")
+        if not sound or error_type is DivergenceError:
+            memory.network.parameters[:], memory.moments[:], memory.steps, memory.epochs = self._start
+        if error:
+            raise error
+
+    def _diverged(self, sign: str) -> DivergenceError:
+        return DivergenceError(
+            f"Training diverged by epoch {self.memory.epochs}: {sign}. Lower the learning rate "
+            f"(now {self.rates.max():g}), or bring the inputs and targets to a size of about 1."
+        )

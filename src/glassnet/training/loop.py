@@ -1,0 +1,122 @@
+"""`train`: the plain training loop for a `Network`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from glassnet import checks
+from glassnet.engine.batches import Data
+from glassnet.engine.inference import infer
+from glassnet.engine.layout import Array
+from glassnet.engine.shuffling import Shuffler
+from glassnet.errors import GlassnetError
+from glassnet.network import Network
+from glassnet.training.descent import Descent
+from glassnet.training.optimizers import Adam, Memory, Optimizer
+
+_RULES = {
+    "optimizer": checks.Rule("SGD(...) or Adam(...)", lambda x: isinstance(x, Optimizer)),
+    "epochs": checks.whole(0),
+    "batch_size": checks.NONE | checks.whole(1),
+    "l2": checks.NOT_NEGATIVE,
+    "validation": checks.NONE | checks.Rule("a pair (X, y)", lambda x: isinstance(x, tuple | list) and len(x) == 2),
+    "shuffle": checks.FLAG,
+    "draws": checks.NONE | checks.whole(1),
+    "dropout": checks.SHARE,
+    "clip_norm": checks.NONE | checks.POSITIVE,
+    "seed": checks.SEED,
+    "n_jobs": checks.N_JOBS,
+    "on_epoch": checks.NONE | checks.FUNCTION,
+}
+
+
+@dataclass
+class History:
+    """One value for each epoch or, in the `step_` lists, each step. What was not measured stays empty.
+
+    `loss` includes the L2 term, and takes each batch before its update. The rest are measured after updates.
+    """
+
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    accuracy: list[float] = field(default_factory=list)
+    validation_accuracy: list[float] = field(default_factory=list)
+    step_loss: list[float] = field(default_factory=list)
+    step_accuracy: list[float] = field(default_factory=list)
+
+
+def train(
+    net: Network,
+    X: Any,
+    y: Any,
+    optimizer: Optimizer | None = None,
+    epochs: int = 100,
+    batch_size: int | None = 32,
+    l2: float = 0.0,
+    validation: tuple[Any, Any] | None = None,
+    *,
+    shuffle: bool = True,
+    draws: int | None = None,
+    sample_weight: Any = None,
+    dropout: float = 0.0,
+    clip_norm: float | None = None,
+    record_accuracy: bool = False,
+    record_steps: bool = False,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    on_epoch: Callable[[History], bool | None] | None = None,
+) -> History:
+    """Train `net` in place, by default with Adam. The same optimiser and network continue where they stopped.
+
+    An epoch visits each row once, in order if `shuffle` is off. With `draws`, it visits that many rows drawn
+    with replacement instead. `batch_size=None` takes them all in one step. `l2` adds l2·ΣW² to the mean loss.
+    `seed`, by default the network's, starts the sampling. `on_epoch` may return True to stop.
+    """
+    optimizer = Adam() if optimizer is None else optimizer
+    checks.check_settings("train", locals(), **_RULES)
+    optimizer.check()
+    if y is None:
+        raise GlassnetError("train needs targets, but y is None.")
+    if record_accuracy and not net.is_classifier:
+        raise GlassnetError(f"record_accuracy needs a classifier, but the loss is {net.architecture.loss!r}.")
+    data = net.as_data(X, y, sample_weight)
+    held_out = net.as_data(*validation) if validation else None
+    memory = optimizer.memory_of(net) or Memory.fresh(net, Shuffler.seeded(net.seed if seed is None else seed))
+    optimizer.memory = memory
+
+    rows, history = np.arange(len(data.inputs)), History()
+    order = np.zeros(draws, np.int64) if draws else rows.copy()
+    batch_size = min(batch_size or len(order), len(order))
+
+    def record_step_accuracy() -> None:
+        history.step_accuracy.append(accuracy(net, data, net.outputs(data, n_jobs)))
+
+    settings = {"l2": l2, "dropout": dropout, "clip_norm": clip_norm or 0.0}
+    with Descent(optimizer, memory, data, order, batch_size, n_jobs, **settings) as descent:
+        for _ in range(epochs):
+            if draws:
+                order[:] = memory.shuffler.draw(len(rows), draws)
+            elif shuffle:
+                order[:] = rows
+                memory.shuffler.shuffle(order)
+            history.loss.append(descent.run_epoch(after_step=record_step_accuracy if record_steps and record_accuracy else None))
+            if record_steps:
+                history.step_loss += descent.losses.tolist()
+            if record_accuracy:
+                history.accuracy.append(accuracy(net, data, net.outputs(data, n_jobs)))
+            if held_out:
+                outputs, loss = infer(net.architecture, net.parameters, held_out, n_jobs=n_jobs)
+                history.validation_loss.append(loss)
+                if net.is_classifier:
+                    history.validation_accuracy.append(accuracy(net, held_out, outputs))
+            if on_epoch and on_epoch(history):
+                break
+    return history
+
+
+def accuracy(net: Network, data: Data, outputs: Array) -> float:
+    """The weighted share of rows whose every output is decided rightly."""
+    right = (net.decide(outputs).reshape(len(outputs), -1) == data.targets.round()).all(axis=1)
+    return float(np.average(right, weights=data.weights if len(data.weights) else None))
