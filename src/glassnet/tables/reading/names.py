@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 
 from glassnet.errors import GlassnetError, suggestion
 
@@ -22,3 +23,40 @@ def find_column(wanted: str, names: Iterable[str]) -> str:
     if (position := re.fullmatch(r"#?(\d+)", wanted.strip())) and 1 <= int(position[1]) <= len(names):
         return names[int(position[1]) - 1]
     raise GlassnetError(f"There is no column {wanted!r}. {suggestion(wanted, names)}")
+
+
+def are_positions(names: Collection[str]) -> bool:
+    """Whether these are the names that columns get when a file has no header."""
+    return bool(names) and all(re.fullmatch(r"#\d+", name) for name in names)
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Tidy names, with "#3" for a blank third name, and "x_2" for a second "x"."""
+    tidy = [" ".join(unicodedata.normalize("NFC", name).split()) for name in header]
+    taken, seen = set(tidy), Counter[str]()
+    names = []
+    for position, written in enumerate(tidy, 1):
+        name = stem = written or f"#{position}"
+        seen[stem] += 1
+        while (not written or seen[stem] > 1) and name in taken:
+            seen[stem] = max(seen[stem], 2) + (name != stem)
+            name = f"{stem}_{seen[stem]}"
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def as_expected(names: Sequence[str], expected: Collection[str]) -> list[str]:
+    """The names, with those that a model knows in the model's spelling."""
+    if are_positions(expected):
+        by_position = sorted(expected, key=lambda name: int(name[1:]))
+        if set(expected) <= set(names):
+            return list(names)
+        if len(names) == len(expected):  # The training file, less its target.
+            return by_position
+        return [
+            f"#{position}" if f"#{position}" in expected else name for position, name in enumerate(names, 1)
+        ]
+    present = set(names)
+    absent = {folded(name): name for name in expected if name not in present}
+    return [name if name in expected else absent.pop(folded(name), name) for name in names]

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from glassnet.errors import GlassnetError, suggestion
+from glassnet.errors import GlassnetError, listing, suggestion
 
 Kind = Literal["number", "category", "boolean", "date", "time"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+DATE_ORDERS = ("day-first", "month-first", "year-first")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class ReadOptions:
     types: Mapping[str, Kind] = field(default_factory=dict)
     drop: Sequence[str] = ()
     sheet: str | int | None = None
+    dates: str | None = None  # One of DATE_ORDERS.
 
     def __post_init__(self) -> None:
         for option in ("missing", "drop"):
@@ -29,6 +31,8 @@ class ReadOptions:
                 object.__setattr__(self, option, (value,))
         if self.decimal not in (None, ".", ","):
             raise GlassnetError(f"--decimal is '.' or ',', not {self.decimal!r}.")
+        if self.dates not in (None, *DATE_ORDERS):
+            raise GlassnetError(f"--dates is one of {listing(DATE_ORDERS)}, not {self.dates!r}.")
         if self.header is not None and self.header < 0:
             raise GlassnetError("--header is the number of the header's line, or 0 if there is no header.")
         for column, kind in self.types.items():

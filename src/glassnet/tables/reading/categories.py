@@ -1,0 +1,55 @@
+"""Reading labels: one spelling for each, and missing only where that is what the user meant."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from glassnet.tables.reading import formulas, missing
+from glassnet.tables.reading.names import folded
+
+_SAME_IN_ANY_CASE = ({"m", "f"}, {"y", "n"}, {"t", "f"})
+
+
+def tidied(cells: pl.Series) -> pl.Series:
+    """Text without the differences that nobody can see."""
+    if not cells.str.contains(r"^[ ']|[^!-~ ]| $").any():
+        return cells
+    text = pl.first().str.replace_many({"\r\n": "\n", "\xa0": " ", "\u200b": "", "\ufeff": "", "\0": ""})
+    return cells.to_frame().select(formulas.restored(text.str.strip_chars().str.normalize("NFC"))).to_series()
+
+
+def missing_words(sample: Sequence[str], markers_elsewhere: Collection[str], is_declared: bool) -> set[str]:
+    """What is missing in this column. "NA" or "None" may be a label, so the number columns have a say."""
+    words = {*missing.CERTAIN, *markers_elsewhere}
+    others = {cell for cell in sample if cell not in words and cell != "NA"} - {"YES", "NO"}
+
+    def are_mostly(pattern: str) -> bool:
+        return sum(bool(re.fullmatch(pattern, cell)) for cell in others) > len(others) / 2
+
+    if are_mostly("[A-Z]{2}"):  # Namibia, or North America.
+        return words - {"NA"}
+    return words if is_declared or markers_elsewhere or are_mostly("[A-Z]{2,5}") else words | {"NA"}
+
+
+def commonest_spellings(cells: pl.Series, labels: Sequence[str]) -> dict[str, str]:
+    """For each of `labels` that differs from a commoner one only by spaces or case, that one."""
+    groups = defaultdict(list)
+    for label in labels:
+        groups[folded(label)].append(label)
+    if len(groups) == len(labels):
+        return {}
+    counts = dict(cells.rename("label").value_counts().rows())
+    is_flag = any(groups.keys() <= pair for pair in _SAME_IN_ANY_CASE)
+    merged = {}
+    for key, spellings in groups.items():
+        commonest, *others = sorted(spellings, key=lambda label: (-counts[label], label))
+        is_code = len(key) <= 2 and key not in ("no", "ok", "ja", "si") and not is_flag
+        # Codes such as "a" and "A", or "Aa" and "AA", are different things if both are common.
+        merged |= {
+            label: commonest
+            for label in others
+            if not (is_code and counts[label] > max(counts[commonest] / 10, 1))
+        }
+    return merged

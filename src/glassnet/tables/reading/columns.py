@@ -1,0 +1,184 @@
+"""Giving each column its kind and its values."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from glassnet.errors import GlassnetError
+from glassnet.tables.reading import booleans, categories, dates, missing, numbers
+from glassnet.tables.reading.conventions import Interpretation
+from glassnet.tables.reading.options import Expected, Kind, ReadOptions
+from glassnet.tables.reading.shapes import usual_shape
+
+_SAMPLE = 60
+_FEW_LEVELS = 12
+_MANY_LEVELS = 100_000  # Beyond this a column is ids or free text, whose spellings are left alone.
+
+
+@dataclass
+class Column:
+    """`examine` finds the readings that the cells allow. What they leave open, the whole table settles."""
+
+    name: str
+    cells: pl.Series
+    declared: Kind | None  # By the user or by the model.
+    expected: Expected | None
+    stored_numbers: pl.Series | None = None
+
+    kind: Kind = "category"
+    candidates: list[Interpretation] = field(default_factory=list)
+    markers: set[str] = field(default_factory=set)  # The ways in which it writes a missing value.
+    damaged: list[int] = field(default_factory=list)
+    nearly: Kind | None = None  # What it would be, but for too many damaged cells.
+
+    def examine(self, options: ReadOptions, given: missing.GivenMarkers) -> None:
+        dtype = self.cells.dtype
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            raise GlassnetError(
+                f"Column {self.name!r} holds {dtype} values, which have no place here. --drop it."
+            )
+        if isinstance(dtype, pl.Duration):
+            self.cells = self.cells.dt.total_microseconds() / 1e6
+        elif dtype == pl.Categorical or dtype == pl.Enum:
+            self.declared = self.declared or "category"
+        if self.cells.dtype.is_numeric():
+            self.cells = numbers.as_stored(given.removed_from(self.cells)).values
+        if (stored := _stored_kind(self.cells)) and self.declared in (None, stored):
+            self.kind = stored
+            self.candidates = [(numbers if stored == "number" else dates).as_stored(self.cells)]
+            self.markers = {""} if self.cells.has_nulls() else set()
+            return
+        if self.cells.dtype != pl.String:
+            is_number = self.cells.dtype.is_float() or (self.declared == "number" and stored == "boolean")
+            self.cells = (numbers.narrowed(self.cells.cast(pl.Float64)) if is_number else self.cells).cast(
+                pl.String
+            )
+        if self.declared != "category":
+            self._examine_text(options, given)
+
+    def _examine_text(self, options: ReadOptions, given: missing.GivenMarkers) -> None:
+        if not self.declared and not given and usual_shape(_sample(self.cells)) == "text":
+            return
+        cells, markers = _without_markers(self.cells, given)
+        sample = _sample(cells)
+        match self.declared or usual_shape(sample):
+            case "number" if self.declared or not numbers.are_codes(cells):
+                kind: Kind = "number"
+                candidates = self._numbers(cells, sample, options)
+            case "date" if self.declared and usual_shape(sample) == "number":
+                kind, candidates = (
+                    "date",
+                    [dates.from_numbers(numbers.interpret(cells, sample, None)[0].values)],
+                )
+            case "date":
+                kind, candidates = "date", dates.interpret(cells, sample, options.dates)
+            case "time":
+                kind, candidates = "time", dates.interpret_times(cells)
+            case "boolean":
+                kind, candidates = "boolean", booleans.interpret(cells)
+            case _:
+                return
+        # Cells that only another of the readings can take are a doubt about the convention, not damage.
+        is_damaged = cells.is_not_null()
+        for candidate in candidates:
+            is_damaged &= candidate.values.is_null()
+        self.damaged = is_damaged.arg_true().to_list()
+        if (
+            not self.damaged
+            or self.declared
+            or _are_accidents(cells.filter(is_damaged), candidates[0].values)
+        ):
+            self.kind, self.markers = kind, markers
+            self.candidates = candidates
+        elif candidates[0].values.n_unique() > _FEW_LEVELS:
+            self.nearly = kind
+
+    def _numbers(self, cells: pl.Series, sample: list[str], options: ReadOptions) -> list[Interpretation]:
+        if (stored := self.stored_numbers) is None:
+            return numbers.interpret(cells, sample, options.decimal)
+        stored = stored.set(cells.is_null(), None)
+        typed_in = cells.set(stored.is_not_null(), None)
+        return [
+            Interpretation(numbers.narrowed(stored.fill_null(text.values)), text.convention, text.spelling)
+            for text in numbers.interpret(typed_in, _sample(typed_in), options.decimal)
+        ]
+
+    def labels(
+        self, given: missing.GivenMarkers, markers_elsewhere: Collection[str], merge: bool
+    ) -> pl.Series:
+        """The column as categories."""
+        sample = _sample(self.cells)
+        words = categories.missing_words(sample, markers_elsewhere, is_declared=self.declared is not None)
+        if self.expected:
+            words = (words | {"NA"}) - set(self.expected.levels) | {""}
+
+        def clean(cells: pl.Series) -> pl.Series:
+            cells = categories.tidied(cells)
+            is_missing = cells.is_in(list(words)).fill_null(False)
+            return _nulled(cells, is_missing | given.among_text(cells) if given else is_missing)
+
+        if _is_varied(self.cells):
+            return clean(self.cells)
+        written = self.cells.unique().drop_nulls()
+        tidy = clean(written)
+        labels = _replaced(self.cells, written, tidy)
+        if merge and (merged := categories.commonest_spellings(labels, tidy.drop_nulls().unique().to_list())):
+            return labels.replace(merged)
+        return labels
+
+
+def _stored_kind(values: pl.Series) -> Kind | None:
+    if values.dtype.is_numeric():
+        return "number"
+    kinds: dict[object, Kind] = {pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "date", pl.Time: "time"}
+    return kinds.get(values.dtype.base_type())
+
+
+def _sample(cells: pl.Series) -> list[str]:
+    """Cells from all along the column."""
+    filled = cells.drop_nulls() if cells.null_count() > len(cells) / 2 else cells
+    spread = (
+        filled
+        if len(filled) < 2 * _SAMPLE
+        else filled[list(range(0, len(filled), len(filled) // _SAMPLE | 1))]
+    )
+    return [cell.strip() for cell in spread.to_list() if cell is not None]
+
+
+def _is_varied(cells: pl.Series) -> bool:
+    return len(cells) > _MANY_LEVELS and cells.head(20_000).n_unique() > 18_000
+
+
+def _nulled(cells: pl.Series, where: pl.Series) -> pl.Series:
+    return cells.set(where, None) if where.any() else cells
+
+
+def _replaced(cells: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
+    return cells if old.equals(new) else cells.replace(old, new)
+
+
+def _without_markers(cells: pl.Series, given: missing.GivenMarkers) -> tuple[pl.Series, set[str]]:
+    """The cells, trimmed and with null for every usual or given marker, and the usual markers found."""
+    markers = {""} if cells.has_nulls() else set()
+    # Only a cell that does not both start and end like a number can need either.
+    is_odd = ~cells.str.contains(r"^[-+.0-9].*[0-9]$|^[0-9]$")
+    if is_odd.any():
+        odd = cells.filter(is_odd)
+        if not (trimmed := categories.tidied(odd)).equals(odd):
+            cells = categories.tidied(cells)
+        words = trimmed.filter(trimmed.str.len_bytes() < 16).unique()
+        found = {word for word in words.filter(~words.str.contains("[1-9]")) if missing.is_usual_marker(word)}
+        markers |= found
+        cells = _nulled(cells, cells.is_in(list(found)).fill_null(False)) if found else cells
+    return (_nulled(cells, given.among_text(cells)) if given else cells), markers
+
+
+def _are_accidents(damaged: pl.Series, values: pl.Series) -> bool:
+    """Whether cells that are not numbers, say, are slips in a number column rather than labels."""
+    good, bad, bad_distinct = values.count(), len(damaged), damaged.n_unique()
+    if bad == 1:
+        return good > 1
+    if values.n_unique() <= _FEW_LEVELS:  # 0, 1, 2 and "3+" are labels.
+        return bad <= good / 10 and (bad <= 2 * bad_distinct or bad <= good / 100)
+    return bad <= good / 5 or (bad_distinct <= 3 and bad <= good)

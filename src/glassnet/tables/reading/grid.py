@@ -1,0 +1,44 @@
+"""The cells of a file, in any format, before they are given a meaning."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from glassnet.tables.reading.header import Head
+
+
+class Grid:
+    """Every row below the header. A column is text, unless the format or a glance settles its type."""
+
+    header: list[str]  # As written; blank where there is no name.
+    columns: list[pl.Series]
+    layout: list[str]
+    head: Head | None = None  # None if the format has no room for titles and footnotes.
+    separator: str | None = None
+    unit = "row"
+
+    def line(self, row: int) -> int:
+        return row + 1
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.line(row)}"
+
+    def places(self, rows: Sequence[int]) -> str:
+        """Such as "lines 4, 9, 12 and 80 more"."""
+        shown = ", ".join(str(self.line(row)) for row in rows[:5])
+        more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+        return f"{self.unit}{'s' * (len(rows) > 1)} {shown}{more}"
+
+    def written(self, indices: Sequence[int]) -> list[pl.Series]:
+        """These columns as the user wrote them."""
+        return [self.columns[index] for index in indices]
+
+    def stored_numbers(self, index: int) -> pl.Series | None:
+        """Those cells of a text column that the file holds as numbers, beyond any doubt about their marks."""
+        return None
+
+    def has_separators(self, row: int) -> bool:
+        return True
+
+    def check_widths(self, left_out: Sequence[int]) -> None:
+        """Refuse a row of data whose cells cannot be matched to the columns."""

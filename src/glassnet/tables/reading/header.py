@@ -1,0 +1,205 @@
+"""Finding the header, or that there is none, among the first rows of a file or a sheet."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_high
+
+from glassnet.errors import GlassnetError
+from glassnet.tables.reading import limits
+from glassnet.tables.reading.names import are_positions, folded
+from glassnet.tables.reading.options import Expected
+from glassnet.tables.reading.records import Record
+from glassnet.tables.reading.shapes import Shape, is_value, shape, value_columns
+
+_COMMENT = re.compile(r"#|//|```|sep=")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-%°$€£]|°[CF]|[kmcµ]?[gmlsWVA]h?(/\w+|[23²³])?|min|h|yrs?|USD|EUR|[hkM]?Pa"
+)
+
+
+@dataclass(frozen=True)
+class Head:
+    header: Record | None
+    body: list[Record]  # The first rows below it, blank ones too.
+
+    def describe(self, unit: str) -> list[str]:
+        if self.header is None:
+            start = self.body[0].line if self.body else 1
+            return ["no header" + (f", data from {unit} {start}" if start > 1 else "")]
+        return [f"header on {unit} {self.header.line}"] if self.header.line > 1 else []
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(cell))
+
+
+def find_head(
+    records: Iterable[Record], line: int | None, expected: Mapping[str, Expected], *, aligned: bool = False
+) -> Head:
+    """`line` is the user's --header."""
+    rows = _first_rows(record for record in records if record.line >= (line or 0))
+    filled = [row for row in rows if any(row.cells)]
+    if line and not (filled and filled[0].line == line):
+        raise GlassnetError(f"--header {line} names a line on which no row starts.")
+    if not filled:
+        raise GlassnetError("It is empty.")
+    header = filled[0] if line else None
+    if line is None:
+        header = _naming(expected, filled)
+    if header is None:
+        table = _without_titles(filled, aligned)
+        if line is None:
+            header = _header_of(table, expected)
+        if header is None:
+            table = [row for row in table if not _is_comment(row)] or table
+            return Head(None, [row for row in rows if row.line >= table[0].line])
+    body = [row for row in rows if row.line > header.line]
+    return Head(Record(header.line, [_uncommented(header.cells[0], aligned), *header.cells[1:]]), body)
+
+
+def _first_rows(records: Iterable[Record]) -> list[Record]:
+    rows, counted, cells = [], 0, 0
+    for line, written in records:
+        limits.check(len(written), limits.COLUMNS, "columns")
+        rows.append(row := Record(line, [cell.strip() for cell in written]))
+        counted += any(row.cells) and not _is_comment(row)
+        cells += len(written)
+        if counted >= 200 or (counted >= 12 and cells > 20_000) or len(rows) > 5000:
+            break
+    return rows
+
+
+def _is_comment(row: Record) -> bool:
+    return bool(_COMMENT.match(row.cells[0])) and shape(row.cells[0]) != "missing"
+
+
+def _uncommented(name: str, aligned: bool) -> str:
+    """NumPy and gnuplot write the header as a comment."""
+    return re.sub(r"^#(?=[^\W\d])" if aligned else r"^#\s+(?!of )(?=\S)", "", name)
+
+
+def _naming(expected: Mapping[str, Expected], rows: list[Record]) -> Record | None:
+    """The first row with most of a model's column names."""
+    names = set(map(folded, expected))
+    if not names:
+        return None
+    counts = [len(names.intersection(map(folded, row.cells))) for row in rows]
+    return rows[counts.index(max(counts))] if max(counts) > len(names) / 2 else None
+
+
+def _without_titles(rows: list[Record], aligned: bool) -> list[Record]:
+    """The rows from the first that is about as wide as the table."""
+    plain = [row.cells for row in rows if not _is_comment(row)] or [row.cells for row in rows]
+    split = [cells for cells in plain if len(cells) > 1] or plain
+    width = median_high(map(len, split))
+    usual = median_high(_filled(cells) for cells in split if _filled(cells) > 1 or cells is split[-1])
+    values = value_columns(split[-30:])
+
+    def is_wide(row: Record) -> bool:
+        cells = row.cells
+        if _is_comment(row):
+            return len(cells) == width == _filled(cells) > 1
+        if aligned:
+            return len(cells) in (width - 1, width) and len(cells) >= min(width, 2)
+        starts_blank = (
+            not cells[0] and _filled(cells) == len(cells) - 1
+        )  # As pandas leaves its index unnamed.
+        is_sparse_data = len(cells) >= width and all(shape(cell) != "text" for cell in cells)
+        return _filled(cells) > usual / 2 or starts_blank or (is_sparse_data and _filled(cells) > 1)
+
+    start = next((index for index, row in enumerate(rows) if is_wide(row)), 0)
+    # Details such as "Station,4711" may pass for rows, but they end at a row of names that is wider,
+    # or that has a blank line above it.
+    for index in range(start + 1, min(len(rows) - 1, start + 40)):
+        row, above = rows[index], rows[start:index]
+        if is_wide(row) and _names_values(row, values) and all(row.cells != other.cells for other in above):
+            is_wider = _filled(row.cells) > max(_filled(other.cells) for other in above)
+            if is_wider or row.line > above[-1].line + 1 or len(above[0].cells) < len(row.cells):
+                return rows[index:]
+    return rows[start:]
+
+
+def _filled(cells: list[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def _names_values(row: Record, values: dict[int, Shape]) -> bool:
+    """Whether the row has text atop every column of numbers or dates, and nothing but text."""
+    atop = [row.cells[index] if index < len(row.cells) else "" for index in values]
+    return (
+        bool(atop)
+        and all(shape(cell) == "text" for cell in atop[len(atop) > 1 :])
+        and not any(map(is_value, row.cells[:200]))
+    )
+
+
+def _header_of(table: list[Record], expected: Mapping[str, Expected]) -> Record | None:
+    first = table[0]
+    below = [row.cells for row in table[1:40] if row.cells != first.cells]
+    values = value_columns(below)
+    if not values:
+        return first if _heads_text(first.cells, below, expected) else None
+
+    # Names may sit below group names, and above units.
+    top = [first]
+    for row in table[1:4]:
+        if not _names_values(row, values) or row.cells == first.cells:
+            break
+        top.append(row)
+    if len(top) > 1 and not any(is_value(first.cells[index]) for index in values if index < len(first.cells)):
+        return max(
+            reversed(top), key=lambda row: len({cell for cell in row.cells if cell and not is_unit(cell)})
+        )
+
+    atop = {index: first.cells[index] for index in values if index < len(first.cells)}
+    alike = {index: cell for index, cell in atop.items() if shape(cell) == values[index]}
+    unlike = [cell for index, cell in atop.items() if index not in alike and shape(cell) != "missing"]
+    if len(unlike) >= max(len(alike), 1) or _are_numbered_names(alike, below):
+        return first
+    if unlike and not are_positions(expected):
+        raise GlassnetError(
+            f"Line {first.line} may be a header or data: it has {unlike[0]!r} among its numbers. "
+            f"Give --header {first.line} if it is the header, or --header 0 if there is none."
+        )
+    # Nothing atop the numbers, as in "name," or "name,NA", leaves the text to decide.
+    return (
+        first if not alike and not any(atop.values()) and _heads_text(first.cells, below, expected) else None
+    )
+
+
+def _heads_text(cells: list[str], below: list[list[str]], expected: Mapping[str, Expected]) -> bool:
+    """Names, unlike labels, do not recur in their columns."""
+    if are_positions(expected) or (not below and any(map(is_value, cells))):
+        known = {folded(level) for column in expected.values() for level in column.levels}
+        return bool(below) and not any(is_value(cell) or folded(cell) in known for cell in cells)
+    recurring = sum(
+        any(row[index : index + 1] == [cell] for row in below) for index, cell in enumerate(cells) if cell
+    )
+    return recurring <= _filled(cells) / 2
+
+
+def _are_numbered_names(atop: dict[int, str], below: list[list[str]]) -> bool:
+    """Years, wavelengths or 0, 1, 2, ... above numbers of another sort."""
+
+    def pattern(cells: list[str]) -> str | None:
+        if not cells or not all(re.fullmatch(r"\d{1,9}(\.\d+)?", cell) for cell in cells):
+            return None
+        if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells):
+            return "years"
+        steps = {round(float(right) - float(left), 6) for left, right in pairwise(cells)}
+        is_count = cells[:2] == ["0", "1"] or len(cells) > 3
+        return "steps" if is_count and len(steps) == 1 and min(steps) > 0 else None
+
+    rows = [[row[index] for index in atop if index < len(row)] for row in below]
+    found = pattern(list(atop.values()))
+    if found == "years":
+        return not any(re.fullmatch(r"[12]\d{3}", cell) for row in rows for cell in row) or (
+            len(atop) > 1
+            and list(atop.values()) == sorted(set(atop.values()))
+            and not any(map(pattern, rows))
+        )
+    if found == "steps" and len(atop) <= 3:  # Data can start with 0, 1, 2 too.
+        return not any(row[0].isdigit() for row in rows if row)
+    return found == "steps" and not any(map(pattern, rows))

@@ -1,0 +1,154 @@
+"""Reading numbers, with either decimal mark, thousands separators, currencies, units and accountants' signs."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from glassnet.tables.reading.conventions import Interpretation
+
+_LOOKALIKES = dict(
+    zip("０１２３４５６７８９．，％－−–’\xa0\u202f\u2009", "0123456789.,%---'   ", strict=True)
+)
+_TO_ASCII = str.maketrans(_LOOKALIKES)
+_OTHER_MARK = {".": ",", ",": "."}
+
+_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+_DIGITS = rf"(?:[0-9]+(?:[.,' ][0-9]+)*\.?|[.,][0-9]+){_EXPONENT}"
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?|kr\.?|zł)"
+_UNIT = r"(?:%|°[CF]?|kg|mg|[ckm]m|ml|lbs?|kWh?| [^\W\d_]{1,12}(?:[23²³]|/\w{1,5})?)"
+_AFFIXES = re.compile(rf"[(+-]? ?(?:{_CURRENCY} ?)?[(+-]?#[)-]?(?: ?(?:{_CURRENCY}|{_UNIT}))?\)?")
+_NO_FRACTION = re.compile(r"[+-]?[0-9]{1,18}")
+
+
+def _grammar(mark: str) -> str:
+    group = f"[{_OTHER_MARK[mark]}' ]"
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    if mark == ",":
+        whole = whole.rpartition("|")[0]  # The last form is India's 12,34,567.
+    return rf"^(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
+
+
+_GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
+_EITHER = re.compile("|".join(_GRAMMARS.values()))
+_PLAIN = {mark: re.compile(rf"[+-]?(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}") for mark in ".,"}
+_AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_INFINITE = r"(?i)^[+-]?inf(inity)?$"
+
+
+def is_number(cell: str) -> bool:
+    if _PLAIN["."].fullmatch(cell) or re.match(_INFINITE, cell):
+        return True
+    cell = cell.translate(_TO_ASCII)
+    digits = re.search(_DIGITS, cell)
+    return bool(digits and _EITHER.match(digits[0]) and _sign_and_unit(cell.replace(digits[0], "#", 1)))
+
+
+def are_codes(cells: pl.Series) -> bool:
+    """Whether these are digits that would be harmed by being read as numbers: 00123, or twenty in a row."""
+    lengths = cells.str.len_bytes()
+    is_padded = cells.str.starts_with("0") & (lengths > 1)
+    if not (is_code := is_padded | (lengths > 18)).any():
+        return False
+    is_digits = cells.str.contains("^[0-9]+$")
+    if is_digits.sum() < 0.9 * cells.count() or not (codes := (is_code & is_digits).sum()):
+        return False
+    return codes > max(0.05 * cells.count(), 1) or lengths.filter(is_digits).n_unique() == 1
+
+
+def plain_dtype(sample: Sequence[str], mark: str = ".") -> type[pl.Int64 | pl.Float64] | None:
+    """The type of a column that starts with bare numbers, if nothing further down can change their meaning."""
+    if not (cells := [cell for cell in sample if cell]) or not all(map(_PLAIN[mark].fullmatch, cells)):
+        return None
+    if any(mark in cell and not _AMBIGUOUS.fullmatch(cell) for cell in cells):
+        return pl.Float64
+    # Postcodes are all as long, and those with a leading zero may come last.
+    widths = set(map(len, cells))
+    may_be_codes = (len(widths) == 1 and widths != {1}) or any(cell[0] == "0" != cell for cell in cells)
+    return pl.Int64 if all(map(_NO_FRACTION.fullmatch, cells)) and not may_be_codes else None
+
+
+def narrowed(values: pl.Series) -> pl.Series:
+    """Integers if every value is one, so that 12.0 reads like 12."""
+    if values.dtype == pl.Int64 or any(value and value % 1 for value in values.head(20).to_list()):
+        return values
+    return values.cast(pl.Int64) if ((values % 1 == 0) & (values.abs() <= 2**53)).all() else values
+
+
+def as_stored(values: pl.Series) -> Interpretation:
+    """Numbers that Polars has parsed, or that the file holds as numbers."""
+    if values.dtype.is_integer() and (whole := values.cast(pl.Int64, strict=False)).count() == values.count():
+        return Interpretation(whole, None, "1234")
+    values = values.cast(pl.Float64)
+    return Interpretation(values.fill_nan(None) if values.is_nan().any() else values, None, "1234.5")
+
+
+def interpret(cells: pl.Series, sample: Sequence[str], given_mark: str | None) -> list[Interpretation]:
+    """One reading, or two if the cells fit either decimal mark."""
+    if plain := _interpret_plain(cells, sample):
+        return [plain]
+    cells = cells.str.replace_many(_LOOKALIKES)
+    digits = cells.str.extract(_DIGITS, 0)
+    factor, unit = _factors(cells.str.replace(_DIGITS, "#"), digits)
+    digits = digits.set(factor.is_null(), None)
+    infinite = cells.str.extract(_INFINITE, 0).cast(pl.Float64)
+
+    fits = {mark: digits.str.contains(grammar) for mark, grammar in _GRAMMARS.items()}
+    proof = {mark: (fits[mark] & ~fits[other]).sum() for mark, other in _OTHER_MARK.items()}
+    marks = [mark for mark, other in _OTHER_MARK.items() if proof[mark] >= proof[other]]
+    if given_mark and (len(marks) > 1 or proof[given_mark]):
+        marks = [given_mark]
+    has_marks = digits.filter(fits["."] | fits[","]).str.contains("[.,]").any()
+
+    def reading(mark: str) -> Interpretation:
+        fitting = digits.set(~fits[mark].fill_null(False), None)
+        bare = fitting.str.replace_many({_OTHER_MARK[mark]: "", "'": "", " ": "", mark: "."})
+        values = bare.cast(pl.Float64) * factor
+        if unit == "%":  # Rounded, so that 0.7% is the float nearest to 0.007.
+            values = (values / 100).round_sig_figs(15)
+        group, point = (fitting.str.contains(sign, literal=True).any() for sign in (_OTHER_MARK[mark], mark))
+        spelling = f"1{_OTHER_MARK[mark] * group}234{f'{mark}5' * point} {unit}".strip()
+        return Interpretation(narrowed(values.fill_null(infinite)), mark if has_marks else None, spelling)
+
+    return [reading(mark) for mark in (marks if has_marks else marks[:1])]
+
+
+def _interpret_plain(cells: pl.Series, sample: Sequence[str]) -> Interpretation | None:
+    """The usual case, which needs no pattern matching."""
+    if all(map(_NO_FRACTION.fullmatch, sample)):
+        values = cells.cast(pl.Int64, strict=False)
+        return as_stored(values) if values.count() == cells.count() else None
+    for mark in ".,":
+        if plain_dtype(sample, mark) is pl.Float64:
+            swapped = cells if mark == "." else cells.str.replace_many(_OTHER_MARK)
+            if (values := swapped.cast(pl.Float64, strict=False)).count() == cells.count():
+                return Interpretation(narrowed(as_stored(values).values), mark, f"1234{mark}5")
+    return None
+
+
+def _sign_and_unit(affixes: str) -> tuple[float, str] | None:
+    """From what surrounds the digits, such as "($#)" or "# kg"."""
+    signs = "".join(re.findall(r"[()+-]", affixes))
+    if not _AFFIXES.fullmatch(affixes) or signs not in ("", "+", "-", "()"):
+        return None
+    return (1.0 if signs in ("", "+") else -1.0), re.sub(r"[()+# -]", "", affixes)
+
+
+def _factors(affixes: pl.Series, digits: pl.Series) -> tuple[pl.Series, str]:
+    """The sign of each cell and the column's unit. A cell in another unit gets no sign."""
+    counts = dict(affixes.filter(digits.is_not_null()).rename("affixes").value_counts().rows())
+    parts = {text: part for text in sorted(counts) if (part := _sign_and_unit(text))}
+    units = Counter[str]()
+    for text, (_, unit) in parts.items():
+        units[unit] += counts[text]
+    bare = units.pop("", 0)
+    unit = max(units, key=units.__getitem__, default="")
+    if units[unit] < bare and not re.fullmatch(_CURRENCY, unit):
+        unit = ""  # A lone "3 million" among plain numbers.
+    signs = {text: sign for text, (sign, its_unit) in parts.items() if its_unit in (unit, "")}
+    factors = affixes.replace_strict(signs or {"#": 1.0}, default=None, return_dtype=pl.Float64)
+    if unit == "%":  # Among percentages, a bare 0.5 could be either.
+        is_unclear = ~affixes.str.contains("%") & digits.str.contains("[1-9]")
+        factors = factors.set(is_unclear.fill_null(False), None)
+    return factors, unit

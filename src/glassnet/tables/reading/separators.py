@@ -1,0 +1,77 @@
+"""Finding what separates the cells."""
+
+import re
+from collections import Counter
+from itertools import islice
+
+from glassnet.errors import GlassnetError
+from glassnet.tables.reading.records import ALIGNED, GAPS, ONE_COLUMN, SPACES, lines_of, records
+from glassnet.tables.reading.shapes import is_value, shape
+
+# In order of preference: a comma or a space is the likeliest to be there for another reason.
+NAMES = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", SPACES: "space", GAPS: "space"}
+_SPELLED = {"\\t": "\t", "pipe": "|"} | {name: mark for mark, name in reversed(NAMES.items())}
+_BADLY_SPLIT = re.compile(r'[\t;|]|,(?! )|\d +-?\d|^"|"$')
+
+
+def describe(separator: str) -> str:
+    return "one column" if separator == ONE_COLUMN else f"{NAMES.get(separator, repr(separator))}-separated"
+
+
+def find_separator(text: str, given: str | None, first_line: int) -> str:
+    if given is not None:
+        separator = _SPELLED.get(given.lower(), given)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+            raise GlassnetError(f"--separator is one character, or tab or space, not {given!r}.")
+        return separator
+    if declared := re.match(r'"?sep=([ -~\t])"?[,;\t]*\n', text):
+        return declared[1]
+
+    lines = [line for line in islice(lines_of(text, first_line), 2000) if line.strip(" \n")]
+    lines = ([line for line in lines if not line.startswith("#")] or lines)[:60]
+    sample = "".join(line if len(line) < 5000 else _shortened(line) for line in lines)
+    scores = {separator: _score(sample, separator) for separator in NAMES if separator[0] in sample}
+    best = max(scores, key=scores.__getitem__, default=ONE_COLUMN)
+    if not scores.get(best):
+        return ONE_COLUMN
+    if len(next(records(sample, best)).cells) == 1 and all(
+        shape(line.strip()) != "text" for line in lines[1:]
+    ):
+        return ONE_COLUMN  # A name above values such as 1,5 or 3 May 2024.
+    return best
+
+
+def _shortened(line: str) -> str:
+    """The first hundred cells or so, which keeps rows of equal width equal."""
+    line = re.sub(r'"[^"]*"', "text", line)
+    for mark in "\t;|, ":
+        if line.count(mark) > 100:
+            return mark.join(line.split(mark, 100)[:100]) + "\n"
+    return line
+
+
+def _score(sample: str, separator: str) -> float:
+    """High if the separator is on every line, equally often, and leaves cells that look whole."""
+    rows: list[list[str]] = []
+    try:
+        rows.extend(record.cells for record in records(sample, separator))
+    except GlassnetError:  # The sample may end inside a quote. If the fault is real, reading meets it again.
+        rows = rows or [line.split(separator) for line in lines_of(sample)]
+    split = [row for row in rows if len(row) > 1]
+    cells = [cell.strip() for row in split[-20:] for cell in row[:20]]
+    if not split or (len(split) < len(rows) / 2 and len(rows[0]) == 1 and not _ends_in_table(rows)):
+        return 0
+    [(_, regular)] = Counter(map(len, split)).most_common(1)
+    whole = sum(not _BADLY_SPLIT.search(cell) or is_value(cell) for cell in cells) / len(cells)
+    score = (len(split) + regular) / len(rows) + whole
+    if separator not in ALIGNED:
+        return score
+    # Spaces also separate the words of a text, so they must give even rows with numbers in them.
+    return score - 0.25 if regular > len(rows) / 2 and any(map(is_value, cells)) else 0
+
+
+def _ends_in_table(rows: list[list[str]]) -> bool:
+    """Whether a short table follows a long preamble."""
+    return (
+        len(rows) > 2 and len(rows[-1]) == len(rows[-2]) == len(rows[-3]) > 1 and any(map(is_value, rows[-1]))
+    )

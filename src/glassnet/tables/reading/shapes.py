@@ -1,0 +1,45 @@
+"""What a single cell looks like. Layouts and kinds are guessed from the shapes in a sample."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Literal
+
+from glassnet.tables.reading import booleans, dates, missing, numbers
+
+Shape = Literal["missing", "number", "date", "time", "boolean", "text"]
+
+
+def shape(cell: str) -> Shape:
+    if missing.is_usual_marker(cell):
+        return "missing"
+    if dates.is_date(cell):  # Before numbers, or 3 May would be three of a unit.
+        return "date"
+    if dates.is_time(cell):
+        return "time"
+    if numbers.is_number(cell):
+        return "number"
+    return "boolean" if booleans.is_boolean(cell) else "text"
+
+
+def is_value(cell: str) -> bool:
+    return shape(cell) not in ("missing", "text")
+
+
+def usual_shape(cells: Sequence[str]) -> Shape:
+    """The shape of at least half of the cells that are not missing, or else text."""
+    counts: Counter[Shape] = Counter()
+    for cell, count in Counter(cells).items():
+        counts[shape(cell)] += count
+    del counts["missing"]
+    if not (total := counts.total()):
+        return "missing"
+    del counts["text"]
+    return next((shape for shape, count in counts.most_common(1) if 2 * count >= total), "text")
+
+
+def value_columns(rows: Sequence[Sequence[str]]) -> dict[int, Shape]:
+    """The positions and shapes of the columns, among the first few hundred, that do not hold text."""
+    columns = zip_longest(*(row[:200] for row in rows), fillvalue="")
+    shapes = {index: usual_shape(cells) for index, cells in enumerate(columns)}
+    return {index: shape for index, shape in shapes.items() if shape not in ("missing", "text")}

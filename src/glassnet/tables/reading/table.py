@@ -1,0 +1,115 @@
+"""Settling, with all the columns in view, what each one leaves open, and saying what the user should know."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from glassnet.errors import GlassnetError
+from glassnet.tables.reading import conventions, numbers
+from glassnet.tables.reading.columns import Column
+from glassnet.tables.reading.conventions import Interpretation
+from glassnet.tables.reading.grid import Grid
+from glassnet.tables.reading.missing import GivenMarkers
+from glassnet.tables.reading.options import ReadOptions
+
+
+@dataclass
+class Table:
+    grid: Grid
+    places: Callable[[Sequence[int]], str]
+    predicting: bool
+
+    values: dict[str, pl.Series] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    conventions: set[str | None] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+    def fill(self, columns: Sequence[Column], options: ReadOptions) -> None:
+        given = GivenMarkers(options.missing)
+        for column in columns:
+            column.examine(options, given)
+        markers = {marker for column in columns for marker in column.markers}
+        witnesses = list({witness for column in columns if (witness := self._witness(column))})
+        for column in columns:
+            if (chosen := self._choose(column, witnesses)) is None:
+                values = column.labels(given, markers, merge=not self.predicting)
+            else:
+                values = chosen.values
+                if column.kind == "number":
+                    values = given.removed_from(values)
+                    values = numbers.narrowed(values) if self.grid.head else values
+                self.conventions.add(chosen.convention)
+                if chosen.spelling:
+                    self.spellings[column.name] = chosen.spelling
+            self.values[column.name] = values
+            if self._matters(column):
+                self._report(column, chosen)
+
+    def _matters(self, column: Column) -> bool:
+        return not self.predicting or column.expected is not None
+
+    def _witness(self, column: Column) -> tuple[str, str | None] | None:
+        """The convention that a column proves, and its spelling in training."""
+        if len(column.candidates) != 1:
+            return None
+        was_parsed_plainly = self.grid.separator and column.cells.dtype == pl.Float64
+        convention = "." if was_parsed_plainly else column.candidates[0].convention
+        return (convention, column.expected.spelling if column.expected else None) if convention else None
+
+    def _choose(self, column: Column, witnesses: Sequence[tuple[str, str | None]]) -> Interpretation | None:
+        if len(column.candidates) < 2:
+            return next(iter(column.candidates), None)
+        first, second = column.candidates[:2]
+        is_mixed = not first.values.is_null().equals(second.values.is_null())
+        stored = column.expected.spelling if column.expected else None
+        chosen = (
+            None
+            if is_mixed
+            else conventions.choose(column.candidates, stored, witnesses, self.grid.separator)
+        )
+        if not self._matters(column):
+            return chosen
+        row = first.values.ne_missing(second.values).arg_true().append(pl.Series([0], dtype=pl.UInt32))[0]
+        found = f"Column {column.name!r} has {column.cells[row].strip()!r} on {self.places([row])}"
+        option = "--decimal" if column.kind == "number" else "--dates"
+        if chosen is None:
+            doubt = "and other cells written the other way"
+            if not is_mixed:
+                doubt = f"which may be {first.values[row]} or {second.values[row]}"
+            choices = " or ".join(f"{option} {candidate.convention}" for candidate in column.candidates)
+            raise GlassnetError(f"{found}, {doubt}. Give {choices} to say which is meant.")
+        is_grouped = (chosen.spelling or "").startswith(("1.234", "1,234"))
+        if is_grouped and not stored and " " not in (chosen.spelling or ""):
+            other = second if chosen is first else first
+            self.notes.append(
+                f"{found}, read as {chosen.values[row]}; {option} {other.convention} makes it {other.values[row]}."
+            )
+        return chosen
+
+    def _report(self, column: Column, chosen: Interpretation | None) -> None:
+        name, rows = column.name, column.damaged
+        if chosen and column.kind == "number" and column.expected and column.expected.spelling:
+            now, then = (
+                (text or "").partition(" ")[2] for text in (chosen.spelling, column.expected.spelling)
+            )
+            if now != then and ((now and then) or now == "%"):
+                self.notes.append(
+                    f"Column {name!r} is in {now} here, but was in {then or 'plain numbers'} in training."
+                )
+            elif now != then == "%" and (chosen.values.abs() > 1).any():
+                self.notes.append(
+                    f"Column {name!r} was in % in training, so a plain 50 here counts as 5000%."
+                )
+        if not rows or not (chosen or column.nearly):
+            return
+        examples = ", ".join(repr(cell[:30]) for cell in dict.fromkeys(column.cells[rows[:3]]))
+        found = f"Column {name!r} has {examples} on {self.places(rows)}, where a {column.nearly or column.kind} belongs"
+        if column.nearly:
+            self.notes.append(
+                f"{found}: read as categories, unless you give --type '{name}={column.nearly}'."
+            )
+        elif chosen and len(rows) > 2 and not chosen.values.count():
+            raise GlassnetError(f"{found}, and no cell that is one.")
+        else:
+            self.notes.append(f"{found}: read as missing.")
