@@ -50,9 +50,8 @@ def _write(frame: pl.DataFrame, file: IO[bytes], suffix: str) -> None:
 
 
 def _write_text(frame: pl.DataFrame, file: IO[bytes], separator: str) -> None:
-    names = pl.select(defused(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
-    frame = frame.with_columns(defused(_TEXT.cast(pl.String)))
-    frame.columns = names.to_list()
+    frame = frame.with_columns(defused(column.cast(pl.String)) for column in frame.select(_TEXT))
+    frame.columns = defused(pl.Series(frame.columns, dtype=pl.String)).to_list()
     # Written in pieces by Python, so that a closed pipe or a full disk raises the usual OSError.
     for start in range(0, max(frame.height, 1), 100_000):
         text = frame.slice(start, 100_000).write_csv(

@@ -6,23 +6,25 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from glassnet.tables.reading import formulas, missing
+from glassnet.tables.reading import missing
 from glassnet.tables.reading.names import folded
 
+_INVISIBLE = {"\r\n": "\n", "\xa0": " ", "\u200b": "", "\ufeff": "", "\0": ""}
 _SAME_IN_ANY_CASE = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 
 
 def tidied(cells: pl.Series) -> pl.Series:
     """Text without the differences that nobody can see."""
-    if not cells.str.contains(r"^[ ']|[^!-~ ]| $").any():
+    if not cells.str.contains(r"^ |[^ -~]| $").any():
         return cells
-    text = pl.first().str.replace_many({"\r\n": "\n", "\xa0": " ", "\u200b": "", "\ufeff": "", "\0": ""})
-    return cells.to_frame().select(formulas.restored(text.str.strip_chars().str.normalize("NFC"))).to_series()
+    return cells.str.replace_many(_INVISIBLE).str.strip_chars().str.normalize("NFC")
 
 
 def missing_words(sample: Sequence[str], markers_elsewhere: Collection[str], is_declared: bool) -> set[str]:
     """What is missing in this column. "NA" or "None" may be a label, so the number columns have a say."""
     words = {*missing.CERTAIN, *markers_elsewhere}
+    if "+" in sample:
+        words.discard("-")
     others = {cell for cell in sample if cell not in words and cell != "NA"} - {"YES", "NO"}
 
     def are_mostly(pattern: str) -> bool:
@@ -42,7 +44,7 @@ def commonest_spellings(cells: pl.Series, labels: Sequence[str]) -> dict[str, st
         return {}
     counts = dict(cells.rename("label").value_counts().rows())
     is_flag = any(groups.keys() <= pair for pair in _SAME_IN_ANY_CASE)
-    merged = {}
+    merged: dict[str, str] = {}
     for key, spellings in groups.items():
         commonest, *others = sorted(spellings, key=lambda label: (-counts[label], label))
         is_code = len(key) <= 2 and key not in ("no", "ok", "ja", "si") and not is_flag

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from functools import reduce
 from itertools import groupby
+from operator import and_
 
 import polars as pl
 
+from glassnet.errors import GlassnetError
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import Head, is_unit
 from glassnet.tables.reading.names import folded
@@ -15,7 +18,7 @@ from glassnet.tables.reading.shapes import is_value, shape, value_columns
 BLANK, EMPTY = "blank", "no values"  # A line with nothing on it, and one with nothing between its separators.
 HEADER, UNITS, TOTAL, NOTE = "the header again", "units", "a total", "a title or note"
 
-_TAIL = 30  # Rows at the end among which footnotes are looked for.
+_TAIL = 40  # Rows at the end among which footnotes are looked for.
 _NOTE = re.compile(
     r"(?i)#(\s|$)|//\s|```|©|(sources?|notes?|quelle|fuente|fonte)\s*:|\(?\d+ rows?( affected)?\)?$"
 )
@@ -28,9 +31,9 @@ def find_clutter(grid: Grid, head: Head, expected: Mapping[str, Expected]) -> di
     judge = _Judge(grid, head, expected)
     rows = judge.suspects()
     reasons = {row: reason for row, cells in rows.items() if (reason := judge.anywhere(row, cells))}
-    first = next((row for row in rows if reasons.get(row) != BLANK), None)
-    if head.header and first is not None and first == len([row for row in reasons if row < first]):
-        reasons |= {first: UNITS} if first not in reasons and judge.is_units(rows[first]) else {}
+    first = 1 if reasons.get(0) == BLANK else 0
+    if head.header and first in rows and first not in reasons and judge.is_units(rows[first]):
+        reasons[first] = UNITS
 
     for repeat in [row for row, reason in reasons.items() if reason == HEADER]:
         row = repeat - 1  # A table's title, and the gap above it, come with its header.
@@ -39,6 +42,9 @@ def find_clutter(grid: Grid, head: Head, expected: Mapping[str, Expected]) -> di
             row -= 1
 
     reasons |= judge.footer(rows, reasons)
+    for row, cells in rows.items():
+        if row not in reasons and row - 1 in reasons and judge.is_other_header(cells):
+            raise GlassnetError(f"A second table starts on {grid.place(row)}. Give each table its own file.")
     return {row: reason for row, reason in sorted(reasons.items()) if reason != EMPTY or not expected}
 
 
@@ -57,28 +63,25 @@ class _Judge:
         self.levels = {folded(level) for column in expected.values() for level in column.levels}
 
     def suspects(self) -> dict[int, list[str]]:
-        """The cells of the few rows that are worth a look: the first, the last, and those without numbers."""
-        columns, header = self.grid.columns, self.grid.header
-        rows = {*range(min(3, self.height)), *range(max(self.height - _TAIL, 0), self.height)}
+        """The cells of the few rows worth a look: the first, the last, and those without numbers."""
+        columns = self.grid.columns
+        rows = {*range(min(2, self.height)), *range(max(self.height - _TAIL, 0), self.height)}
         if not any(column.dtype.is_numeric() and not column.has_nulls() for column in columns):
-            odd = pl.repeat(True, self.height, eager=True)
-            for index in self.values[:8] or [self.width - 1]:
-                if (column := columns[index]).dtype == pl.String:
-                    is_filled = column.str.contains(
-                        r"^\W*\d|(?i)^(true|false)$" if self.values else r"[^\s=:-]"
-                    )
-                    odd &= ~is_filled.fill_null(False) | column.str.to_lowercase().str.contains(
-                        header[index].lower() or "\0", literal=True
-                    ).fill_null(False)
-                else:
-                    odd &= column.is_null()
-            rows.update(odd.arg_true())
-        frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})[sorted(rows)]
+            lacking = [self._lacks_data(index) for index in self.values[:8] or [self.width - 1]]
+            rows.update(reduce(and_, lacking).arg_true())
+        chosen = sorted(rows)
+        frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})[chosen]
         cells = (
-            [("" if cell is None else str(cell)).strip("\ufeff \t\xa0") for cell in row]
-            for row in frame.rows()
+            [str("" if cell is None else cell).strip("\ufeff \t\xa0") for cell in row] for row in frame.rows()
         )
-        return dict(zip(sorted(rows), cells, strict=True))
+        return dict(zip(chosen, cells, strict=True))
+
+    def _lacks_data(self, index: int) -> pl.Series:
+        if (column := self.grid.columns[index]).dtype != pl.String:
+            return column.is_null()
+        data = r"^[^#a-z]{0,5}[0-9]|^[A-Z][a-z]+ [0-9]+,|(?i)^(true|false)$" if self.values else r"[^\s=:-]"
+        name = pl.escape_regex(self.grid.header[index])
+        return (~column.str.contains(data) | column.str.contains(rf"(?i)^\W*{name}\s*$")).fill_null(True)
 
     def anywhere(self, row: int, cells: list[str]) -> str | None:
         filled = [cell for cell in cells if cell]
@@ -114,7 +117,11 @@ class _Judge:
             return False
         is_all_units = all(is_unit(cell) for cell in cells if cell)
         words = [cell for cell in atop if shape(cell) == "text"]
-        return (is_all_units and (bool(words) or not self.predicting)) or len(set(words)) > 1
+        return (is_all_units and bool(words)) if self.predicting else (is_all_units or len(set(words)) > 1)
+
+    def is_other_header(self, cells: list[str]) -> bool:
+        words = {cells[index] for index in self.values if shape(cells[index]) == "text"}
+        return len(words) > 1 and not any(map(is_value, cells)) and not self.predicting
 
     def is_total(self, row: int, cells: list[str]) -> bool:
         labels = [(index, cell) for index, cell in enumerate(cells[:200]) if shape(cell) == "text"]
@@ -139,16 +146,21 @@ class _Judge:
             elif not filled:
                 break
             elif self.is_total(row, cells):
-                (doubtful or found)[row] = TOTAL
+                found[row] = TOTAL
             elif self._is_footnote(row, cells, filled):
                 found |= doubtful | {row: NOTE}
                 doubtful.clear()
-            elif self.is_prose(cells) and (len(filled) <= self.width / 2 or cells[0] and 0 in self.values):
+            elif self._may_be_footnote(row, cells, filled):
                 doubtful[row] = NOTE
             else:
                 break
             row -= 1
-        return found | {row: reason for row, reason in doubtful.items() if reason == TOTAL}
+        return found
+
+    def _may_be_footnote(self, row: int, cells: list[str], filled: list[str]) -> bool:
+        if self.predicting and " " not in filled[0] and (self.width == 1 or self.grid.has_separators(row)):
+            return False
+        return self.is_prose(cells) and (len(filled) <= self.width / 2 or bool(cells[0] and 0 in self.values))
 
     def _is_footnote(self, row: int, cells: list[str], filled: list[str]) -> bool:
         if row == 0 or folded(filled[0]) in self.levels or shape(filled[0]) != "text":

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import reduce
 
 import polars as pl
 
@@ -43,7 +44,7 @@ class Column:
         elif dtype == pl.Categorical or dtype == pl.Enum:
             self.declared = self.declared or "category"
         if self.cells.dtype.is_numeric():
-            self.cells = numbers.as_stored(given.removed_from(self.cells)).values
+            self.cells = numbers.widened(given.removed_from(self.cells))
         if (stored := _stored_kind(self.cells)) and self.declared in (None, stored):
             self.kind = stored
             self.candidates = [(numbers if stored == "number" else dates).as_stored(self.cells)]
@@ -58,15 +59,17 @@ class Column:
             self._examine_text(options, given)
 
     def _examine_text(self, options: ReadOptions, given: missing.GivenMarkers) -> None:
-        if not self.declared and not given and usual_shape(_sample(self.cells)) == "text":
+        shape = usual_shape(sample := _sample(self.cells))
+        if shape == "text" and not self.declared and not given:
             return
         cells, markers = _without_markers(self.cells, given)
-        sample = _sample(cells)
-        match self.declared or usual_shape(sample):
-            case "number" if self.declared or not numbers.are_codes(cells):
+        if cells is not self.cells:
+            shape = usual_shape(sample := _sample(cells))
+        match self.declared or shape:
+            case "number" if self.declared or not numbers.are_codes(cells, sample):
                 kind: Kind = "number"
                 candidates = self._numbers(cells, sample, options)
-            case "date" if self.declared and usual_shape(sample) == "number":
+            case "date" if shape == "number":
                 kind, candidates = (
                     "date",
                     [dates.from_numbers(numbers.interpret(cells, sample, None)[0].values)],
@@ -80,19 +83,16 @@ class Column:
             case _:
                 return
         # Cells that only another of the readings can take are a doubt about the convention, not damage.
-        is_damaged = cells.is_not_null()
-        for candidate in candidates:
-            is_damaged &= candidate.values.is_null()
-        self.damaged = is_damaged.arg_true().to_list()
-        if (
-            not self.damaged
-            or self.declared
-            or _are_accidents(cells.filter(is_damaged), candidates[0].values)
-        ):
-            self.kind, self.markers = kind, markers
-            self.candidates = candidates
-        elif candidates[0].values.n_unique() > _FEW_LEVELS:
-            self.nearly = kind
+        values = reduce(pl.Series.fill_null, [candidate.values for candidate in candidates])
+        damaged = (
+            []
+            if values.count() == cells.count()
+            else (cells.is_not_null() & values.is_null()).arg_true().to_list()
+        )
+        if self.declared or not damaged or _are_accidents(cells[damaged], values):
+            self.kind, self.markers, self.candidates, self.damaged = kind, markers, candidates, damaged
+        elif values.n_unique() > _FEW_LEVELS:
+            self.nearly, self.damaged = kind, damaged
 
     def _numbers(self, cells: pl.Series, sample: list[str], options: ReadOptions) -> list[Interpretation]:
         if (stored := self.stored_numbers) is None:
@@ -137,13 +137,13 @@ def _stored_kind(values: pl.Series) -> Kind | None:
 
 def _sample(cells: pl.Series) -> list[str]:
     """Cells from all along the column."""
-    filled = cells.drop_nulls() if cells.null_count() > len(cells) / 2 else cells
+    filled = cells.drop_nulls()
     spread = (
         filled
         if len(filled) < 2 * _SAMPLE
         else filled[list(range(0, len(filled), len(filled) // _SAMPLE | 1))]
     )
-    return [cell.strip() for cell in spread.to_list() if cell is not None]
+    return [cell.strip() for cell in spread.to_list()]
 
 
 def _is_varied(cells: pl.Series) -> bool:
@@ -161,16 +161,14 @@ def _replaced(cells: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
 def _without_markers(cells: pl.Series, given: missing.GivenMarkers) -> tuple[pl.Series, set[str]]:
     """The cells, trimmed and with null for every usual or given marker, and the usual markers found."""
     markers = {""} if cells.has_nulls() else set()
-    # Only a cell that does not both start and end like a number can need either.
-    is_odd = ~cells.str.contains(r"^[-+.0-9].*[0-9]$|^[0-9]$")
-    if is_odd.any():
-        odd = cells.filter(is_odd)
+    odd = cells.filter(~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)).drop_nulls()
+    if not odd.is_empty():
         if not (trimmed := categories.tidied(odd)).equals(odd):
             cells = categories.tidied(cells)
-        words = trimmed.filter(trimmed.str.len_bytes() < 16).unique()
-        found = {word for word in words.filter(~words.str.contains("[1-9]")) if missing.is_usual_marker(word)}
-        markers |= found
-        cells = _nulled(cells, cells.is_in(list(found)).fill_null(False)) if found else cells
+        words = trimmed.filter(~trimmed.str.contains("[1-9]")).unique().to_list()
+        if found := set(filter(missing.is_usual_marker, words)):
+            markers |= found
+            cells = cells.set(cells.is_in(list(found)), None)
     return (_nulled(cells, given.among_text(cells)) if given else cells), markers
 
 

@@ -96,9 +96,10 @@ def _open_orders(readings: dict[str, dict[str, datetime | None]], given: str | N
         return [given]
     # An order stays open unless nearly all the cells that tell it from the best speak against it.
     orders = [order for order, texts in readable.items() if len(best - texts) <= 5 * len(texts - best)]
-    if not all("-" in text for text in best) and orders != ["year-first"]:
+    doubtful = [text for text in best if len({days[text] for days in readings.values()}) > 1]
+    if not all("-" in text for text in doubtful) and orders != ["year-first"]:
         orders = [order for order in orders if order != "year-first"]
-    if "day-first" in orders and all("." in text for text in best):
+    if "day-first" in orders and all("." in text for text in doubtful):
         return ["day-first"]
     return orders[:1] if all(readings[order] == readings[orders[0]] for order in orders) else orders
 
@@ -153,7 +154,7 @@ def _day(text: str, order: str) -> datetime | None:
         return None
     if len(numbers) == len(parts) - 1:
         month = str(_MONTHS.get(next(part for part in parts if part not in numbers), 0))
-        numbers.sort(key=len) if len(numbers[0]) == 4 else None
+        numbers = numbers[::-1] if len(numbers[0]) == 4 else numbers
         day, year = numbers if len(numbers) == 2 else ("1", numbers[0] if len(numbers[0]) == 4 else "")
     elif re.fullmatch(r"\d{4}-\d\d|\d\d?/\d{4}", text):
         day, (month, year) = "1", sorted(numbers, key=len)

@@ -13,12 +13,12 @@ from pathlib import Path
 import polars as pl
 
 from glassnet.errors import GlassnetError
-from glassnet.tables.reading import numbers, separators
+from glassnet.tables.reading import formulas, numbers, separators
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import Head, find_head
 from glassnet.tables.reading.options import Expected, ReadOptions
 from glassnet.tables.reading.records import ALIGNED, ONE_COLUMN, records
-from glassnet.tables.reading.source import Source, not_a_table
+from glassnet.tables.reading.source import Source
 from glassnet.tables.reading.text import Text, text_in_place, whole_text
 
 
@@ -36,7 +36,7 @@ class Delimited(Grid):
 
     def __init__(self, text: Text, options: ReadOptions, expected: Mapping[str, Expected]) -> None:
         self._text = text
-        self.separator = separators.find_separator(text.head, options.separator, options.header or 1)
+        self.separator = separators.find_separator(text.head, options, expected)
         rows = records(text.head, self.separator, options.header or 1)
         self.head = find_head(rows, options.header, expected, aligned=self.separator in ALIGNED)
         self._body = [row.cells for row in self.head.body if any(row.cells)]
@@ -71,7 +71,7 @@ class Delimited(Grid):
             len(self.header[0].split()) > 6
             or sum(len(cells[0].split()) > 6 for cells in lines) > len(lines) / 2
         ):
-            raise not_a_table("running text, unless it needs a --separator")
+            raise GlassnetError("It is running text, not a table. If it is a table, give its --separator.")
 
     def _read_body(self) -> list[pl.Series]:
         if not self._body:
@@ -113,7 +113,7 @@ class Delimited(Grid):
         width, regular = len(self.header), io.StringIO()
         writer = csv.writer(regular, lineterminator="\n")
         for row, (_, cells) in enumerate(records(self._text.head, self.separator, self._first_line)):
-            # Between runs of spaces an empty cell leaves no trace, so a short row is as unclear as a long one.
+            # Between runs of spaces an empty cell leaves no trace, so a short row is unclear too.
             if "".join(cells[width:]).strip() or (self.separator in ALIGNED and 0 < len(cells) < width):
                 self._misfits[row] = len(cells)
             writer.writerow(cells[:width] + [""] * (width - len(cells)) if cells or width > 1 else [])
@@ -137,6 +137,9 @@ class Delimited(Grid):
             frame = self._scan([pl.String] * len(self.header)).select(pl.nth(parsed)).collect()
             texts = dict(zip(parsed, frame, strict=True))
         return [texts.get(index, self.columns[index]) for index in indices]
+
+    def unescaped(self, cells: pl.Series) -> pl.Series:
+        return formulas.restored(cells) if cells.dtype == pl.String else cells
 
     def line(self, row: int) -> int:
         return self._first_line + row + self._breaks_above[row]

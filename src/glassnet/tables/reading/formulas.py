@@ -1,4 +1,4 @@
-"""Keeping text that a spreadsheet would run as a formula from being run, with a leading apostrophe."""
+"""Keeping a spreadsheet from running the text in a CSV file as a formula, with a leading apostrophe."""
 
 import polars as pl
 
@@ -6,14 +6,16 @@ _FORMULA = r"^'*\s*[=+\-@]"
 _HARMLESS = r"(?i)^'*\s*([=+\-@/\s]+|[+-](inf|[\p{Sc}\d\s.,'%]+(e[+-]?\d+)?))$"
 
 
-def _is_formula(text: pl.Expr) -> pl.Expr:
-    return text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+def defused(text: pl.Series) -> pl.Series:
+    return text.str.replace("^", "'").zip_with(_is_formula(text), text)
 
 
-def defused(text: pl.Expr) -> pl.Expr:
-    return pl.when(_is_formula(text)).then(text.str.replace("^", "'")).otherwise(text)
-
-
-def restored(text: pl.Expr) -> pl.Expr:
+def restored(text: pl.Series) -> pl.Series:
     """Undo `defused`."""
-    return pl.when(_is_formula(text)).then(text.str.strip_prefix("'")).otherwise(text)
+    if not text.str.starts_with("'").any():
+        return text
+    return text.str.strip_prefix("'").zip_with(_is_formula(text), text)
+
+
+def _is_formula(text: pl.Series) -> pl.Series:
+    return text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)

@@ -33,6 +33,10 @@ class Grid:
         """These columns as the user wrote them."""
         return [self.columns[index] for index in indices]
 
+    def unescaped(self, cells: pl.Series) -> pl.Series:
+        """The cells, less what our own writer adds in this format."""
+        return cells
+
     def stored_numbers(self, index: int) -> pl.Series | None:
         """Those cells of a text column that the file holds as numbers, beyond any doubt about their marks."""
         return None

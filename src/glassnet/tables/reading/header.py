@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median_high
 
 from glassnet.errors import GlassnetError
-from glassnet.tables.reading import limits
+from glassnet.tables.reading import limits, missing
 from glassnet.tables.reading.names import are_positions, folded
 from glassnet.tables.reading.options import Expected
 from glassnet.tables.reading.records import Record
@@ -110,15 +110,27 @@ def _without_titles(rows: list[Record], aligned: bool) -> list[Record]:
         return _filled(cells) > usual / 2 or starts_blank or (is_sparse_data and _filled(cells) > 1)
 
     start = next((index for index, row in enumerate(rows) if is_wide(row)), 0)
-    # Details such as "Station,4711" may pass for rows, but they end at a row of names that is wider,
-    # or that has a blank line above it.
-    for index in range(start + 1, min(len(rows) - 1, start + 40)):
-        row, above = rows[index], rows[start:index]
-        if is_wide(row) and _names_values(row, values) and all(row.cells != other.cells for other in above):
-            is_wider = _filled(row.cells) > max(_filled(other.cells) for other in above)
-            if is_wider or row.line > above[-1].line + 1 or len(above[0].cells) < len(row.cells):
-                return rows[index:]
-    return rows[start:]
+    rows = rows[start:]
+    return rows[next((index for index in range(1, 40) if _follows_details(rows, index, values)), 0) :]
+
+
+def _follows_details(rows: list[Record], index: int, values: dict[int, Shape]) -> bool:
+    """Details such as "Station,4711" pass for rows, up to a header that is wider or has a gap above it."""
+    if index >= len(rows) - 1 or not _names_values(row := rows[index], values):
+        return False
+    above, below = rows[:index], rows[index + 1 :]
+    is_wider = _filled(row.cells) > max(_filled(other.cells) for other in above)
+    is_set_apart = row.line > above[-1].line + 1 and _filled(row.cells) > 0.8 * _filled(below[-1].cells)
+    has_data_above = any(_fits_values(other, values) for other in above[1:])
+    return (
+        (is_wider or is_set_apart)
+        and any(is_value(cell) for other in below[:3] for cell in other.cells[:200])
+        and not (has_data_above and (_names_values(above[0], values) or len(above) > len(below)))
+    )
+
+
+def _fits_values(row: Record, values: dict[int, Shape]) -> bool:
+    return all(index < len(row.cells) and shape(row.cells[index]) == usual for index, usual in values.items())
 
 
 def _filled(cells: list[str]) -> int:
@@ -137,7 +149,7 @@ def _names_values(row: Record, values: dict[int, Shape]) -> bool:
 
 def _header_of(table: list[Record], expected: Mapping[str, Expected]) -> Record | None:
     first = table[0]
-    below = [row.cells for row in table[1:40] if row.cells != first.cells]
+    below = [row.cells for row in table[1:40] if row.cells != first.cells or len(row.cells) == 1]
     values = value_columns(below)
     if not values:
         return first if _heads_text(first.cells, below, expected) else None
@@ -149,9 +161,8 @@ def _header_of(table: list[Record], expected: Mapping[str, Expected]) -> Record 
             break
         top.append(row)
     if len(top) > 1 and not any(is_value(first.cells[index]) for index in values if index < len(first.cells)):
-        return max(
-            reversed(top), key=lambda row: len({cell for cell in row.cells if cell and not is_unit(cell)})
-        )
+        # Of equals the first wins, unless it may be a title with a comma in it.
+        return max(top if len(first.cells) > 2 else top[::-1], key=_count_names)
 
     atop = {index: first.cells[index] for index in values if index < len(first.cells)}
     alike = {index: cell for index, cell in atop.items() if shape(cell) == values[index]}
@@ -163,10 +174,13 @@ def _header_of(table: list[Record], expected: Mapping[str, Expected]) -> Record 
             f"Line {first.line} may be a header or data: it has {unlike[0]!r} among its numbers. "
             f"Give --header {first.line} if it is the header, or --header 0 if there is none."
         )
-    # Nothing atop the numbers, as in "name," or "name,NA", leaves the text to decide.
-    return (
-        first if not alike and not any(atop.values()) and _heads_text(first.cells, below, expected) else None
-    )
+    # A blank or a word such as "Na" atop the numbers leaves the text to decide.
+    is_open = not alike and not any(cell in missing.CERTAIN or cell == "NA" for cell in atop.values() if cell)
+    return first if is_open and _heads_text(first.cells, below, expected) else None
+
+
+def _count_names(row: Record) -> int:
+    return len({cell for cell in row.cells if cell and not is_unit(cell)})
 
 
 def _heads_text(cells: list[str], below: list[list[str]], expected: Mapping[str, Expected]) -> bool:

@@ -13,7 +13,8 @@ CERTAIN = frozenset(
 )
 # Missing among numbers or dates, but possibly the name of a category.
 _LIKELY = re.compile(
-    r"(?i)n[./]?[ad]\.?|[+-]?nan|null|none|nil|missing|unknown|undefined|not available|k\.a\.|[-–—.*?_#…:]+"
+    r"(?i)n[./]?[ad]\.?|[+-]?nan|null|none|nil|missing|unknown|undefined|not available|k\.a\."
+    r"|[-–—.*?_…:]+|##+"
 )
 
 

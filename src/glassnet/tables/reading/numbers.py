@@ -1,5 +1,6 @@
-"""Reading numbers, with either decimal mark, thousands separators, currencies, units and accountants' signs."""
+"""Reading numbers, with either decimal mark, thousands separators, currencies, units and signs."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ _DIGITS = rf"(?:[0-9]+(?:[.,' ][0-9]+)*\.?|[.,][0-9]+){_EXPONENT}"
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?|kr\.?|zł)"
 _UNIT = r"(?:%|°[CF]?|kg|mg|[ckm]m|ml|lbs?|kWh?| [^\W\d_]{1,12}(?:[23²³]|/\w{1,5})?)"
 _AFFIXES = re.compile(rf"[(+-]? ?(?:{_CURRENCY} ?)?[(+-]?#[)-]?(?: ?(?:{_CURRENCY}|{_UNIT}))?\)?")
-_NO_FRACTION = re.compile(r"[+-]?[0-9]{1,18}")
+_NO_FRACTION = re.compile(r"[+-]?[0-9]{1,19}")
 
 
 def _grammar(mark: str) -> str:
@@ -37,19 +38,24 @@ _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _INFINITE = r"(?i)^[+-]?inf(inity)?$"
 
 
+is_plain = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?").fullmatch
+
+
 def is_number(cell: str) -> bool:
-    if _PLAIN["."].fullmatch(cell) or re.match(_INFINITE, cell):
+    if re.match(_INFINITE, cell):
         return True
     cell = cell.translate(_TO_ASCII)
     digits = re.search(_DIGITS, cell)
     return bool(digits and _EITHER.match(digits[0]) and _sign_and_unit(cell.replace(digits[0], "#", 1)))
 
 
-def are_codes(cells: pl.Series) -> bool:
+def are_codes(cells: pl.Series, sample: Sequence[str]) -> bool:
     """Whether these are digits that would be harmed by being read as numbers: 00123, or twenty in a row."""
+    if sum(map(str.isdigit, sample)) < len(sample) / 2:
+        return False
     lengths = cells.str.len_bytes()
     is_padded = cells.str.starts_with("0") & (lengths > 1)
-    if not (is_code := is_padded | (lengths > 18)).any():
+    if not (is_code := is_padded | ((lengths > 18) & cells.cast(pl.Int64, strict=False).is_null())).any():
         return False
     is_digits = cells.str.contains("^[0-9]+$")
     if is_digits.sum() < 0.9 * cells.count() or not (codes := (is_code & is_digits).sum()):
@@ -58,8 +64,8 @@ def are_codes(cells: pl.Series) -> bool:
 
 
 def plain_dtype(sample: Sequence[str], mark: str = ".") -> type[pl.Int64 | pl.Float64] | None:
-    """The type of a column that starts with bare numbers, if nothing further down can change their meaning."""
-    if not (cells := [cell for cell in sample if cell]) or not all(map(_PLAIN[mark].fullmatch, cells)):
+    """The type of a column that starts with bare numbers, if no later cell can change their meaning."""
+    if not (cells := list(filter(None, sample))) or not all(map(_PLAIN[mark].fullmatch, cells)):
         return None
     if any(mark in cell and not _AMBIGUOUS.fullmatch(cell) for cell in cells):
         return pl.Float64
@@ -76,12 +82,17 @@ def narrowed(values: pl.Series) -> pl.Series:
     return values.cast(pl.Int64) if ((values % 1 == 0) & (values.abs() <= 2**53)).all() else values
 
 
+def widened(values: pl.Series) -> pl.Series:
+    """Int64 or Float64, with null for NaN."""
+    if values.dtype.is_integer() and (whole := values.cast(pl.Int64, strict=False)).count() == values.count():
+        return whole
+    values = values.cast(pl.Float64)
+    return values.fill_nan(None) if math.isnan(values.sum()) else values
+
+
 def as_stored(values: pl.Series) -> Interpretation:
     """Numbers that Polars has parsed, or that the file holds as numbers."""
-    if values.dtype.is_integer() and (whole := values.cast(pl.Int64, strict=False)).count() == values.count():
-        return Interpretation(whole, None, "1234")
-    values = values.cast(pl.Float64)
-    return Interpretation(values.fill_nan(None) if values.is_nan().any() else values, None, "1234.5")
+    return Interpretation(values, None, "1234" if values.dtype.is_integer() else "1234.5")
 
 
 def interpret(cells: pl.Series, sample: Sequence[str], given_mark: str | None) -> list[Interpretation]:
@@ -123,7 +134,7 @@ def _interpret_plain(cells: pl.Series, sample: Sequence[str]) -> Interpretation 
         if plain_dtype(sample, mark) is pl.Float64:
             swapped = cells if mark == "." else cells.str.replace_many(_OTHER_MARK)
             if (values := swapped.cast(pl.Float64, strict=False)).count() == cells.count():
-                return Interpretation(narrowed(as_stored(values).values), mark, f"1234{mark}5")
+                return Interpretation(narrowed(values), mark, f"1234{mark}5")
     return None
 
 
@@ -132,7 +143,8 @@ def _sign_and_unit(affixes: str) -> tuple[float, str] | None:
     signs = "".join(re.findall(r"[()+-]", affixes))
     if not _AFFIXES.fullmatch(affixes) or signs not in ("", "+", "-", "()"):
         return None
-    return (1.0 if signs in ("", "+") else -1.0), re.sub(r"[()+# -]", "", affixes)
+    unit = re.sub(r"[()+# -]|(?<=[a-z]{2})s$", "", affixes)  # 1 month, 2 months.
+    return (1.0 if signs in ("", "+") else -1.0), unit
 
 
 def _factors(affixes: pl.Series, digits: pl.Series) -> tuple[pl.Series, str]:

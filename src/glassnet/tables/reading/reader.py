@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from glassnet.errors import GlassnetError
-from glassnet.tables.reading import clutter, formulas, limits
+from glassnet.tables.reading import clutter, limits
 from glassnet.tables.reading.columns import Column
 from glassnet.tables.reading.delimited import read_delimited
 from glassnet.tables.reading.grid import Grid
@@ -64,14 +64,14 @@ class Reading:
         """These columns as the user wrote them, for the rows of `frame`."""
         names = list(dict.fromkeys(find_column(name, self._indices) for name in names))
         written = self._grid.written([self._indices[name] for name in names])
-        frame = pl.DataFrame(dict(zip(names, map(self._kept, written), strict=True)))
-        return frame.with_columns(formulas.restored(pl.col(pl.String).replace("", None)))
+        columns = (self._grid.unescaped(self._kept(column)) for column in written)
+        frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
+        return frame.with_columns(pl.col(pl.String).replace("", None))
 
     def _name_columns(self, expected: Mapping[str, Expected]) -> dict[str, int]:
         """Each column's name and position. One with neither a name nor a value is just a stray separator."""
         grid = self._grid
-        written = pl.select(formulas.restored(pl.lit(pl.Series(grid.header, dtype=pl.String)))).to_series()
-        names = distinct_names(written.to_list())
+        names = distinct_names(grid.unescaped(pl.Series(grid.header, dtype=pl.String)).to_list())
         used = [
             index
             for index, name in enumerate(names)
@@ -95,7 +95,7 @@ class Reading:
                     f"Column {name!r}, {self.place(is_long.arg_true()[0])}, {limits.CELL_TOO_LONG}"
                 )
             stored = None if stored is None else self._kept(stored)
-            columns.append(Column(name, cells, kinds.get(name), expected.get(name), stored))
+            columns.append(Column(name, grid.unescaped(cells), kinds.get(name), expected.get(name), stored))
         return columns
 
     @cached_property
@@ -111,7 +111,7 @@ class Reading:
         return column.head(height) if self._left_out[0] == height else column.gather(self._rows)
 
     def _places(self, rows: Sequence[int]) -> str:
-        return self._grid.places(self._rows.gather(rows).to_list())
+        return self._grid.places(self._rows.gather(list(rows)).to_list())
 
 
 def _is_blank(column: pl.Series) -> bool:

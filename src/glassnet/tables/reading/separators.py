@@ -2,9 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from itertools import islice
+from math import inf
 
 from glassnet.errors import GlassnetError
+from glassnet.tables.reading.names import folded
+from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.records import ALIGNED, GAPS, ONE_COLUMN, SPACES, lines_of, records
 from glassnet.tables.reading.shapes import is_value, shape
 
@@ -18,8 +22,8 @@ def describe(separator: str) -> str:
     return "one column" if separator == ONE_COLUMN else f"{NAMES.get(separator, repr(separator))}-separated"
 
 
-def find_separator(text: str, given: str | None, first_line: int) -> str:
-    if given is not None:
+def find_separator(text: str, options: ReadOptions, expected: Collection[str]) -> str:
+    if (given := options.separator) is not None:
         separator = _SPELLED.get(given.lower(), given)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
             raise GlassnetError(f"--separator is one character, or tab or space, not {given!r}.")
@@ -27,16 +31,16 @@ def find_separator(text: str, given: str | None, first_line: int) -> str:
     if declared := re.match(r'"?sep=([ -~\t])"?[,;\t]*\n', text):
         return declared[1]
 
-    lines = [line for line in islice(lines_of(text, first_line), 2000) if line.strip(" \n")]
-    lines = ([line for line in lines if not line.startswith("#")] or lines)[:60]
+    lines = [line for line in islice(lines_of(text, options.header or 1), 2000) if line.strip(" \n")]
+    lines = ([line for line in lines if not line.startswith(("#", '"#'))] or lines)[:60]
     sample = "".join(line if len(line) < 5000 else _shortened(line) for line in lines)
-    scores = {separator: _score(sample, separator) for separator in NAMES if separator[0] in sample}
+    names = set(map(folded, expected))
+    scores = {separator: _score(sample, separator, names) for separator in NAMES if separator[0] in sample}
     best = max(scores, key=scores.__getitem__, default=ONE_COLUMN)
     if not scores.get(best):
         return ONE_COLUMN
-    if len(next(records(sample, best)).cells) == 1 and all(
-        shape(line.strip()) != "text" for line in lines[1:]
-    ):
+    may_be_one = len(lines[0].split(best)) == 1 or best == options.decimal
+    if may_be_one and all(shape(line.strip()) != "text" for line in lines[1:] or lines):
         return ONE_COLUMN  # A name above values such as 1,5 or 3 May 2024.
     return best
 
@@ -50,7 +54,7 @@ def _shortened(line: str) -> str:
     return line
 
 
-def _score(sample: str, separator: str) -> float:
+def _score(sample: str, separator: str, names: set[str]) -> float:
     """High if the separator is on every line, equally often, and leaves cells that look whole."""
     rows: list[list[str]] = []
     try:
@@ -58,6 +62,8 @@ def _score(sample: str, separator: str) -> float:
     except GlassnetError:  # The sample may end inside a quote. If the fault is real, reading meets it again.
         rows = rows or [line.split(separator) for line in lines_of(sample)]
     split = [row for row in rows if len(row) > 1]
+    if len(names) > 1 and any(names <= set(map(folded, row)) for row in split):
+        return inf  # A model's column names leave no doubt.
     cells = [cell.strip() for row in split[-20:] for cell in row[:20]]
     if not split or (len(split) < len(rows) / 2 and len(rows[0]) == 1 and not _ends_in_table(rows)):
         return 0

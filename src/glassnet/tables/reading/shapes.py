@@ -11,6 +11,8 @@ Shape = Literal["missing", "number", "date", "time", "boolean", "text"]
 
 
 def shape(cell: str) -> Shape:
+    if numbers.is_plain(cell):
+        return "number"
     if missing.is_usual_marker(cell):
         return "missing"
     if dates.is_date(cell):  # Before numbers, or 3 May would be three of a unit.
@@ -28,6 +30,8 @@ def is_value(cell: str) -> bool:
 
 def usual_shape(cells: Sequence[str]) -> Shape:
     """The shape of at least half of the cells that are not missing, or else text."""
+    if cells and all(map(numbers.is_plain, cells)):
+        return "number"
     counts: Counter[Shape] = Counter()
     for cell, count in Counter(cells).items():
         counts[shape(cell)] += count

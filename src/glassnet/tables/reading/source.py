@@ -13,7 +13,7 @@ from glassnet.tables.reading import limits
 
 HEAD_BYTES = 4_000_000
 
-_NOT_TABLES = {
+_NOT_TABLES: dict[bytes | tuple[bytes, ...], str] = {
     b"%PDF-": "a PDF document",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "an image",
     b"SQLite format 3": "an SQLite database",

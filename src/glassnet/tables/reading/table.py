@@ -32,19 +32,34 @@ class Table:
         markers = {marker for column in columns for marker in column.markers}
         witnesses = list({witness for column in columns if (witness := self._witness(column))})
         for column in columns:
-            if (chosen := self._choose(column, witnesses)) is None:
-                values = column.labels(given, markers, merge=not self.predicting)
+            if chosen := self._choose(column, witnesses):
+                self._add(column, chosen, given)
             else:
-                values = chosen.values
-                if column.kind == "number":
-                    values = given.removed_from(values)
-                    values = numbers.narrowed(values) if self.grid.head else values
-                self.conventions.add(chosen.convention)
-                if chosen.spelling:
-                    self.spellings[column.name] = chosen.spelling
-            self.values[column.name] = values
-            if self._matters(column):
-                self._report(column, chosen)
+                self._add_labels(column, given, markers)
+            if column.damaged and self._matters(column):
+                self._report_damage(column)
+
+    def _add(self, column: Column, chosen: Interpretation, given: GivenMarkers) -> None:
+        values = chosen.values
+        if column.kind == "number":
+            values = given.removed_from(values)
+            values = numbers.narrowed(values) if self.grid.separator else values
+            if column.expected and column.expected.spelling:
+                self._report_unit(column.name, chosen, column.expected.spelling)
+        self.values[column.name] = values
+        self.conventions.add(chosen.convention)
+        if chosen.spelling:
+            self.spellings[column.name] = chosen.spelling
+
+    def _add_labels(self, column: Column, given: GivenMarkers, markers: set[str]) -> None:
+        name = column.name
+        self.values[name] = labels = column.labels(given, markers, merge=not self.predicting)
+        is_a_guess = not self.predicting and not markers and not given
+        if is_a_guess and labels.null_count() > column.cells.null_count():
+            rows = ((column.cells == "NA") & labels.is_null()).arg_true()
+            if len(rows):
+                found = f"Column {name!r} has 'NA' on {self.places(rows.to_list())}"
+                self.notes.append(f"{found}: read as missing, unless you give --type '{name}=category'.")
 
     def _matters(self, column: Column) -> bool:
         return not self.predicting or column.expected is not None
@@ -70,46 +85,41 @@ class Table:
         )
         if not self._matters(column):
             return chosen
-        row = first.values.ne_missing(second.values).arg_true().append(pl.Series([0], dtype=pl.UInt32))[0]
+        spelling = (chosen and chosen.spelling) or ""
+        is_worth_a_note = spelling in ("1.234", "1,234") and not stored
+        if chosen and not is_worth_a_note:
+            return chosen
+
+        row = first.values.ne_missing(second.values).arg_max() or 0
         found = f"Column {column.name!r} has {column.cells[row].strip()!r} on {self.places([row])}"
         option = "--decimal" if column.kind == "number" else "--dates"
-        if chosen is None:
-            doubt = "and other cells written the other way"
-            if not is_mixed:
-                doubt = f"which may be {first.values[row]} or {second.values[row]}"
-            choices = " or ".join(f"{option} {candidate.convention}" for candidate in column.candidates)
-            raise GlassnetError(f"{found}, {doubt}. Give {choices} to say which is meant.")
-        is_grouped = (chosen.spelling or "").startswith(("1.234", "1,234"))
-        if is_grouped and not stored and " " not in (chosen.spelling or ""):
+        if chosen:
             other = second if chosen is first else first
-            self.notes.append(
-                f"{found}, read as {chosen.values[row]}; {option} {other.convention} makes it {other.values[row]}."
-            )
-        return chosen
+            remedy = f"{option} {other.convention} makes it {other.values[row]}"
+            self.notes.append(f"{found}, read as {chosen.values[row]}; {remedy}.")
+            return chosen
+        doubt = f"which may be {first.values[row]} or {second.values[row]}"
+        if is_mixed:
+            doubt = "and other cells written the other way"
+        choices = " or ".join(f"{option} {candidate.convention}" for candidate in column.candidates)
+        raise GlassnetError(f"{found}, {doubt}. Give {choices} to say which is meant.")
 
-    def _report(self, column: Column, chosen: Interpretation | None) -> None:
-        name, rows = column.name, column.damaged
-        if chosen and column.kind == "number" and column.expected and column.expected.spelling:
-            now, then = (
-                (text or "").partition(" ")[2] for text in (chosen.spelling, column.expected.spelling)
-            )
-            if now != then and ((now and then) or now == "%"):
-                self.notes.append(
-                    f"Column {name!r} is in {now} here, but was in {then or 'plain numbers'} in training."
-                )
-            elif now != then == "%" and (chosen.values.abs() > 1).any():
-                self.notes.append(
-                    f"Column {name!r} was in % in training, so a plain 50 here counts as 5000%."
-                )
-        if not rows or not (chosen or column.nearly):
-            return
-        examples = ", ".join(repr(cell[:30]) for cell in dict.fromkeys(column.cells[rows[:3]]))
-        found = f"Column {name!r} has {examples} on {self.places(rows)}, where a {column.nearly or column.kind} belongs"
-        if column.nearly:
+    def _report_unit(self, name: str, chosen: Interpretation, stored: str) -> None:
+        now, then = ((spelling or "").partition(" ")[2] for spelling in (chosen.spelling, stored))
+        if now != then and ((now and then) or now == "%"):
             self.notes.append(
-                f"{found}: read as categories, unless you give --type '{name}={column.nearly}'."
+                f"Column {name!r} is in {now}, but was in {then or 'plain numbers'} in training."
             )
-        elif chosen and len(rows) > 2 and not chosen.values.count():
+        elif now != then == "%" and (chosen.values.abs() > 1).any():
+            self.notes.append(f"Column {name!r} was in % in training, so a plain 50 here counts as 5000%.")
+
+    def _report_damage(self, column: Column) -> None:
+        rows, kind = column.damaged, column.nearly or column.kind
+        examples = ", ".join(repr(cell[:30]) for cell in dict.fromkeys(column.cells[rows[:3]]))
+        found = f"Column {column.name!r} has {examples} on {self.places(rows)}, where a {kind} belongs"
+        if column.nearly:
+            self.notes.append(f"{found}: read as categories, unless you give --type '{column.name}={kind}'.")
+        elif len(rows) > 2 and not self.values[column.name].count():
             raise GlassnetError(f"{found}, and no cell that is one.")
         else:
             self.notes.append(f"{found}: read as missing.")
