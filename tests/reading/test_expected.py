@@ -15,7 +15,7 @@ NUMBER, LABEL = Expected("number", "1234.5"), Expected("category", None, ("red",
         (" COLOUR ,X\nNA,1\n", [(1, "NA")]),
         ("Export\n\nx;colour;when\n1,5;007;01/02/2024\n", [(1.5, "007")]),
         ("x,colour\n1,red\n,\n\nNone,None\n,\n", [(1, "red"), (None, None), (None, "None")]),
-        ("x,colour\noops,\n1,RED\nbad,\n2,red\n", [(None, None), (1, "RED"), (None, None), (2, "red")]),
+        ("x,colour\noops,\n1,RED\nbad,\n2,red\n", [(None, None), (1, "red"), (None, None), (2, "red")]),
         ("x,colour\n", []),
     ],
 )

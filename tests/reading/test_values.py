@@ -25,6 +25,7 @@ from glassnet.errors import GlassnetError
         (["TRUE", " false", "True", "NA"], [True, False, True, None]),
         (["yes", "No ", "no", "no", "YES", "yes"], ["yes", "no", "no", "no", "yes", "yes"]),
         (["a", "A", "a", "A", "b"], ["a", "A", "a", "A", "b"]),
+        (["<=50K", "<=50K.", "<=50K", "ｒｅｄ", "red"], ["<=50K"] * 3 + ["red"] * 2),
         (["Café", "Cafe\u0301", "cafÉ"], ["Café"] * 3),
         (["NA", "DE", "FR", "?"], ["NA", "DE", "FR", None]),
         (["None", "Low", "unknown", "-", "N/A"], ["None", "Low", "unknown", "-", None]),
@@ -94,6 +95,7 @@ def test_other_columns_settle_an_ambiguous_one(read_text):
 
 def test_the_number_columns_show_whether_a_word_means_missing(read_text):
     assert read_text("c,x\nNone,None\nLow,1\n").frame["c"].to_list() == [None, "Low"]
+    assert read_text("c,x\nNA,NA\nAsia,1.5\n").frame.rows() == [(None, None), ("Asia", 1.5)]
     assert read_text("c,x\nNA,\nAsia,1\n").frame["c"].to_list() == ["NA", "Asia"]
     unsettled = read_text("c,x\nNA,0\nAsia,1\n")
     assert unsettled.frame["c"].to_list() == [None, "Asia"]

@@ -36,10 +36,10 @@ def missing_words(sample: Sequence[str], markers_elsewhere: Collection[str], is_
 
 
 def commonest_spellings(cells: pl.Series, labels: Sequence[str]) -> dict[str, str]:
-    """For each of `labels` that differs from a commoner one only by spaces or case, that one."""
+    """For each of `labels` that differs from a commoner one only by spaces, case or a full stop, that one."""
     groups = defaultdict(list)
     for label in labels:
-        groups[folded(label)].append(label)
+        groups[_key(label)].append(label)
     if len(groups) == len(labels):
         return {}
     counts = dict(cells.rename("label").value_counts().rows())
@@ -55,3 +55,13 @@ def commonest_spellings(cells: pl.Series, labels: Sequence[str]) -> dict[str, st
             if not (is_code and counts[label] > max(counts[commonest] / 10, 1))
         }
     return merged
+
+
+def known_spellings(labels: Sequence[str], levels: Sequence[str]) -> dict[str, str]:
+    """For each of `labels` that training would have merged into one of a model's levels, that level."""
+    by_key, known = {_key(level): level for level in levels}, set(levels)
+    return {label: by_key[key] for label in labels if label not in known and (key := _key(label)) in by_key}
+
+
+def _key(label: str) -> str:
+    return re.sub(r"(?<=\w\w)\.$", "", folded(label))

@@ -10,7 +10,7 @@ import polars as pl
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading.grid import Grid
-from glassnet.tables.reading.header import Head, is_unit
+from glassnet.tables.reading.header import Head, is_unit, known_levels
 from glassnet.tables.reading.names import folded
 from glassnet.tables.reading.options import Expected
 from glassnet.tables.reading.shapes import is_value, shape, value_columns
@@ -60,7 +60,7 @@ class _Judge:
         self.names = [folded(name) for name in grid.header if name]
         self.sample = [row.cells for row in head.body[:40] if any(row.cells)]
         self.values = [index for index in value_columns(self.sample) if index < self.width]
-        self.levels = {folded(level) for column in expected.values() for level in column.levels}
+        self.levels = known_levels(expected)
 
     def suspects(self) -> dict[int, list[str]]:
         """The cells of the few rows worth a look: the first, the last, and those without numbers."""
@@ -168,7 +168,9 @@ class _Judge:
         usual = [
             above[0] for above in self.sample[:row] if above[0] != cells[0] and sum(map(bool, above)) > 1
         ]
-        if _NOTE.match(cells[0]):
+        if _NOTE.match(cells[0]) and (self.is_prose(cells) or ":" in cells[0]):
             return not any(map(_NOTE.match, usual)) and (self.width > 1 or bool(self.values))
+        if self.predicting and 0 not in self.values and self.grid.has_separators(row):
+            return False
         is_sentence = len(cells[0].split()) > max([2, *(len(cell.split()) + 1 for cell in usual)])
         return is_sentence and self.is_prose(cells) and (bool(self.values) or len(filled) < self.width)

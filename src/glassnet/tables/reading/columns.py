@@ -9,6 +9,7 @@ import polars as pl
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import booleans, categories, dates, missing, numbers
 from glassnet.tables.reading.conventions import Interpretation
+from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.options import Expected, Kind, ReadOptions
 from glassnet.tables.reading.shapes import usual_shape
 
@@ -25,7 +26,8 @@ class Column:
     cells: pl.Series
     declared: Kind | None  # By the user or by the model.
     expected: Expected | None
-    stored_numbers: pl.Series | None = None
+    stored_numbers: pl.Series | None
+    grid: Grid
 
     kind: Kind = "category"
     candidates: list[Interpretation] = field(default_factory=list)
@@ -34,79 +36,83 @@ class Column:
     nearly: Kind | None = None  # What it would be, but for too many damaged cells.
 
     def examine(self, options: ReadOptions, given: missing.GivenMarkers) -> None:
+        self._simplify_dtype(given)
+        if (stored := _stored_kind(self.cells)) and self.declared in (None, stored):
+            self.kind = stored
+            self.candidates = [(numbers if stored == "number" else dates).as_stored(self.cells)]
+            self.markers = {self.grid.marker} if self.cells.has_nulls() else set()
+            return
+        if self.cells.dtype.is_float() or (self.declared == "number" and stored == "boolean"):
+            self.cells = numbers.narrowed(self.cells.cast(pl.Float64))
+        self.cells = self.cells.cast(pl.String)
+        if self.declared != "category":
+            self._examine_text(options, given)
+
+    def _simplify_dtype(self, given: missing.GivenMarkers) -> None:
         dtype = self.cells.dtype
         if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
-            raise GlassnetError(
-                f"Column {self.name!r} holds {dtype} values, which have no place here. --drop it."
-            )
+            raise GlassnetError(f"Column {self.name!r} holds {dtype} values, not single ones. --drop it.")
         if isinstance(dtype, pl.Duration):
             self.cells = self.cells.dt.total_microseconds() / 1e6
         elif dtype == pl.Categorical or dtype == pl.Enum:
             self.declared = self.declared or "category"
         if self.cells.dtype.is_numeric():
             self.cells = numbers.widened(given.removed_from(self.cells))
-        if (stored := _stored_kind(self.cells)) and self.declared in (None, stored):
-            self.kind = stored
-            self.candidates = [(numbers if stored == "number" else dates).as_stored(self.cells)]
-            self.markers = {""} if self.cells.has_nulls() else set()
-            return
-        if self.cells.dtype != pl.String:
-            is_number = self.cells.dtype.is_float() or (self.declared == "number" and stored == "boolean")
-            self.cells = (numbers.narrowed(self.cells.cast(pl.Float64)) if is_number else self.cells).cast(
-                pl.String
-            )
-        if self.declared != "category":
-            self._examine_text(options, given)
 
     def _examine_text(self, options: ReadOptions, given: missing.GivenMarkers) -> None:
-        shape = usual_shape(sample := _sample(self.cells))
+        cells, markers = self.cells, {""} if self.cells.has_nulls() else set()
+        shape = usual_shape(sample := _sample(cells))
         if shape == "text" and not self.declared and not given:
             return
-        cells, markers = _without_markers(self.cells, given)
-        if cells is not self.cells:
+        plain = None if given else self._plainly(self.declared or shape, cells, sample)
+        if not plain:
+            cells, found = _without_markers(cells, given)
+            markers |= found
             shape = usual_shape(sample := _sample(cells))
-        match self.declared or shape:
-            case "number" if self.declared or not numbers.are_codes(cells, sample):
-                kind: Kind = "number"
-                candidates = self._numbers(cells, sample, options)
-            case "date" if shape == "number":
-                kind, candidates = (
-                    "date",
-                    [dates.from_numbers(numbers.interpret(cells, sample, None)[0].values)],
-                )
-            case "date":
-                kind, candidates = "date", dates.interpret(cells, sample, options.dates)
-            case "time":
-                kind, candidates = "time", dates.interpret_times(cells)
-            case "boolean":
-                kind, candidates = "boolean", booleans.interpret(cells)
-            case _:
-                return
+        kind = self.declared or shape
+        if kind == "text" or kind == "missing":
+            return
+        if kind == "number" and not self.declared and numbers.are_codes(cells, sample):
+            return
+        plain = plain or self._plainly(kind, cells, sample)
+        candidates = [plain] if plain else self._carefully(kind, cells, sample, options)
+
         # Cells that only another of the readings can take are a doubt about the convention, not damage.
         values = reduce(pl.Series.fill_null, [candidate.values for candidate in candidates])
-        damaged = (
-            []
-            if values.count() == cells.count()
-            else (cells.is_not_null() & values.is_null()).arg_true().to_list()
-        )
+        damaged = [] if plain else (cells.is_not_null() & values.is_null()).arg_true().to_list()
         if self.declared or not damaged or _are_accidents(cells[damaged], values):
             self.kind, self.markers, self.candidates, self.damaged = kind, markers, candidates, damaged
         elif values.n_unique() > _FEW_LEVELS:
             self.nearly, self.damaged = kind, damaged
 
-    def _numbers(self, cells: pl.Series, sample: list[str], options: ReadOptions) -> list[Interpretation]:
+    def _plainly(self, kind: str, cells: pl.Series, sample: list[str]) -> Interpretation | None:
+        """The usual case, in which Polars can convert every cell with no pattern matching."""
+        if kind == "number" and self.stored_numbers is None:
+            return numbers.interpret_plain(cells, sample)
+        return dates.interpret_iso(cells, sample) if kind == "date" else None
+
+    def _carefully(
+        self, kind: Kind, cells: pl.Series, sample: list[str], options: ReadOptions
+    ) -> list[Interpretation]:
+        if kind == "number":
+            return self._numbers(cells, options)
+        if kind == "date" and usual_shape(sample) == "number":
+            return [dates.from_numbers(numbers.interpret(cells, None)[0].values)]
+        if kind == "date":
+            return dates.interpret(cells, options.dates)
+        return dates.interpret_times(cells) if kind == "time" else booleans.interpret(cells)
+
+    def _numbers(self, cells: pl.Series, options: ReadOptions) -> list[Interpretation]:
         if (stored := self.stored_numbers) is None:
-            return numbers.interpret(cells, sample, options.decimal)
+            return numbers.interpret(cells, options.decimal)
         stored = stored.set(cells.is_null(), None)
         typed_in = cells.set(stored.is_not_null(), None)
         return [
             Interpretation(numbers.narrowed(stored.fill_null(text.values)), text.convention, text.spelling)
-            for text in numbers.interpret(typed_in, _sample(typed_in), options.decimal)
+            for text in numbers.interpret(typed_in, options.decimal)
         ]
 
-    def labels(
-        self, given: missing.GivenMarkers, markers_elsewhere: Collection[str], merge: bool
-    ) -> pl.Series:
+    def labels(self, given: missing.GivenMarkers, markers_elsewhere: Collection[str]) -> pl.Series:
         """The column as categories."""
         sample = _sample(self.cells)
         words = categories.missing_words(sample, markers_elsewhere, is_declared=self.declared is not None)
@@ -114,7 +120,7 @@ class Column:
             words = (words | {"NA"}) - set(self.expected.levels) | {""}
 
         def clean(cells: pl.Series) -> pl.Series:
-            cells = categories.tidied(cells)
+            cells = categories.tidied(self.grid.unescaped(cells))
             is_missing = cells.is_in(list(words)).fill_null(False)
             return _nulled(cells, is_missing | given.among_text(cells) if given else is_missing)
 
@@ -122,10 +128,13 @@ class Column:
             return clean(self.cells)
         written = self.cells.unique().drop_nulls()
         tidy = clean(written)
-        labels = _replaced(self.cells, written, tidy)
-        if merge and (merged := categories.commonest_spellings(labels, tidy.drop_nulls().unique().to_list())):
-            return labels.replace(merged)
-        return labels
+        labels = self.cells if tidy.equals(written) else self.cells.replace(written, tidy)
+        distinct = tidy.drop_nulls().unique().to_list()
+        if self.expected:
+            respelled = categories.known_spellings(distinct, self.expected.levels)
+        else:
+            respelled = categories.commonest_spellings(labels, distinct)
+        return labels.replace(respelled) if respelled else labels
 
 
 def _stored_kind(values: pl.Series) -> Kind | None:
@@ -137,13 +146,11 @@ def _stored_kind(values: pl.Series) -> Kind | None:
 
 def _sample(cells: pl.Series) -> list[str]:
     """Cells from all along the column."""
-    filled = cells.drop_nulls()
-    spread = (
-        filled
-        if len(filled) < 2 * _SAMPLE
-        else filled[list(range(0, len(filled), len(filled) // _SAMPLE | 1))]
-    )
-    return [cell.strip() for cell in spread.to_list()]
+    if cells.null_count() > len(cells) / 2:
+        cells = cells.drop_nulls()
+    if len(cells) > 2 * _SAMPLE:
+        cells = cells[list(range(0, len(cells), len(cells) // _SAMPLE | 1))]
+    return [cell.strip() for cell in cells.to_list() if cell is not None]
 
 
 def _is_varied(cells: pl.Series) -> bool:
@@ -154,21 +161,16 @@ def _nulled(cells: pl.Series, where: pl.Series) -> pl.Series:
     return cells.set(where, None) if where.any() else cells
 
 
-def _replaced(cells: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
-    return cells if old.equals(new) else cells.replace(old, new)
-
-
 def _without_markers(cells: pl.Series, given: missing.GivenMarkers) -> tuple[pl.Series, set[str]]:
     """The cells, trimmed and with null for every usual or given marker, and the usual markers found."""
-    markers = {""} if cells.has_nulls() else set()
+    markers: set[str] = set()
     odd = cells.filter(~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)).drop_nulls()
     if not odd.is_empty():
         if not (trimmed := categories.tidied(odd)).equals(odd):
             cells = categories.tidied(cells)
         words = trimmed.filter(~trimmed.str.contains("[1-9]")).unique().to_list()
-        if found := set(filter(missing.is_usual_marker, words)):
-            markers |= found
-            cells = cells.set(cells.is_in(list(found)), None)
+        if markers := set(filter(missing.is_usual_marker, words)):
+            cells = cells.set(cells.is_in(list(markers)), None)
     return (_nulled(cells, given.among_text(cells)) if given else cells), markers
 
 

@@ -39,12 +39,7 @@ _CLOCK = re.compile(
 )
 _MAY_BE_DATE = re.compile(r"(?=.*\d\d)(?:\d+[-/. 年]\D*\d|\d*[^\W\d]{3}|\d\d?(?:st|nd|rd|th))")
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |(?<=\d)(st|nd|rd|th)\b|\b(of|de) |日$")
-_ISO_FORMATS = {
-    r"\d{4}-\d\d-\d\d": "%Y-%m-%d",
-    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%d %H:%M:%S%.f",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%dT%H:%M:%S%.f",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z": "%Y-%m-%dT%H:%M:%S%.fZ",
-}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:(?P<gap>[T ])\d\d:\d\d:\d\d(?P<fraction>\.\d+)?(?P<utc>Z?))?")
 
 
 def is_date(cell: str) -> bool:
@@ -65,21 +60,28 @@ def interpret_times(cells: pl.Series) -> list[Interpretation]:
     return [Interpretation((clocks.cast(pl.Duration("us")) + datetime(2000, 1, 1)).dt.time())]
 
 
-def interpret(cells: pl.Series, sample: Sequence[str], given_order: str | None) -> list[Interpretation]:
-    """One reading, or one for each order of day, month and year that the cells leave open."""
-    for pattern, iso_format in _ISO_FORMATS.items():
-        if all(re.fullmatch(pattern, cell) for cell in sample):
-            parse = cells.str.to_datetime if "%H" in iso_format else cells.str.to_date
-            if (values := parse(iso_format, strict=False, cache=False)).count() == cells.count():
-                return [Interpretation(_narrowed(values))]
+def interpret_iso(cells: pl.Series, sample: Sequence[str]) -> Interpretation | None:
+    """ISO 8601 dates, if every cell is written like the first."""
+    if not sample or not (iso := _ISO.fullmatch(sample[0])):
+        return None
+    if iso["gap"]:
+        iso_format = f"%Y-%m-%d{iso['gap']}%H:%M:%S{'%.f' if iso['fraction'] else ''}{iso['utc']}"
+        values = cells.str.to_datetime(iso_format, time_unit="us", strict=False, cache=False)
+    else:
+        values = cells.str.to_date("%Y-%m-%d", strict=False, cache=False)
+    has_full_years = str(values.min()) > "1000"  # %Y would take the 01 of 01-02-03 as a year.
+    return Interpretation(_narrowed(values)) if values.count() == cells.count() and has_full_years else None
 
+
+def interpret(cells: pl.Series, given_order: str | None) -> list[Interpretation]:
+    """One reading, or one for each order of day, month and year that the cells leave open."""
     days, clocks = cells.str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
     offsets = _mapped(clocks.fill_null("0:00"), _since_midnight).cast(pl.Duration("us"))
     distinct = days.drop_nulls().unique().to_list()
     readings = {order: {text: _day(text, order) for text in distinct} for order in DATE_ORDERS}
     orders = _open_orders(readings, given_order)
     matters = readings["day-first"] != readings["month-first"] or orders == ["year-first"]
-    is_dotted = all("." in text for text in sample)  # Dots say nothing about how the user writes slashes.
+    is_dotted = all("." in text for text in distinct)  # Dots say nothing about how the user writes slashes.
 
     def reading(order: str) -> Interpretation:
         values = _narrowed(_mapped(days, readings[order].get).cast(pl.Datetime("us")) + offsets)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -90,20 +90,28 @@ class Delimited(Grid):
         return self._scan(as_text).collect().get_columns()
 
     def _plain_dtypes(self) -> list[type[pl.DataType]]:
-        """Columns that start as plain numbers are parsed as such straight away, at a third of the cost."""
+        """Columns that start as plain numbers or booleans are parsed as such straight away."""
         if len(self.header) == 1:  # Only as text does an empty cell, "", differ from a blank line.
             return [pl.String]
-        samples = list(zip_longest(self.header, *self._body, fillvalue=""))[: len(self.header)]
-        return [numbers.plain_dtype(sample[1:]) or pl.String for sample in samples]
+        dtypes: list[type[pl.DataType]] = []
+        for _, *sample in islice(zip_longest(self.header, *self._body, fillvalue=""), len(self.header)):
+            marker = self.marker or next((word for word in ("NA", "?") if word in sample), "")
+            dtype = _plain_dtype([cell for cell in sample if cell and cell != marker])
+            self.marker = marker if dtype else self.marker  # Polars takes one marker for a column.
+            dtypes.append(dtype or pl.String)
+        return dtypes
 
     def _scan(self, dtypes: Sequence[type[pl.DataType]]) -> pl.LazyFrame:
         content, separator, skipped = self._csv
+        schema = {f"column_{index}": dtype for index, dtype in enumerate(dtypes)}
         return pl.scan_csv(
             content,
             has_header=False,
             separator=separator,
             skip_lines=skipped,
-            schema={f"column_{index}": dtype for index, dtype in enumerate(dtypes)},
+            schema=schema,
+            null_values={name: self.marker for name in schema if self.marker and schema[name] != pl.String}
+            or None,
             missing_columns="insert",
             glob=False,
         )
@@ -159,3 +167,8 @@ class Delimited(Grid):
     @cached_property
     def _lines(self) -> pl.Series:
         return pl.read_lines(self._text.utf8, glob=False).to_series()
+
+
+def _plain_dtype(sample: Sequence[str]) -> type[pl.DataType] | None:
+    is_boolean = sample and all(cell.lower() in ("true", "false") for cell in sample)
+    return pl.Boolean if is_boolean else numbers.plain_dtype(sample)

@@ -16,6 +16,7 @@ class Grid:
     head: Head | None = None  # None if the format has no room for titles and footnotes.
     separator: str | None = None
     unit = "row"
+    marker = ""  # What the nulls were written as, in columns that are already numbers.
 
     def line(self, row: int) -> int:
         return row + 1

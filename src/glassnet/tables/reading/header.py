@@ -31,6 +31,10 @@ class Head:
         return [f"header on {unit} {self.header.line}"] if self.header.line > 1 else []
 
 
+def known_levels(expected: Mapping[str, Expected]) -> set[str]:
+    return {folded(level) for column in expected.values() for level in column.levels}
+
+
 def is_unit(cell: str) -> bool:
     return bool(_UNIT.fullmatch(cell))
 
@@ -53,8 +57,8 @@ def find_head(
         if line is None:
             header = _header_of(table, expected)
         if header is None:
-            table = [row for row in table if not _is_comment(row)] or table
-            return Head(None, [row for row in rows if row.line >= table[0].line])
+            start = _start_of_data(filled, table, expected)
+            return Head(None, [row for row in rows if row.line >= start])
     body = [row for row in rows if row.line > header.line]
     return Head(Record(header.line, [_uncommented(header.cells[0], aligned), *header.cells[1:]]), body)
 
@@ -121,6 +125,8 @@ def _follows_details(rows: list[Record], index: int, values: dict[int, Shape]) -
     above, below = rows[:index], rows[index + 1 :]
     is_wider = _filled(row.cells) > max(_filled(other.cells) for other in above)
     is_set_apart = row.line > above[-1].line + 1 and _filled(row.cells) > 0.8 * _filled(below[-1].cells)
+    if any(row.cells == other.cells for other in above):
+        return False
     has_data_above = any(_fits_values(other, values) for other in above[1:])
     return (
         (is_wider or is_set_apart)
@@ -129,8 +135,25 @@ def _follows_details(rows: list[Record], index: int, values: dict[int, Shape]) -
     )
 
 
+def _start_of_data(rows: list[Record], table: list[Record], expected: Mapping[str, Expected]) -> int:
+    """Without a header, rows that are mostly empty may have been taken for titles."""
+    table = [row for row in table if not _is_comment(row)] or table
+    values, known = value_columns([row.cells for row in table[:40]]), known_levels(expected)
+    start = table[0]
+    for row in reversed(rows[: rows.index(start)]):
+        shapes = dict(enumerate(map(shape, row.cells)))
+        is_data = values.items() & shapes.items() or known.intersection(map(folded, row.cells))
+        if not is_data or len(row.cells) < len(start.cells) or row.line < start.line - 1:
+            break
+        start = row
+    return start.line
+
+
 def _fits_values(row: Record, values: dict[int, Shape]) -> bool:
-    return all(index < len(row.cells) and shape(row.cells[index]) == usual for index, usual in values.items())
+    fitting = sum(
+        index < len(row.cells) and shape(row.cells[index]) == usual for index, usual in values.items()
+    )
+    return fitting > len(values) / 2
 
 
 def _filled(cells: list[str]) -> int:
@@ -186,7 +209,7 @@ def _count_names(row: Record) -> int:
 def _heads_text(cells: list[str], below: list[list[str]], expected: Mapping[str, Expected]) -> bool:
     """Names, unlike labels, do not recur in their columns."""
     if are_positions(expected) or (not below and any(map(is_value, cells))):
-        known = {folded(level) for column in expected.values() for level in column.levels}
+        known = known_levels(expected)
         return bool(below) and not any(is_value(cell) or folded(cell) in known for cell in cells)
     recurring = sum(
         any(row[index : index + 1] == [cell] for row in below) for index, cell in enumerate(cells) if cell
@@ -196,24 +219,30 @@ def _heads_text(cells: list[str], below: list[list[str]], expected: Mapping[str,
 
 def _are_numbered_names(atop: dict[int, str], below: list[list[str]]) -> bool:
     """Years, wavelengths or 0, 1, 2, ... above numbers of another sort."""
+    names = list(atop.values())
+    rows = [[row[index] for index in atop] for row in below if len(row) > max(atop, default=0)]
+    if _are_years(names):
+        has_none_below = not any(re.fullmatch(r"[12]\d{3}", cell) for row in rows for cell in row)
+        is_run = len(names) > 1 and names == sorted(set(names))
+        return has_none_below or (is_run and sum(map(_are_years, rows)) < len(rows) / 2)
+    if not _are_even_steps(names) or any(map(_are_even_steps, rows if len(names) > 2 else [])):
+        return False
+    if len(names) > 3:
+        return True
+    # Data can start with 0, 1, 2 too: as counts, or as the first point of a curve.
+    column = [row[0] for row in rows]
+    is_curve = _are_even_steps([names[0], *column[:2]])
+    return all(map(str.isdigit, names)) and not any(map(str.isdigit, column)) and not is_curve
 
-    def pattern(cells: list[str]) -> str | None:
-        if not cells or not all(re.fullmatch(r"\d{1,9}(\.\d+)?", cell) for cell in cells):
-            return None
-        if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells):
-            return "years"
-        steps = {round(float(right) - float(left), 6) for left, right in pairwise(cells)}
-        is_count = cells[:2] == ["0", "1"] or len(cells) > 3
-        return "steps" if is_count and len(steps) == 1 and min(steps) > 0 else None
 
-    rows = [[row[index] for index in atop if index < len(row)] for row in below]
-    found = pattern(list(atop.values()))
-    if found == "years":
-        return not any(re.fullmatch(r"[12]\d{3}", cell) for row in rows for cell in row) or (
-            len(atop) > 1
-            and list(atop.values()) == sorted(set(atop.values()))
-            and not any(map(pattern, rows))
-        )
-    if found == "steps" and len(atop) <= 3:  # Data can start with 0, 1, 2 too.
-        return not any(row[0].isdigit() for row in rows if row)
-    return found == "steps" and not any(map(pattern, rows))
+def _are_years(cells: list[str]) -> bool:
+    return bool(cells) and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+
+
+def _are_even_steps(cells: list[str]) -> bool:
+    if not all(re.fullmatch(r"\d*\.?\d+", cell) for cell in cells) or (
+        len(cells) < 3 and cells != ["0", "1"]
+    ):
+        return False
+    steps = [float(right) - float(left) for left, right in pairwise(cells)]
+    return 0 < max(steps) < 1.001 * min(steps)

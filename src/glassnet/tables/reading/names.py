@@ -9,7 +9,7 @@ from glassnet.errors import GlassnetError, suggestion
 
 
 def folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def find_column(wanted: str, names: Iterable[str]) -> str:

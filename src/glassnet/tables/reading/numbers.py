@@ -71,7 +71,7 @@ def plain_dtype(sample: Sequence[str], mark: str = ".") -> type[pl.Int64 | pl.Fl
         return pl.Float64
     # Postcodes are all as long, and those with a leading zero may come last.
     widths = set(map(len, cells))
-    may_be_codes = (len(widths) == 1 and widths != {1}) or any(cell[0] == "0" != cell for cell in cells)
+    may_be_codes = (len(widths) == 1 and min(widths) > 2) or any(cell[0] == "0" != cell for cell in cells)
     return pl.Int64 if all(map(_NO_FRACTION.fullmatch, cells)) and not may_be_codes else None
 
 
@@ -95,10 +95,8 @@ def as_stored(values: pl.Series) -> Interpretation:
     return Interpretation(values, None, "1234" if values.dtype.is_integer() else "1234.5")
 
 
-def interpret(cells: pl.Series, sample: Sequence[str], given_mark: str | None) -> list[Interpretation]:
+def interpret(cells: pl.Series, given_mark: str | None) -> list[Interpretation]:
     """One reading, or two if the cells fit either decimal mark."""
-    if plain := _interpret_plain(cells, sample):
-        return [plain]
     cells = cells.str.replace_many(_LOOKALIKES)
     digits = cells.str.extract(_DIGITS, 0)
     factor, unit = _factors(cells.str.replace(_DIGITS, "#"), digits)
@@ -125,15 +123,15 @@ def interpret(cells: pl.Series, sample: Sequence[str], given_mark: str | None) -
     return [reading(mark) for mark in (marks if has_marks else marks[:1])]
 
 
-def _interpret_plain(cells: pl.Series, sample: Sequence[str]) -> Interpretation | None:
-    """The usual case, which needs no pattern matching."""
+def interpret_plain(cells: pl.Series, sample: Sequence[str]) -> Interpretation | None:
+    """Bare numbers, if every cell is one."""
     if all(map(_NO_FRACTION.fullmatch, sample)):
         values = cells.cast(pl.Int64, strict=False)
         return as_stored(values) if values.count() == cells.count() else None
     for mark in ".,":
         if plain_dtype(sample, mark) is pl.Float64:
             swapped = cells if mark == "." else cells.str.replace_many(_OTHER_MARK)
-            if (values := swapped.cast(pl.Float64, strict=False)).count() == cells.count():
+            if (values := widened(swapped.cast(pl.Float64, strict=False))).count() == cells.count():
                 return Interpretation(narrowed(values), mark, f"1234{mark}5")
     return None
 

@@ -95,7 +95,7 @@ class Reading:
                     f"Column {name!r}, {self.place(is_long.arg_true()[0])}, {limits.CELL_TOO_LONG}"
                 )
             stored = None if stored is None else self._kept(stored)
-            columns.append(Column(name, grid.unescaped(cells), kinds.get(name), expected.get(name), stored))
+            columns.append(Column(name, cells, kinds.get(name), expected.get(name), stored, grid))
         return columns
 
     @cached_property

@@ -53,7 +53,7 @@ class Table:
 
     def _add_labels(self, column: Column, given: GivenMarkers, markers: set[str]) -> None:
         name = column.name
-        self.values[name] = labels = column.labels(given, markers, merge=not self.predicting)
+        self.values[name] = labels = column.labels(given, markers)
         is_a_guess = not self.predicting and not markers and not given
         if is_a_guess and labels.null_count() > column.cells.null_count():
             rows = ((column.cells == "NA") & labels.is_null()).arg_true()
