@@ -40,6 +40,14 @@ def test_files_without_a_header(read_text, text, rows):
     assert read_text(text, {"#2": LABEL, "#3": NUMBER}).frame["#2", "#3"].rows() == rows
 
 
+def test_empty_rows_below_the_data_are_reported(read_text):
+    reading = read_text("x,y\n1,2\n,\n\n", {"x": NUMBER})
+    assert (reading.frame.height, reading.notes) == (
+        1,
+        ["Left out line 3: no values, below the last row of data."],
+    )
+
+
 def test_a_name_that_is_a_number_is_not_a_position(read_text):
     assert read_text("x,y\n1,2\n", {"x": NUMBER, "2": NUMBER}).frame.columns == ["x", "y"]
 

@@ -16,6 +16,7 @@ from glassnet.tables.reading.options import Expected
 from glassnet.tables.reading.shapes import is_value, shape, value_columns
 
 BLANK, EMPTY = "blank", "no values"  # A line with nothing on it, and one with nothing between its separators.
+PADDING = "no values, below the last row of data"
 HEADER, UNITS, TOTAL, NOTE = "the header again", "units", "a total", "a title or note"
 
 _TAIL = 40  # Rows at the end among which footnotes are looked for.
@@ -139,7 +140,7 @@ class _Judge:
             cells = rows[row]
             filled = [cell for cell in cells if cell]
             if reasons.get(row) in (BLANK, EMPTY):
-                found |= doubtful | {row: BLANK}
+                found |= doubtful | {row: PADDING if self.predicting and reasons[row] == EMPTY else BLANK}
                 doubtful.clear()
             elif row in reasons:
                 pass

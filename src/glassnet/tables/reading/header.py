@@ -107,9 +107,7 @@ def _without_titles(rows: list[Record], aligned: bool) -> list[Record]:
             return len(cells) == width == _filled(cells) > 1
         if aligned:
             return len(cells) in (width - 1, width) and len(cells) >= min(width, 2)
-        starts_blank = (
-            not cells[0] and _filled(cells) == len(cells) - 1
-        )  # As pandas leaves its index unnamed.
+        starts_blank = not cells[0] and all(cells[1:])  # As pandas leaves its index unnamed.
         is_sparse_data = len(cells) >= width and all(shape(cell) != "text" for cell in cells)
         return _filled(cells) > usual / 2 or starts_blank or (is_sparse_data and _filled(cells) > 1)
 
@@ -240,9 +238,8 @@ def _are_years(cells: list[str]) -> bool:
 
 
 def _are_even_steps(cells: list[str]) -> bool:
-    if not all(re.fullmatch(r"\d*\.?\d+", cell) for cell in cells) or (
-        len(cells) < 3 and cells != ["0", "1"]
-    ):
+    is_long_enough = len(cells) > 2 or cells == ["0", "1"]
+    if not is_long_enough or not all(re.fullmatch(r"\d*\.?\d+", cell) for cell in cells):
         return False
     steps = [float(right) - float(left) for left, right in pairwise(cells)]
     return 0 < max(steps) < 1.001 * min(steps)
