@@ -24,7 +24,10 @@ ACTIVATIONS = backprop.ACTIVATIONS | {
 LOSSES = backprop.LOSSES | {
     "poisson": lambda z, y: (y * np.log(np.maximum(y, 1e-300)) - y * z + np.exp(z) - y, np.exp(z) - y),
     "absolute_error": lambda z, y: (abs(z - y), np.sign(z - y)),
-    "huber": lambda z, y: (np.where(abs(z - y) < 0.3, (z - y) ** 2 / 2, 0.3 * (abs(z - y) - 0.15)), np.clip(z - y, -0.3, 0.3)),
+    "huber": lambda z, y: (
+        np.where(abs(z - y) < 0.3, (z - y) ** 2 / 2, 0.3 * (abs(z - y) - 0.15)),
+        np.clip(z - y, -0.3, 0.3),
+    ),
     "quantile": lambda z, y: (np.maximum(0.3 * (y - z), 0.7 * (z - y)), np.where(z > y, 0.7, -0.3)),
 }
 
@@ -58,7 +61,9 @@ def loss_and_gradients(net, X, y, l2=0.0, at=None, row_weights=None):
     def loss(z, y):
         return [factor * part for part in LOSSES[net.architecture.loss](z, y)]
 
-    value, weights, biases = backprop.loss_and_gradients(at[:layers], at[layers:], activation, loss, X.astype(float), y.astype(float), l2)
+    value, weights, biases = backprop.loss_and_gradients(
+        at[:layers], at[layers:], activation, loss, X.astype(float), y.astype(float), l2
+    )
     return value, weights + biases
 
 

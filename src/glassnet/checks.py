@@ -16,7 +16,9 @@ class Rule(NamedTuple):
     accepts: Callable[[Any], bool]
 
     def __or__(self, other: "Rule") -> "Rule":
-        return Rule(f"{self.description} or {other.description}", lambda x: self.accepts(x) or other.accepts(x))
+        return Rule(
+            f"{self.description} or {other.description}", lambda x: self.accepts(x) or other.accepts(x)
+        )
 
 
 def number(low: float, high: float = math.inf, ends: str = "[)") -> Rule:
@@ -25,6 +27,7 @@ def number(low: float, high: float = math.inf, ends: str = "[)") -> Rule:
     def accepts(x: Any) -> bool:
         if not isinstance(x, float | Real):
             return False
+        x = float(x)
         return low < x < high or (x == low and ends[0] == "[") or (x == high and ends[1] == "]")
 
     return Rule(f"a number in the range {ends[0]}{low:g}, {high:g}{ends[1]}", accepts)
@@ -36,13 +39,19 @@ def whole(low: int, high: float = math.inf) -> Rule:
 
 
 def one_of(*choices: str) -> Rule:
-    return Rule(f"{'one of ' * (len(choices) > 1)}{listing(choices)}", lambda x: isinstance(x, str) and x in choices)
+    return Rule(
+        f"{'one of ' * (len(choices) > 1)}{listing(choices)}", lambda x: isinstance(x, str) and x in choices
+    )
 
 
 def each(rule: Rule) -> Rule:
     return Rule(
         f"a sequence, each item {rule.description}",
-        lambda x: isinstance(x, tuple | Sequence | np.ndarray) and not isinstance(x, str) and all(map(rule.accepts, x)),
+        lambda x: (
+            isinstance(x, tuple | Sequence | np.ndarray)
+            and not isinstance(x, str)
+            and all(map(rule.accepts, x))
+        ),
     )
 
 
@@ -51,13 +60,16 @@ FLAG = Rule("True or False", lambda x: isinstance(x, bool | np.bool_))
 FUNCTION = Rule("a function", callable)
 POSITIVE, NOT_NEGATIVE, SHARE = number(0, ends="()"), number(0), number(0, 1)
 SEED = NONE | whole(0, 2**32 - 1)
+RANDOM_STATE = SEED | Rule("a RandomState", lambda x: isinstance(x, np.random.RandomState))
 N_JOBS = NONE | Rule("a whole number other than 0", lambda x: isinstance(x, Integral) and x != 0)
 
 
 def check_settings(owner: str, values: dict[str, Any], **rules: Rule) -> None:
     for name, rule in rules.items():
         if not rule.accepts(values[name]):
-            raise SettingError(f"The {name!r} parameter of {owner} must be {rule.description}. Got {values[name]!r} instead.")
+            raise SettingError(
+                f"The {name!r} parameter of {owner} must be {rule.description}. Got {values[name]!r} instead."
+            )
 
 
 def as_numbers(values: Any, name: str, dtype: Any = "float64") -> NDArray[Any]:
@@ -65,7 +77,9 @@ def as_numbers(values: Any, name: str, dtype: Any = "float64") -> NDArray[Any]:
     try:
         given = np.asarray(values)
         with np.errstate(over="ignore"):
-            array = given.astype(dtype, order="C", copy=False, casting="same_kind" if given.dtype.kind == "c" else "unsafe")
+            array = given.astype(
+                dtype, order="C", copy=False, casting="same_kind" if given.dtype.kind == "c" else "unsafe"
+            )
     except (TypeError, ValueError) as error:
         raise GlassnetError(f"{name} must be an array of real numbers: {error}") from None
     if not all_finite(array):
@@ -89,7 +103,9 @@ def as_row_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
     if weights.shape != (rows,):
         raise GlassnetError(f"sample_weight has shape {weights.shape}, but there are {rows} rows.")
     if weights.min() < 0:
-        raise GlassnetError(f"Negative values in sample_weight: row {weights.argmin()} weighs {weights.min():g}.")
+        raise GlassnetError(
+            f"Negative values in sample_weight: row {weights.argmin()} weighs {weights.min():g}."
+        )
     if not weights.any():
         raise GlassnetError("Sample weights must contain at least one non-zero number.")
     return weights

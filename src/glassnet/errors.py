@@ -1,7 +1,9 @@
 """Errors whose message tells the user what to change. The command line prints them without a traceback."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import SupportsInt
 
 _NAMES_SHOWN = 12
 
@@ -12,6 +14,17 @@ class GlassnetError(ValueError):
 
 class SettingError(GlassnetError, TypeError):
     """A parameter has the wrong type or value. It is both kinds of error, as it is in scikit-learn."""
+
+
+class RowError(GlassnetError):
+    """One row is at fault. The command line names its line in the file instead."""
+
+    def __init__(self, fault: str, row: SupportsInt) -> None:
+        super().__init__(fault, int(row))
+        self.fault, self.row = fault, int(row)
+
+    def __str__(self) -> str:
+        return f"Row {self.row} {self.fault}"
 
 
 class DivergenceError(GlassnetError):
@@ -33,3 +46,13 @@ def suggestion(wanted: str, names: Sequence[str]) -> str:
     by_folded = {name.casefold(): name for name in names}
     nearest = difflib.get_close_matches(wanted.casefold(), by_folded, n=1)
     return f"Did you mean {by_folded[nearest[0]]!r}?" if nearest else f"Choose from {listing(names)}."
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Wrap the imports of an optional dependency."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        remedy = f'In glassnet\'s source folder, run: pip install ".[{extra}]"'
+        raise GlassnetError(f"{purpose} needs the package {error.name}. {remedy}") from None

@@ -33,7 +33,9 @@ class _Views(list[Array]):
     """Views of the flat vector. Assigning an item writes through, where a plain list would lose the link."""
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        targets, sources = (self[index], list(values)) if isinstance(index, slice) else ([self[index]], [values])
+        targets, sources = (
+            (self[index], list(values)) if isinstance(index, slice) else ([self[index]], [values])
+        )
         sources = [checks.as_numbers(source, "A layer's parameters") for source in sources]
         wanted, given = [view.shape for view in targets], [source.shape for source in sources]
         if given != wanted:
@@ -43,7 +45,11 @@ class _Views(list[Array]):
 
 
 def design(
-    sizes: Sequence[int], activation: str | Sequence[str], loss: str, dtype: Any, loss_parameter: float | None = None
+    sizes: Sequence[int],
+    activation: str | Sequence[str],
+    loss: str,
+    dtype: Any,
+    loss_parameter: float | None = None,
 ) -> Architecture:
     """Check a description of a network, and bring it to the engine's form."""
     dtype = np.dtype(dtype).name
@@ -56,7 +62,9 @@ def design(
     if len(activations) != hidden:
         raise SettingError(f"There are {hidden} hidden layers, but {len(activations)} activations.")
     if loss == "cross_entropy" and sizes[-1] == 1:
-        raise SettingError("cross_entropy needs one output for each class. For one output, use binary_cross_entropy.")
+        raise SettingError(
+            "cross_entropy needs one output for each class. For one output, use binary_cross_entropy."
+        )
     default, rule = _LOSS_PARAMETERS.get(loss, (0.0, checks.NOT_NEGATIVE))
     checks.check_settings("Network", locals(), loss_parameter=checks.NONE | rule)
     parameter = default if loss_parameter is None else float(loss_parameter)
@@ -72,8 +80,8 @@ class Network:
     `activation` is one name for all hidden layers, or one for each. The `loss` decides the output's own
     activation. `loss_parameter` is Huber's threshold or the quantile.
 
-    Biases start at 0. Weights start from Glorot's uniform distribution or, given `initial_scale`, from a normal
-    one with that deviation. `weights` and `biases` give the start outright, one array for each layer.
+    Biases start at 0. Weights start from Glorot's uniform distribution or, given `initial_scale`, from a
+    normal one with that deviation. `weights` and `biases` give the start outright, one array for each layer.
     """
 
     def __init__(
@@ -89,7 +97,9 @@ class Network:
         biases: Sequence[Any] | None = None,
         loss_parameter: float | None = None,
     ) -> None:
-        checks.check_settings("Network", locals(), seed=checks.SEED, initial_scale=checks.NONE | checks.NOT_NEGATIVE)
+        checks.check_settings(
+            "Network", locals(), seed=checks.SEED, initial_scale=checks.NONE | checks.NOT_NEGATIVE
+        )
         self.architecture = design(sizes, activation, loss, dtype, loss_parameter)
         self.parameters = self.architecture.new_vector()
         self.seed = secrets.randbits(32) if seed is None else int(seed)
@@ -115,7 +125,9 @@ class Network:
     def __repr__(self) -> str:
         net = self.architecture
         activation = net.activations[0] if len(set(net.activations)) == 1 else list(net.activations)
-        return f"Network({list(net.sizes)}, activation={activation!r}, loss={net.loss!r}, dtype={net.dtype!r})"
+        return (
+            f"Network({list(net.sizes)}, activation={activation!r}, loss={net.loss!r}, dtype={net.dtype!r})"
+        )
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -149,7 +161,9 @@ class Network:
     def astype(self, dtype: Any) -> "Network":
         """A copy in the given precision."""
         net = self.architecture
-        copy = Network.blank(design(net.sizes, net.activations, net.loss, dtype, net.loss_parameter), self.seed)
+        copy = Network.blank(
+            design(net.sizes, net.activations, net.loss, dtype, net.loss_parameter), self.seed
+        )
         copy.weights, copy.biases = self.weights, self.biases
         return copy
 
@@ -157,11 +171,13 @@ class Network:
         """Each neuron's weights and bias, one line apiece."""
         lines = []
         names = (*self.architecture.activations, self.output_activation)
-        for layer, (weights, biases, name) in enumerate(zip(self.weights, self.biases, names, strict=True), 1):
-            lines.append(f"Layer {layer} ({name})")
-            for unit, (incoming, bias) in enumerate(zip(weights.T, biases, strict=True), 1):
+        for layer, (weights, biases, name) in enumerate(zip(self.weights, self.biases, names, strict=True)):
+            lines.append(f"layers[{layer}], {name}")
+            for unit, (incoming, bias) in enumerate(zip(weights.T, biases, strict=True)):
                 listed = " ".join(f"{weight:+.{digits}f}" for weight in incoming)
-                lines.append(f"  neuron {unit:>{len(str(len(biases)))}}  bias {bias:+.{digits}f}  weights {listed}")
+                lines.append(
+                    f"  neuron {unit:>{len(str(len(biases)))}}  bias {bias:+.{digits}f}  weights {listed}"
+                )
         return "\n".join(lines)
 
     def predict(self, X: Any) -> Array:
@@ -171,7 +187,9 @@ class Network:
     def predict_proba(self, X: Any) -> Array:
         """One column for each class or, with several binary outputs, the probability that each is 1."""
         if not self.is_classifier:
-            raise GlassnetError(f"A network with the loss {self.architecture.loss!r} predicts no probabilities.")
+            raise GlassnetError(
+                f"A network with the loss {self.architecture.loss!r} predicts no probabilities."
+            )
         return class_probabilities(self.outputs(self.as_data(X)))
 
     def loss_and_gradients(
@@ -179,7 +197,9 @@ class Network:
     ) -> tuple[float, Gradients]:
         """The mean loss plus l2·ΣW², and its gradient by backpropagation."""
         checks.check_settings("loss_and_gradients", locals(), l2=checks.NOT_NEGATIVE)
-        with Objective(self.architecture, self.parameters, self.as_data(X, y, sample_weight), l2) as objective:
+        with Objective(
+            self.architecture, self.parameters, self.as_data(X, y, sample_weight), l2
+        ) as objective:
             loss = objective.evaluate()
         weights, biases = self.architecture.views(objective.gradient)
         return loss, Gradients([part.copy() for part in weights], [part.copy() for part in biases])
@@ -208,7 +228,12 @@ class Network:
         if not len(inputs):
             raise GlassnetError("X has no rows.")
         weights = checks.as_row_weights(sample_weight, len(inputs))
-        return as_data(net.dtype, inputs, self._targets(y, len(inputs)), None if weights is None else weights / weights.mean())
+        return as_data(
+            net.dtype,
+            inputs,
+            self._targets(y, len(inputs)),
+            None if weights is None else weights / weights.mean(),
+        )
 
     def _targets(self, y: Any, rows: int) -> Array:
         loss, outputs = self.architecture.loss, self.sizes[-1]
@@ -218,10 +243,14 @@ class Network:
         columns = outputs
         if loss == "cross_entropy":
             columns = 1
-            if targets.shape == (rows, outputs) and np.array_equal(targets, np.eye(outputs)[targets.argmax(axis=1)]):
+            if targets.shape == (rows, outputs) and np.array_equal(
+                targets, np.eye(outputs)[targets.argmax(axis=1)]
+            ):
                 targets = targets.argmax(axis=1)[:, None]
         if targets.shape != (rows, columns):
-            raise GlassnetError(f"X has {rows} rows, so y needs shape ({rows}, {columns}), but has {np.shape(y)}.")
+            raise GlassnetError(
+                f"X has {rows} rows, so y needs shape ({rows}, {columns}), but has {np.shape(y)}."
+            )
         if loss == "cross_entropy":
             wrong, wanted = ~np.isin(targets, np.arange(outputs)), f"class numbers from 0 to {outputs - 1}"
         elif loss == "binary_cross_entropy":

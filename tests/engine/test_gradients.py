@@ -64,7 +64,9 @@ def test_gradients_match_finite_differences(activation, loss):
 def test_sparse_rows_give_the_dense_gradient(sizes, rows):
     net, X, y = reference.problem(sizes, rows)
     X[abs(X) < 1.2] = 0
-    with Objective(net.architecture, net.parameters, as_data("float64", scipy.sparse.csr_array(X), y)) as objective:
+    with Objective(
+        net.architecture, net.parameters, as_data("float64", scipy.sparse.csr_array(X), y)
+    ) as objective:
         loss = objective.evaluate()
     expected_loss, expected = reference.loss_and_gradients(net, X, y)
     weights, biases = net.architecture.views(objective.gradient)

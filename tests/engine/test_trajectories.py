@@ -39,8 +39,14 @@ OPTIMIZERS = {
     "adam": lambda: Adam(0.01, 0.8, 0.9, 1e-3),
     "adam without memory": lambda: Adam(0.003, 0.0, 0.0, 1e-2),
 }
-# One row at a time; one shard; several shards with a last batch of one row; a network that threads split by weights.
-SHAPES = [([2, 8, 8, 1], 20, 1), ([5, 17, 3], 50, 16), ([20, 100, 40, 2], 513, 256), ([200, 400, 150, 5], 90, 41)]
+# One row at a time; one shard; several shards with a last batch of one row; a network that threads split by
+# weights.
+SHAPES = [
+    ([2, 8, 8, 1], 20, 1),
+    ([5, 17, 3], 50, 16),
+    ([20, 100, 40, 2], 513, 256),
+    ([200, 400, 150, 5], 90, 41),
+]
 
 
 @pytest.mark.parametrize("clip_norm", [None, 0.3])
@@ -49,7 +55,9 @@ SHAPES = [([2, 8, 8, 1], 20, 1), ([5, 17, 3], 50, 16), ([20, 100, 40, 2], 513, 2
 def test_steps_match_plain_numpy(name, sizes, rows, batch_size, clip_norm):
     net, X, y = reference.problem(sizes, rows, "logistic", "binary_cross_entropy")
     expected, losses = plain_training(net, X, y, OPTIMIZERS[name](), 3, batch_size, 0.01, clip_norm)
-    history = train(net, X, y, OPTIMIZERS[name](), 3, batch_size, 0.01, clip_norm=clip_norm, record_steps=True)
+    history = train(
+        net, X, y, OPTIMIZERS[name](), 3, batch_size, 0.01, clip_norm=clip_norm, record_steps=True
+    )
     np.testing.assert_allclose(history.step_loss, losses, rtol=1e-10)
     reference.assert_close(net.weights + net.biases, expected, 1e-10)
 
@@ -70,7 +78,15 @@ def test_one_step_worked_by_hand():
     assert [part.item() for part in net.weights + net.biases] == pytest.approx([-0.1, 2.8, 0.7, -1.1])
 
 
-@pytest.mark.parametrize(("sizes", "rows", "batch_size"), [([20, 100, 1], 3001, 500), ([54, 256, 200, 7], 700, 256), ([100, 600, 300, 9], 650, 300), ([700, 300, 2], 30, 3)])
+@pytest.mark.parametrize(
+    ("sizes", "rows", "batch_size"),
+    [
+        ([20, 100, 1], 3001, 500),
+        ([54, 256, 200, 7], 700, 256),
+        ([100, 600, 300, 9], 650, 300),
+        ([700, 300, 2], 30, 3),
+    ],
+)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_the_number_of_threads_changes_nothing(sizes, rows, batch_size, dtype, monkeypatch):
     monkeypatch.setattr("glassnet.engine.trainer.thread_count", lambda n_jobs: n_jobs)
@@ -78,14 +94,21 @@ def test_the_number_of_threads_changes_nothing(sizes, rows, batch_size, dtype, m
     results = set()
     for threads in 1, 2, 3, 5:
         net, X, y = reference.problem(sizes, rows, "relu", "cross_entropy", dtype)
-        history = train(net, X, y, Adam(0.01), 3, batch_size, 1e-4, dropout=0.2, clip_norm=1.0, n_jobs=threads)
+        history = train(
+            net, X, y, Adam(0.01), 3, batch_size, 1e-4, dropout=0.2, clip_norm=1.0, n_jobs=threads
+        )
         results.add((net.parameters.tobytes(), *history.loss))
     assert len(results) == 1
 
 
 def test_dropout_gives_the_gradient_of_the_thinned_network():
     units = 4000
-    net = Network([1, units, 1], "identity", dtype="float64", weights=[np.ones((1, units)), np.full((units, 1), 1 / units)])
+    net = Network(
+        [1, units, 1],
+        "identity",
+        dtype="float64",
+        weights=[np.ones((1, units)), np.full((units, 1), 1 / units)],
+    )
     history = train(net, [1], [0], SGD(1.0), epochs=1, dropout=0.25)
     kept = net.weights[0][0] != 1
     prediction = kept.mean() / 0.75

@@ -106,7 +106,7 @@ def activate(kind: int, z: Matrix, a: Matrix, slope: Matrix) -> None:
 
 @kernel
 def drop_out(share: float, counter: int, a: Matrix, slope: Matrix) -> None:
-    """Silence a random share of the units, and scale up the rest. Entry [i, j] uses draw number counter + i·columns + j."""
+    """Silence a random share of the units, and scale up the rest. Draws are numbered from `counter`."""
     never_inline()
     boost = 1.0 / (1.0 - share)
     for row in range(a.rows):

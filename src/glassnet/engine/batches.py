@@ -32,6 +32,9 @@ class Data(NamedTuple):
     sparse: SparseRows | None  # Where this is None, Numba leaves out the code that reads it.
     embedding: Embedding | None = None  # With one, `inputs` holds positions in its tables.
 
+    def row_weights(self) -> Array:
+        return self.weights.astype(float) if len(self.weights) else np.ones(len(self.inputs))
+
     @property
     def kind(self) -> InputKind:
         return "sparse" if self.sparse else "embedded" if self.embedding else "dense"

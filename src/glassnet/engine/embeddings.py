@@ -1,7 +1,7 @@
 """Learned embeddings: each input is a position in a table, and stands for the table's row there.
 
-A category is a whole position. A number falls between two knots and takes a blend of their rows, which makes its
-embedding a piecewise-linear function. A *lookup* fills up to four of the network's inputs from one table:
+A category is a whole position. A number falls between two knots and takes a blend of their rows, which makes
+its embedding a piecewise-linear function. A *lookup* fills up to four of the network's inputs from one table:
 
     table = gain * (base + offsets)
 
@@ -20,21 +20,23 @@ from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, as_matrix, entry, matrix_in
 from glassnet.engine.machine.vectors import QUAD, ROWS_AHEAD, load_quad, prefetch, store, where
 
-# It reads the position in `column`, uses `rows` table rows from `first_row` on, of which the first `knots` are
-# ordered, and writes from input number `input` on. A later lookup may overwrite the lanes it does not need.
+# It reads the position in `column`, uses `rows` table rows from `first_row` on, of which the first `knots`
+# are ordered, and writes from input number `input` on. A later lookup may overwrite the lanes it does not
+# need.
 LOOKUP = record("column first_row rows knots input", "increment_scale")
 
 
 class Embedding(NamedTuple):
     lookups: Array
-    tables: Array  # (rows + 1, QUAD). The extra row is blended with weight 0.
+    # (rows, QUAD). It ends in spare rows: one to blend with weight 0, and more to fill a cache line.
+    tables: Array
     base: Array  # Like `tables`. It and the next are empty in a model that has finished training.
     table_gradient: Array
 
 
 def count_parameters(embedding: Embedding) -> int:
     """They end the flat vector: an increment for each table row, and then a gain for each lookup."""
-    return (len(embedding.tables) + len(embedding.lookups)) * QUAD
+    return embedding.tables.size + len(embedding.lookups) * QUAD
 
 
 @kernel

@@ -6,9 +6,9 @@ from glassnet.engine.batches import read_only
 from glassnet.engine.compiling import EntryPoint
 from glassnet.engine.layout import Array, record
 
-# A feature reads one column, modulo `period` if that is not 0. A number is placed among knots[first : first + count],
-# and held to their ends. A category has no knots: it is its own position, from 0 to count - 1. A missing or unknown
-# value goes to position `count`.
+# A feature reads one column, modulo `period` if that is not 0. A number is placed among knots[first : first +
+# count], and held to their ends. A category has no knots: it is its own position, from 0 to count - 1. A
+# missing or unknown value goes to position `count`.
 FEATURE = record("column first count is_category", "period")
 
 _VALUES_PER_CALL = 2_000_000  # Ctrl-C waits for compiled code.
@@ -37,6 +37,7 @@ def _locate(raw: Array, features: Array, knots: Array, positions: Array) -> None
 
 def locate(raw: Array, features: Array, knots: Array) -> Array:
     raw, knots = read_only(raw, "float64"), read_only(knots, "float64")
+    features = np.require(features, requirements=["C", "W"])
     positions = np.empty((len(raw), len(features)), np.float32)
     chunk = _VALUES_PER_CALL // len(features) + 1
     for start in range(0, len(raw), chunk):

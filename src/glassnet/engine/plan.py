@@ -1,7 +1,7 @@
 """How a batch is cut up, and where its intermediate values live.
 
-Sums are taken in an order that the plan fixes from shapes alone. That is why the number of threads changes the
-speed and never the result. There are two ways to share a step:
+Sums are taken in an order that the plan fixes from shapes alone. That is why the number of threads changes
+the speed and never the result. There are two ways to share a step:
 
 - A small network is cheap to copy between cores, so the batch is cut into *shards*. One thread takes a shard
   forward and backward into that shard's own gradient, and the update adds the gradients up.
@@ -23,10 +23,12 @@ from glassnet.engine.machine.emitter import VECTOR_BYTES
 from glassnet.engine.machine.tiles import PANEL_VECTORS
 from glassnet.engine.machine.vectors import QUAD
 
-# weights and biases are offsets into the parameters; z, a, slope and delta into the scratch. Entry 0 is the input.
+# weights and biases are offsets into the parameters; z, a, slope and delta into the scratch. Entry 0 is the
+# input.
 LAYER = record("units activation weights weight_step biases z a slope delta row_step")
 # A run of parameters that is updated alike. Each piece of the update is a few of these. The step's rate is
-# multiplied by `rate`, and each step shrinks the parameters by the step's rate times `decay`, apart from the gradient.
+# multiplied by `rate`, and each step shrinks the parameters by the step's rate times `decay`, apart from the
+# gradient.
 SEGMENT = record("start stop piece is_weight", "rate decay")
 SHAPE = record(
     "loss shards pieces block_rows slots targets target_lines spare spare_rows groups embedding",

@@ -4,6 +4,7 @@ A small network trains on a row faster than NumPy can shuffle it.
 """
 
 import functools
+import zlib
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,10 @@ class Shuffler:
         random.set_state(("MT19937", self.state[:_WORDS], int(self.state[_WORDS]), 0, 0.0))
         return random
 
+    def fingerprint(self) -> int:
+        """A seed for another stream, taken without moving this one."""
+        return zlib.crc32(self.state.data)
+
     def shuffle(self, order: Array) -> None:
         _shuffle.compiled("int64", self.state, order)(self.state, order)
 
@@ -66,7 +71,7 @@ def _twisted(word: int, following: int, distant: int) -> int:
 
 
 @kernel
-def _tempered(word: int) -> int:
+def _tempered(word: Any) -> int:
     word ^= word >> 11
     word ^= (word << 7) & 0x9D2C5680
     word ^= (word << 15) & 0xEFC60000
@@ -76,7 +81,8 @@ def _tempered(word: int) -> int:
 @EntryPoint
 def _shuffle(state: Array, order: Array) -> None:
     """Fisher and Yates's shuffle. A draw that is too large swaps an entry with itself: a branch would mispredict."""
-    position, last, mask = np.int64(state[_WORDS]), len(order) - 1, 0xFFFFFFFF
+    position: Any = np.int64(state[_WORDS])
+    last, mask = len(order) - 1, 0xFFFFFFFF
     while last > 0:
         if position == _WORDS:
             for i in range(_WORDS - _MIDDLE):

@@ -1,6 +1,6 @@
 """The first layer's two products for sparse rows. Their cost follows the number of stored values."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,8 @@ def sparse_forward(x: SparseRows, rows: Array, weights: Matrix, biases: Matrix, 
     _clear(z)
     for slot in range(z.rows):
         for k in range(x.starts[rows[slot]], x.starts[rows[slot] + 1]):
-            _add_scaled(x.values[k], weights, np.int64(x.columns[k]), z, slot)
+            column: Any = np.int64(x.columns[k])
+            _add_scaled(x.values[k], weights, column, z, slot)
         _add_scaled(1.0, biases, 0, z, slot)
 
 

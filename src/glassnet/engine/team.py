@@ -7,7 +7,8 @@ from glassnet.engine.layout import Array, aligned_zeros
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.system import nap, observe, publish, spin, yield_core
 
-# `signals` holds these two, and then how many barriers each thread has reached. Each has cache lines of its own.
+# `signals` holds these two, and then how many barriers each thread has reached. Each has cache lines of its
+# own.
 _SPACING = 16
 DISMISSED, STALLS, _FIRST_THREAD = 0, _SPACING, 2 * _SPACING
 

@@ -9,7 +9,8 @@ from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix
 from glassnet.engine.machine.vectors import Vector, lane_sum, lanes, load, splat, sqrt, store
 
-# REPORT changes nothing, and leaves the gradient in the first row of the moments. MEASURE only sums its squares.
+# REPORT changes nothing, and leaves the gradient in the first row of the moments. MEASURE only sums its
+# squares.
 SGD, MOMENTUM, NESTEROV, ADAM, REPORT, MEASURE = range(6)
 
 
@@ -102,8 +103,8 @@ def update(
 ) -> None:
     """Update a range of pieces, and leave each segment's ΣW² from before the step in `squares`.
 
-    `state` is the parameters, each shard's sum of gradients, and the moments. `factors` is (scale, pull, rate),
-    where gradient = scale·sum + pull·W, and biases feel no pull.
+    `state` is the parameters, each shard's sum of gradients, and the moments. `factors` is (scale, pull,
+    rate), where gradient = scale·sum + pull·W, and biases feel no pull.
     """
     never_inline()
     scale, pull, plain_rate = factors

@@ -137,6 +137,12 @@ def absolute(code: Emitter, x: Value) -> Value:
 
 
 @primitive(vector_of)
+def fused(code: Emitter, a: Value, b: Value, c: Value) -> Value:
+    """a·b + c, rounded once, on any CPU."""
+    return code.lanewise("fma", a, b, c)
+
+
+@primitive(vector_of)
 def sqrt(code: Emitter, x: Value) -> Value:
     return code.lanewise("sqrt", x)
 
