@@ -1,0 +1,176 @@
+"""The fitted model: a schema, a short list of operations, and a record of how it was trained."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import takewhile
+from typing import Any, Literal, Protocol, TypeVar, get_args
+
+import numpy as np
+
+from glassnet.checks import all_finite
+from glassnet.engine.layout import Array
+from glassnet.errors import GlassnetError, RowError
+from glassnet.model.intervals import Intervals
+from glassnet.model.operations import Call, Dense, Ensemble, Restore, require
+from glassnet.network import Network, class_probabilities
+
+Task = Literal["regression", "classification", "multilabel"]
+Kind = Literal["number", "category", "boolean", "date", "time"]
+
+Part = TypeVar("Part")
+
+_VALUES_PER_CHUNK = 1 << 21  # Keeps the intermediate values of a long prediction small.
+
+
+class Operation(Protocol):
+    def check(self, width: int, raw_width: int) -> int: ...
+
+    def apply(self, values: Array, call: Call) -> Array: ...
+
+
+@dataclass(frozen=True)
+class Column:
+    """An input. Its raw value is a number: seconds for a date or time, and for a category its place in `levels`.
+
+    NaN stands for a missing value or an unknown level.
+    """
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()
+    spelling: str | None = None  # How the training file wrote its numbers or dates.
+    low: float = -math.inf  # The range of a number or date in training, if known.
+    high: float = math.inf
+
+    def check(self) -> None:
+        texts = self.name, self.spelling or "", *self.levels
+        require(
+            all(isinstance(text, str) for text in texts) and self.kind in get_args(Kind), "columns are whole"
+        )
+        require(self.low <= self.high, "ranges run from low to high")
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    estimator: str  # The public class that `load` wraps this in.
+    task: Task
+    columns: tuple[Column, ...]
+    operations: tuple[Operation, ...]
+    targets: tuple[str, ...] = ()  # Their names, if they had any.
+    classes: Array | None = None
+    named: bool = False  # Whether the training data named its columns.
+    allows_missing: bool = False
+    intervals: Intervals | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    record: dict[str, Any] = field(default_factory=dict)  # History, scores, and what training needs to go on.
+
+    def check(self) -> int:
+        """Return the number of outputs, or raise ValueError if the parts do not fit together."""
+        require(self.task in get_args(Task) and self.columns and self.operations, "the model is whole")
+        require(isinstance(self.settings, dict) and isinstance(self.record, dict), "its settings are a table")
+        for column in self.columns:
+            column.check()
+        require(len({column.name for column in self.columns}) == len(self.columns), "column names differ")
+        width = len(self.columns)
+        for operation in self.operations:
+            width = operation.check(width, len(self.columns))
+        if self.task != "regression":
+            is_binary = self.task == "classification" and width == 1
+            shapes = [(1,), (2,)] if is_binary else [(width,)]
+            require(self.classes is not None and self.classes.shape in shapes, "each output has its class")
+        require(
+            len(self.targets) in (0, 1 if self.task == "classification" else width), "targets match outputs"
+        )
+        if self.intervals:
+            self.intervals.check(width)
+        return width
+
+    def outputs(self, raw: Any, n_jobs: int | None = None, first_row: int = 0) -> Array:
+        """From raw (rows, columns) values, dense or CSR, to (rows, outputs): predicted values, or probabilities."""
+        rows = raw.shape[0]
+        chunk = max(_VALUES_PER_CHUNK // len(self.columns), 1024)
+        if rows <= chunk:
+            outputs = self._apply(raw, n_jobs)
+        else:
+            outputs = np.concatenate(
+                [self._apply(raw[start : start + chunk], n_jobs) for start in range(0, rows, chunk)]
+            )
+        if not all_finite(outputs):
+            row = np.argwhere(~np.isfinite(outputs))[0, 0]
+            raise RowError("holds values so large that the prediction overflows.", first_row + row)
+        return outputs
+
+    def _apply(self, raw: Any, n_jobs: int | None) -> Array:
+        values, call = raw, Call(raw, n_jobs)
+        for operation in self.operations:
+            values = operation.apply(values, call)
+        return values
+
+    def interval(self, outputs: Array, coverage: float) -> Array:
+        if not self.intervals:
+            raise GlassnetError(
+                "This model has no prediction intervals. They come with regression on tables."
+            )
+        return self.intervals.around(outputs, coverage)
+
+    def far_outside(self, raw: Array) -> Array:
+        """Which raw values lie beyond their training range by more than half that range."""
+        return (raw < self._far_limits[0]) | (raw > self._far_limits[1])
+
+    @cached_property
+    def _far_limits(self) -> Array:
+        halves = [(column.low, column.high, column.high / 2 - column.low / 2) for column in self.columns]
+        return np.array([(low - half, high + half) for low, high, half in halves]).T
+
+    def as_network_sees(self, raw: Array, targets: Array, member: int = 0) -> tuple[Array, Array]:
+        """The inputs of the network, or of one member, and the targets in the units of its outputs."""
+        values = raw
+        for operation in takewhile(
+            lambda operation: not isinstance(operation, Dense | Ensemble), self.operations
+        ):
+            values = operation.apply(values, Call(raw))
+        for ensemble in self.all(Ensemble):
+            values = ensemble.embedded(values, member)
+        for scaling in self.all(Restore):
+            targets = scaling.inverse().apply(targets)
+        return values, targets
+
+    def find(self, kind: type[Part]) -> Part:
+        """The operation of this type."""
+        [operation] = self.all(kind)
+        return operation
+
+    def all(self, kind: type[Part]) -> list[Part]:
+        return [operation for operation in self.operations if isinstance(operation, kind)]
+
+    def networks(self) -> list[Network]:
+        members = [member for ensemble in self.all(Ensemble) for member in ensemble.members]
+        return [dense.network for dense in self.all(Dense)] + [member.network for member in members]
+
+    def probabilities(self, outputs: Array) -> Array:
+        return class_probabilities(outputs) if self.task == "classification" else outputs
+
+    def decide(self, outputs: Array) -> Array:
+        """Labels for a classifier. A single value comes as a flat array."""
+        if self.classes is None:
+            return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+        if self.task == "multilabel":
+            return (outputs > 0.5).astype(np.int64)
+        return self.classes.take(
+            outputs[:, 0] > 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1), mode="clip"
+        )
+
+
+def numbered_columns(count: int) -> tuple[Column, ...]:
+    """Columns for data that had no names. They are named as the columns of a file with no header are."""
+    return tuple(Column(f"#{position}") for position in range(1, count + 1))
+
+
+def with_ranges(columns: Sequence[Column], raw: Array) -> tuple[Column, ...]:
+    ranges = zip(columns, np.fmin.reduce(raw).tolist(), np.fmax.reduce(raw).tolist(), strict=True)
+    return tuple(
+        replace(column, low=low, high=high) if column.kind in ("number", "date") and low < high else column
+        for column, low, high in ranges
+    )

@@ -1,0 +1,249 @@
+"""The operations that a model's prediction is made of.
+
+Each takes the (rows, width) values so far, and returns the next values. `check`
+is given that width and the raw inputs' width. It returns the next width, or raises ValueError if the
+operation does not hang together.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from glassnet.checks import all_finite
+from glassnet.engine.batches import as_data
+from glassnet.engine.embeddings import LOOKUP, Embedding
+from glassnet.engine.inference import infer
+from glassnet.engine.layout import Array
+from glassnet.engine.locating import FEATURE, locate
+from glassnet.engine.machine.vectors import QUAD
+from glassnet.network import Network
+
+
+class Call(NamedTuple):
+    """What an operation may need of the prediction that it is part of."""
+
+    raw: Array
+    n_jobs: int | None = None
+
+
+def require(condition: object, claim: str) -> None:
+    if not condition:
+        raise ValueError(f"it is not so that {claim}")
+
+
+def require_numbers(shape: tuple[int, ...], *arrays: Array) -> None:
+    for array in arrays:
+        require(array.dtype.kind == "f" and array.shape == shape, f"an array holds {shape} floats")
+        require(all_finite(array), "its numbers are finite")
+
+
+def _require_indices(indices: Array, limit: int | Array, what: str) -> None:
+    require(
+        indices.dtype.kind == "i" and np.all((indices >= 0) & (indices < limit)), f"every {what} is in range"
+    )
+
+
+@dataclass(frozen=True)
+class Standardise:
+    """(x - shift) / scale"""
+
+    shift: Array
+    scale: Array
+
+    def check(self, width: int, raw_width: int) -> int:
+        require_numbers((width,), self.shift, self.scale)
+        require(np.all(self.scale > 0), "scales are positive")
+        return width
+
+    def apply(self, values: Any, call: Call | None = None) -> Any:
+        if not isinstance(values, np.ndarray):  # A CSR matrix, which a shift would fill in.
+            if self.shift.any():
+                return self.apply(values.toarray())
+            parts = values.data / self.scale[values.indices], values.indices, values.indptr
+            return type(values)(parts, shape=values.shape)
+        shifted = values - self.shift
+        return np.divide(shifted, self.scale, out=shifted)
+
+
+@dataclass(frozen=True)
+class Restore:
+    """x · scale + shift"""
+
+    shift: Array
+    scale: Array
+
+    def check(self, width: int, raw_width: int) -> int:
+        return self.inverse().check(width, raw_width)
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        return values * self.scale + self.shift
+
+    def inverse(self) -> Standardise:
+        return Standardise(self.shift, self.scale)
+
+
+@dataclass(frozen=True)
+class Chebyshev:
+    """T₁(x), ..., up to `degree`, for one column after another. T₀ = 1, T₁ = x and Tₖ₊₁ = 2x·Tₖ - Tₖ₋₁."""
+
+    degree: int
+
+    def check(self, width: int, raw_width: int) -> int:
+        require(isinstance(self.degree, int) and self.degree > 0, "the degree is positive")
+        return width * self.degree
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.polynomial.chebyshev.chebvander(values, self.degree)[..., 1:].reshape(len(values), -1)
+
+
+@dataclass(frozen=True)
+class Dense:
+    """One network."""
+
+    network: Network
+
+    def check(self, width: int, raw_width: int) -> int:
+        require(self.network.sizes[0] == width, f"the network has {width} inputs")
+        return self.network.sizes[-1]
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        return self.network.outputs(as_data(self.network.architecture.dtype, values), call and call.n_jobs)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One network of an ensemble, and the embedding tables that feed it."""
+
+    network: Network
+    tables: Array
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Place each feature among its knots, look up each member's embeddings, and average the members' outputs.
+
+    `engine.locating` and `engine.embeddings` define the records.
+    """
+
+    features: Array
+    knots: Array
+    lookups: Array
+    members: tuple[Member, ...]
+
+    def check(self, width: int, raw_width: int) -> int:
+        features, lookups, first = self.features, self.lookups, self.members[0]
+        require(features.dtype == FEATURE and lookups.dtype == LOOKUP and len(lookups), "records are whole")
+        require_numbers((len(self.knots),), self.knots)
+        require_numbers((len(features),), features["period"])
+        _require_indices(features["column"], width, "feature's column")
+        _require_indices(features["count"] - 1, len(first.tables), "feature's count")
+        numbers = features[features["is_category"] == 0]
+        _require_indices(numbers["first"], len(self.knots) - numbers["count"] + 1, "knot")
+        _require_indices(lookups["column"], len(features), "lookup's feature")
+        _require_indices(lookups["input"], first.network.sizes[0], "lookup's input")
+        require(
+            np.all(lookups["rows"] == features["count"][lookups["column"]] + 1), "tables fit their features"
+        )
+        _require_indices(lookups["first_row"], len(first.tables) - lookups["rows"], "table")
+        for member in self.members:
+            net = member.network.architecture
+            require_numbers((len(first.tables), QUAD), member.tables)
+            require(
+                net.dtype == member.tables.dtype == "float32" and net.activations,
+                "members are float32 networks",
+            )
+            ends = net.sizes[0], net.sizes[-1], net.loss
+            require(
+                ends == (first.network.sizes[0], first.network.sizes[-1], first.network.architecture.loss),
+                "members are alike",
+            )
+        return first.network.sizes[-1]
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        data = as_data("float32", locate(values, self.features, self.knots))
+        total = np.zeros((len(values), self.members[0].network.sizes[-1]))
+        for member in self.members:
+            total += member.network.outputs(
+                data._replace(embedding=self.embedding(member)), call and call.n_jobs
+            )
+        is_softmax = self.members[0].network.output_activation == "softmax"
+        return total / (total.sum(axis=1, keepdims=True) if is_softmax else len(self.members))
+
+    def embedded(self, values: Array, member: int) -> Array:
+        """The inputs that one member's network gets."""
+        chosen = self.members[member]
+        data = as_data("float32", locate(values, self.features, self.knots))._replace(
+            embedding=self.embedding(chosen)
+        )
+        return infer(chosen.network.architecture, chosen.network.parameters, data, layer=0)[0]
+
+    def embedding(self, member: Member) -> Embedding:
+        tables = np.require(member.tables, requirements=["C", "W"])
+        return Embedding(np.require(self.lookups, requirements=["C", "W"]), tables, tables[:0], tables[:0])
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Add a straight line for each of these raw columns, where it lies below `low` or above `high`."""
+
+    columns: Array
+    low: Array
+    high: Array
+    slopes_below: Array  # (columns, outputs)
+    slopes_above: Array
+
+    def check(self, width: int, raw_width: int) -> int:
+        _require_indices(self.columns, raw_width, "trend's column")
+        require_numbers(self.columns.shape, self.low, self.high)
+        require_numbers((len(self.columns), width), self.slopes_below, self.slopes_above)
+        return width
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        assert call is not None
+        x = call.raw[:, self.columns]
+        with np.errstate(over="ignore", invalid="ignore"):
+            below, above = (
+                np.fmin(x - self.low, 0),
+                np.fmax(x - self.high, 0),
+            )  # These make a missing value 0.
+            return (
+                values
+                + np.einsum("rc,co->ro", below, self.slopes_below)
+                + np.einsum("rc,co->ro", above, self.slopes_above)
+            )
+
+
+@dataclass(frozen=True)
+class Expand:
+    """Make each output from one column: 1 if it equals the output's `level`, else 0. This is one-hot encoding.
+
+    The level MISSING marks missing values instead. The level VALUE passes the number on, or `fill` if it is
+    missing.
+    """
+
+    VALUE: ClassVar[int] = -1
+    MISSING: ClassVar[int] = -2
+
+    columns: Array
+    levels: Array
+    fill: Array
+
+    def check(self, width: int, raw_width: int) -> int:
+        _require_indices(self.columns, width, "column")
+        require(
+            self.levels.shape == self.columns.shape and self.levels.dtype.kind == "i",
+            "each output has a level",
+        )
+        require_numbers((len(self.columns),), self.fill)
+        return len(self.columns)
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        x = values[:, self.columns]
+        missing = np.isnan(x)
+        marks = np.where(self.levels == self.MISSING, missing, x == self.levels)
+        return np.where(self.levels == self.VALUE, np.where(missing, self.fill, x), marks)
+
+
+PARTS = Standardise, Restore, Chebyshev, Expand, Dense, Member, Ensemble, Trend
