@@ -27,14 +27,24 @@ class Descent(Trainer):
         data: Data,
         order: Array,
         batch_size: int,
+        settings: dict[str, float],
         n_jobs: int | None = None,
         segments: Array | None = None,
-        **settings: float,
     ) -> None:
         net = memory.network
-        super().__init__(net.architecture, net.parameters, memory.moments, data, order, batch_size, n_jobs, "train", segments)
+        super().__init__(
+            net.architecture,
+            net.parameters,
+            memory.moments,
+            data,
+            order,
+            batch_size,
+            n_jobs,
+            "train",
+            segments,
+        )
         self.optimizer, self.memory = optimizer, memory
-        settings |= {"steps_taken": memory.steps, "dropout_seed": net.seed}
+        settings = settings | {"steps_taken": memory.steps, "dropout_seed": net.seed}
         for name, value in (optimizer.job_fields() | settings).items():
             self.job[name] = value
         self._start = net.parameters.copy(), memory.moments.copy(), memory.steps, memory.epochs
@@ -67,7 +77,11 @@ class Descent(Trainer):
         memory = self.memory
         # A finite loss does not vouch for the last update, nor for Adam's second moment.
         sound = all_finite(memory.network.parameters) and all_finite(memory.moments)
-        error = None if sound or error_type else self._diverged("the weights or their gradients overflowed")
+        error = (
+            None
+            if sound or error_type not in (None, GeneratorExit)
+            else self._diverged("the weights or their gradients overflowed")
+        )
         if not sound or error_type is DivergenceError:
             memory.network.parameters[:], memory.moments[:], memory.steps, memory.epochs = self._start
         if error:

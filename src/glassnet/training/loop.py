@@ -21,7 +21,8 @@ _RULES = {
     "epochs": checks.whole(0),
     "batch_size": checks.NONE | checks.whole(1),
     "l2": checks.NOT_NEGATIVE,
-    "validation": checks.NONE | checks.Rule("a pair (X, y)", lambda x: isinstance(x, tuple | list) and len(x) == 2),
+    "validation": checks.NONE
+    | checks.Rule("a pair (X, y)", lambda x: isinstance(x, tuple | list) and len(x) == 2),
     "shuffle": checks.FLAG,
     "draws": checks.NONE | checks.whole(1),
     "dropout": checks.SHARE,
@@ -45,6 +46,7 @@ class History:
     validation_accuracy: list[float] = field(default_factory=list)
     step_loss: list[float] = field(default_factory=list)
     step_accuracy: list[float] = field(default_factory=list)
+    step_validation_accuracy: list[float] = field(default_factory=list)
 
 
 def train(
@@ -83,7 +85,9 @@ def train(
         raise GlassnetError(f"record_accuracy needs a classifier, but the loss is {net.architecture.loss!r}.")
     data = net.as_data(X, y, sample_weight)
     held_out = net.as_data(*validation) if validation else None
-    memory = optimizer.memory_of(net) or Memory.fresh(net, Shuffler.seeded(net.seed if seed is None else seed))
+    memory = optimizer.memory_of(net) or Memory.fresh(
+        net, Shuffler.seeded(net.seed if seed is None else seed)
+    )
     optimizer.memory = memory
 
     rows, history = np.arange(len(data.inputs)), History()
@@ -92,16 +96,22 @@ def train(
 
     def record_step_accuracy() -> None:
         history.step_accuracy.append(accuracy(net, data, net.outputs(data, n_jobs)))
+        if held_out:
+            history.step_validation_accuracy.append(accuracy(net, held_out, net.outputs(held_out, n_jobs)))
 
     settings = {"l2": l2, "dropout": dropout, "clip_norm": clip_norm or 0.0}
-    with Descent(optimizer, memory, data, order, batch_size, n_jobs, **settings) as descent:
+    with Descent(optimizer, memory, data, order, batch_size, settings, n_jobs) as descent:
         for _ in range(epochs):
             if draws:
                 order[:] = memory.shuffler.draw(len(rows), draws)
             elif shuffle:
                 order[:] = rows
                 memory.shuffler.shuffle(order)
-            history.loss.append(descent.run_epoch(after_step=record_step_accuracy if record_steps and record_accuracy else None))
+            history.loss.append(
+                descent.run_epoch(
+                    after_step=record_step_accuracy if record_steps and record_accuracy else None
+                )
+            )
             if record_steps:
                 history.step_loss += descent.losses.tolist()
             if record_accuracy:
@@ -119,4 +129,4 @@ def train(
 def accuracy(net: Network, data: Data, outputs: Array) -> float:
     """The weighted share of rows whose every output is decided rightly."""
     right = (net.decide(outputs).reshape(len(outputs), -1) == data.targets.round()).all(axis=1)
-    return float(np.average(right, weights=data.weights if len(data.weights) else None))
+    return float(np.average(right, weights=data.row_weights()))

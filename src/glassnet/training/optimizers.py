@@ -56,7 +56,9 @@ class Optimizer:
     def rates(self, memory: Memory, steps: int) -> Array | float:
         """The rates of the coming epoch's steps."""
         if self.decay_every == "step":
-            return self.learning_rate * self.decay ** np.arange(memory.steps, memory.steps + steps, dtype=float)
+            return self.learning_rate * self.decay ** np.arange(
+                memory.steps, memory.steps + steps, dtype=float
+            )
         return self.learning_rate * self.decay**memory.epochs
 
     def job_fields(self) -> dict[str, float]:
@@ -94,9 +96,14 @@ class Adam(Optimizer):
     correct_epsilon: bool = field(default=True, kw_only=True)
 
     def check(self, **rules: checks.Rule) -> None:
-        super().check(beta1=checks.SHARE, beta2=checks.SHARE, epsilon=checks.POSITIVE, correct_epsilon=checks.FLAG)
+        super().check(
+            beta1=checks.SHARE, beta2=checks.SHARE, epsilon=checks.POSITIVE, correct_epsilon=checks.FLAG
+        )
 
     def job_fields(self) -> dict[str, float]:
         fields = {"rule": updates.ADAM, "beta1": self.beta1, "beta2": self.beta2}
         fields |= {"epsilon": self.epsilon, "correct_epsilon": self.correct_epsilon}
-        return fields | {f"log_{beta}": math.log(fields[beta]) if fields[beta] else -math.inf for beta in ("beta1", "beta2")}
+        return fields | {
+            f"log_{beta}": math.log(fields[beta]) if fields[beta] else -math.inf
+            for beta in ("beta1", "beta2")
+        }

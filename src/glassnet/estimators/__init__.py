@@ -1,0 +1,1 @@
+"""scikit-learn's conventions, over training and a fitted model."""

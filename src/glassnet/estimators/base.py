@@ -1,0 +1,139 @@
+"""What all the estimators share: input checks, and the way to and from a fitted model's description."""
+
+import dataclasses
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from glassnet import checks
+from glassnet.engine.layout import Array
+from glassnet.model.fitted import Column, FittedModel, numbered_columns
+
+FLOATS = np.float64, np.float32
+
+
+class Estimator(BaseEstimator):
+    _rules: ClassVar[dict[str, checks.Rule]]
+    _model: FittedModel
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def _fitted(self) -> FittedModel:
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)
+        return self._model
+
+    def _keep_settings(self, arguments: dict[str, Any]) -> None:
+        """Store the arguments of `__init__` under their own names."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name in self._rules})
+
+    def _check_settings(self) -> None:
+        checks.check_settings(type(self).__name__, self.__dict__, **self._rules)
+
+    def _describe(self) -> FittedModel:
+        """The model with its settings. Functions and RandomState objects are code, so they are saved as None."""
+        model = self._fitted()
+        settings = {name: value if _is_plain(value) else None for name, value in self.get_params().items()}
+        return dataclasses.replace(model, settings=settings)
+
+    @classmethod
+    def _from_description(cls, model: FittedModel) -> Self:
+        estimator = cls()
+        estimator.set_params(
+            **{name: model.settings[name] for name in estimator.get_params() if name in model.settings}
+        )
+        estimator._take(model)
+        return estimator
+
+    def _take(self, model: FittedModel) -> None:
+        """Become `model`, and set the fitted attributes that follow from it."""
+        self._model, self.n_features_in_ = model, len(model.columns)
+        if model.named:
+            self.feature_names_in_ = np.array([column.name for column in model.columns], dtype=object)
+        if model.classes is not None:
+            self.classes_ = model.classes
+
+    def _new_model(self, **parts: Any) -> FittedModel:
+        """A description of the columns that `_numbers` met at reset, and of `parts`."""
+        names = getattr(self, "feature_names_in_", None)
+        columns = numbered_columns(self.n_features_in_) if names is None else tuple(map(Column, names))
+        # A user's subclass is saved as the class of ours that it extends.
+        public = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("glassnet."))
+        return FittedModel(public.__name__, columns=columns, named=names is not None, **parts)
+
+    def _numbers(self, X: Any, reset: bool = False, sparse: bool = False, check_finite: bool = True) -> Any:
+        """Check a matrix of numbers. A plain array skips scikit-learn's check, which outlasts a small prediction."""
+        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS
+        if is_plain and reset:
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        elif not is_plain or X.shape[1] != self.n_features_in_ or hasattr(self, "feature_names_in_"):
+            accept_sparse = "csr" if sparse else False
+            X = validate_data(
+                self, X, reset=reset, accept_sparse=accept_sparse, dtype=FLOATS, ensure_all_finite=False
+            )
+            if scipy.sparse.issparse(X):
+                X.check_format()  # Kernels trust the indices.
+        if check_finite:
+            self._require_finite(X)
+        return X
+
+    def _as_batch(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Make a batch of one from a flat row and its target."""
+        self._fitted()
+        if (
+            hasattr(X, "to_frame") and hasattr(X, "iloc") and self.n_features_in_ > 1
+        ):  # A row of a pandas frame.
+            X = X.to_frame().T.infer_objects()
+        elif not isinstance(X, dict) and np.ndim(X) < 2:
+            X = np.reshape(np.asarray(X, dtype=getattr(X, "dtype", object)), (-1, self.n_features_in_))
+        is_one_row = isinstance(X, dict) or np.shape(X)[0] == 1
+        return X, np.reshape(y, (1, -1) if np.size(y) > 1 else 1) if is_one_row else y
+
+    def _require_finite(self, X: Any) -> None:
+        if not checks.all_finite(X if isinstance(X, np.ndarray) else X.data):
+            assert_all_finite(X, input_name="X")
+
+    def _require_targets(self, y: Any) -> None:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+
+    def _numeric_targets(self, y: Any, rows: int) -> Array:
+        """Check regression targets, and return them as (rows, targets)."""
+        self._require_targets(y)
+        targets = checks.as_numbers(y.toarray() if scipy.sparse.issparse(y) else y, "y")
+        if targets.ndim not in (1, 2) or not targets.size:
+            raise ValueError(f"y must have shape (rows,) or (rows, targets), but has shape {targets.shape}.")
+        require_rows(rows, len(targets))
+        return targets.reshape(rows, -1)
+
+
+def require_rows(rows: int, target_rows: int) -> None:
+    if rows != target_rows:
+        raise ValueError(f"Found input variables with inconsistent numbers of samples: {[rows, target_rows]}")
+
+
+def as_labels(y: Any, rows: int) -> tuple[Array, Array]:
+    """Check class labels. Return the distinct ones in order, and each row's place among them."""
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
+        y = column_or_1d(y, warn=True)
+        if y.dtype == object and (missing := [label is None or label != label for label in y.tolist()]).count(
+            True
+        ):
+            raise ValueError(f"y has no label in row {missing.index(True)}.")
+        check_classification_targets(y)
+    require_rows(rows, len(y))
+    labels = np.unique(y)
+    return np.array(labels.tolist()) if y.dtype == object else labels, labels.searchsorted(y)
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple | range):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, int | float | str | np.generic | np.ndarray)

@@ -1,0 +1,374 @@
+"""Fitting, common to both estimators."""
+
+import functools
+import math
+import warnings
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice, pairwise
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.model_selection import train_test_split
+from sklearn.utils import _safe_indexing, check_random_state, indexable  # All three are public.
+
+from glassnet import checks
+from glassnet.engine.batches import Data, as_data
+from glassnet.engine.inference import infer
+from glassnet.engine.layout import Architecture, Array
+from glassnet.engine.shuffling import Shuffler
+from glassnet.errors import SettingError
+from glassnet.estimators.mlp.coefficients import Coefficients
+from glassnet.estimators.mlp.scaling import choose_scaling, summarise
+from glassnet.estimators.mlp.solvers import SOLVERS, Problem, Progress, make_optimizer, warn_unconverged
+from glassnet.estimators.mlp.stopping import Validation, Watch
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Dense, Restore, Standardise
+from glassnet.network import ACTIVATION, Network, design
+from glassnet.progress import progress_bar
+from glassnet.training.optimizers import Memory
+from glassnet.training.subject import Subject
+
+STOCHASTIC = "sgd", "adam"
+
+_HISTORY = (
+    *("n_iter_", "t_", "loss_", "best_loss_", "loss_curve_"),
+    *("validation_scores_", "best_validation_score_", "validation_loss_curve_"),
+)
+_cached_design = functools.lru_cache(maxsize=64)(design)
+
+
+class BaseMLP(Coefficients):
+    _rules: ClassVar[dict[str, checks.Rule]] = {
+        "hidden_layer_sizes": checks.whole(1) | checks.each(checks.whole(1)),
+        "activation": ACTIVATION,
+        "solver": checks.one_of("lbfgs", *STOCHASTIC),
+        "alpha": checks.NOT_NEGATIVE,
+        "batch_size": checks.one_of("auto") | checks.whole(1),
+        "learning_rate": checks.one_of("constant", "invscaling", "adaptive"),
+        "learning_rate_init": checks.POSITIVE,
+        "power_t": checks.NOT_NEGATIVE,
+        "max_iter": checks.whole(1),
+        "shuffle": checks.FLAG,
+        "random_state": checks.RANDOM_STATE,
+        "tol": checks.NOT_NEGATIVE,
+        "verbose": checks.FLAG | checks.whole(0),
+        "warm_start": checks.FLAG,
+        "momentum": checks.number(0, 1, "[]"),
+        "nesterovs_momentum": checks.FLAG,
+        "early_stopping": checks.FLAG,
+        "validation_fraction": checks.SHARE,
+        "beta_1": checks.SHARE,
+        "beta_2": checks.SHARE,
+        "epsilon": checks.POSITIVE,
+        "n_iter_no_change": checks.whole(1)
+        | checks.Rule("infinity", lambda x: isinstance(x, float) and x == math.inf),
+        "max_fun": checks.whole(1),
+        "scale": checks.one_of("auto") | checks.FLAG,
+        "dropout": checks.SHARE,
+        "clip_norm": checks.NONE | checks.POSITIVE,
+        "stopping_metric": checks.Rule("a name", lambda x: isinstance(x, str)) | checks.FUNCTION,
+        "callbacks": checks.NONE | checks.FUNCTION | checks.each(checks.FUNCTION),
+        "n_jobs": checks.N_JOBS,
+    }
+    _progress: Progress
+    loss_curve_: list[float]
+    best_loss_: float | None
+    validation_scores_: list[float] | None
+    validation_loss_curve_: list[float] | None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Train on X and y. `X_val` and `y_val` are validation rows, used in place of `validation_fraction`."""
+        if (X_val is None) != (y_val is None):
+            raise ValueError("X_val and y_val must be given together.")
+        return self._fit(X, y, sample_weight, None if X_val is None else (X_val, y_val, sample_weight_val))
+
+    def hidden_activations(self, X: Any, layer: int = -1) -> Array:
+        """The (rows, units) activations of one hidden layer: 0 is the first, and -1 the last."""
+        network = self._fitted().find(Dense).network
+        hidden = len(network.sizes) - 2
+        checks.check_settings("hidden_activations", locals(), layer=checks.whole(-hidden, hidden - 1))
+        data = self._as_data(self._numbers(X, sparse=True))
+        return infer(
+            network.architecture, network.parameters, data, layer=layer % hidden + 1, n_jobs=self.n_jobs
+        )[0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _is_stochastic(self) -> bool:
+        if self.solver not in STOCHASTIC:
+            raise AttributeError(
+                f"partial_fit is only available for stochastic optimizers. {self.solver} is not stochastic."
+            )
+        return True
+
+    def _outputs(self, X: Any) -> Array:
+        model = self._fitted()
+        X = self._numbers(X, sparse=True)
+        outputs = model.outputs(X, self.n_jobs)
+        return outputs.astype(np.promote_types(outputs.dtype, X.dtype), copy=False)
+
+    # What a classifier and a regressor each supply.
+
+    def _targets(self, y: Any, rows: int, fresh: bool, incremental: bool) -> tuple[Array, int]:
+        """Check y, and return it as the engine takes it, with the number of outputs that it needs."""
+        raise NotImplementedError
+
+    def _loss(self, outputs: int) -> tuple[str, float | None]:
+        raise NotImplementedError
+
+    def _new_description(self, network: Network, operations: tuple[Any, ...]) -> FittedModel:
+        raise NotImplementedError
+
+    def _weigh(self, targets: Array, weights: Array | None, incremental: bool) -> Array | None:
+        return weights
+
+    def _target_scaling(self, targets: Array, weights: Array | None, dtype: str) -> Restore | None:
+        return None
+
+    # Fitting.
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, held_out: tuple[Any, ...] | None, incremental: bool = False
+    ) -> Self:
+        self._check_settings()
+        if self.solver not in STOCHASTIC and (self.dropout or self.clip_norm):
+            raise SettingError(f"dropout and clip_norm need the solver 'adam' or 'sgd', not {self.solver!r}.")
+        if incremental and self.early_stopping:
+            raise ValueError("partial_fit does not support early_stopping=True")
+        fresh = not (self.__sklearn_is_fitted__() and (self.warm_start or incremental))
+        if fresh:
+            self.__dict__.pop("_model", None)
+        else:
+            self._adopt_coefficients()
+        self._forget_coefficients()
+
+        rows = self._numbers(X, reset=fresh, sparse=True, check_finite=not fresh)
+        targets, outputs = self._targets(y, rows.shape[0], fresh, incremental)
+        weights = self._weigh(targets, checks.as_row_weights(sample_weight, len(targets)), incremental)
+        if fresh:
+            self._begin(rows, targets, outputs, weights)
+        try:
+            network = self._resume(outputs, fresh, incremental)
+            mean_weight = self._mean_weight(weights, len(targets), incremental)
+            scaled_weights = (
+                None
+                if weights is None and mean_weight == 1
+                else np.full(len(targets), 1 if weights is None else weights) / mean_weight
+            )
+            data = self._as_data(rows, targets, scaled_weights)
+            problem = Problem(network, data, np.arange(len(targets)), self.alpha / mean_weight)
+            if held_out is None and self.early_stopping and self.solver != "lbfgs":
+                problem.rows, held_out = self._split(X, y, sample_weight, targets, fresh)
+            self._train(problem, self._validation(*held_out) if held_out else None, incremental)
+        except ValueError:
+            if fresh:
+                del self._model
+            raise
+        return self
+
+    def _begin(self, X: Any, targets: Array, outputs: int, weights: Array | None) -> None:
+        """Choose the scaling, and draw the first weights just as scikit-learn does."""
+        summary = summarise(X)
+        if not checks.all_finite(summary):
+            self._require_finite(X)
+        sizes = X.shape[1], *self._hidden_sizes(), outputs
+        network = Network.blank(self._architecture(sizes, X.dtype.name))
+        random = check_random_state(self.random_state)
+        names = network.architecture.activations or ("identity",)
+        for name, (inputs, units), layer, bias in zip(
+            (*names, names[-1]), pairwise(sizes), network.weights, network.biases, strict=False
+        ):
+            bound = math.sqrt((2 if name == "logistic" else 6) / (inputs + units))
+            layer[:], bias[:] = (
+                random.uniform(-bound, bound, (inputs, units)),
+                random.uniform(-bound, bound, units),
+            )
+        input_scaling = choose_scaling(X, summary, self._scale_mode(), weights)
+        self._start_from(
+            network,
+            input_scaling,
+            self._target_scaling(targets, weights, X.dtype.name),
+            Shuffler.following(random),
+        )
+
+    def _start_from(
+        self,
+        network: Network,
+        before: Standardise | None = None,
+        after: Restore | None = None,
+        random: Shuffler | None = None,
+    ) -> None:
+        if len(getattr(self, "feature_names_in_", ())) != network.sizes[0]:
+            self.__dict__.pop("feature_names_in_", None)
+        self.n_features_in_ = network.sizes[0]
+        model = self._new_description(network, tuple(filter(None, (before, Dense(network), after))))
+        model.check()
+        self._take(model)
+        self._progress = Progress(random or Shuffler.following(check_random_state(self.random_state)))
+        network.seed = self._progress.split_random.fingerprint()
+        self.t_, self.n_iter_, self.loss_curve_, self.best_loss_ = 0, 0, [], math.inf
+        self.validation_scores_ = self.best_validation_score_ = self.validation_loss_curve_ = None
+
+    def _take(self, model: FittedModel) -> None:
+        super()._take(model)
+        network = model.find(Dense).network
+        self.n_layers_, self.n_outputs_ = len(network.sizes), network.sizes[-1]
+        self.out_activation_ = network.output_activation
+
+    def _resume(self, outputs: int, fresh: bool, incremental: bool) -> Network:
+        """Bring the network and the solver's state in line with the settings, which may have changed."""
+        network, progress = self._model.find(Dense).network, self._progress
+        sizes = self.n_features_in_, *self._hidden_sizes(), outputs
+        if sizes != network.sizes:
+            raise ValueError(
+                f"The network has layers of {network.sizes}, so it cannot go on as one of {sizes}."
+            )
+        network.architecture = self._architecture(sizes, network.architecture.dtype)
+        self.out_activation_ = network.output_activation
+        if progress.solver != self.solver:
+            progress = self._progress = Progress(progress.split_random, self.solver)
+            if self.solver in STOCHASTIC:
+                progress.memory = Memory.fresh(network, Shuffler(progress.split_random.state))
+        if incremental and not fresh and progress.memory and isinstance(self.random_state, Integral):
+            progress.memory.shuffler = Shuffler.seeded(int(self.random_state))  # As in scikit-learn.
+        if not incremental or self.best_loss_ is None or progress.first_rate != self.learning_rate_init:
+            progress.stale_epochs, progress.rate_cuts, progress.first_rate = 0, 0, self.learning_rate_init
+            self.best_loss_ = math.inf
+        return network
+
+    def _mean_weight(self, weights: Array | None, rows: int, incremental: bool) -> float:
+        """Dividing by each batch's own mean, or each call's, would erase the weights when these are small."""
+        progress = self._progress
+        progress.weight_total = progress.weight_total * incremental + (
+            rows if weights is None else float(weights.sum())
+        )
+        progress.weighed_rows = progress.weighed_rows * incremental + rows
+        return progress.weight_total / progress.weighed_rows
+
+    def _split(
+        self, X: Any, y: Any, sample_weight: Any, targets: Array, fresh: bool
+    ) -> tuple[Array, tuple[Any, ...]]:
+        random = self._progress.split_random.as_random_state()
+        strata = targets > 0 if self._model.task == "classification" and self.n_outputs_ == 1 else None
+        weights = checks.as_row_weights(sample_weight, len(targets))
+        rows, held = train_test_split(
+            np.arange(len(targets)), random_state=random, test_size=self.validation_fraction, stratify=strata
+        )
+        if len(held) < 2:
+            raise ValueError(
+                "The validation set is too small. Increase 'validation_fraction' or the size of your dataset."
+            )
+        if fresh and self._progress.memory:
+            self._progress.memory.shuffler = Shuffler.following(random)
+        X, y = (_safe_indexing(part, held) for part in indexable(X, y))
+        return rows, (X, y, None if weights is None else weights[held])
+
+    def _validation(self, X: Any, y: Any, sample_weight: Any) -> Validation:
+        rows = self._numbers(X, sparse=True)
+        targets, outputs = self._targets(y, rows.shape[0], fresh=False, incremental=True)
+        if outputs != self.n_outputs_:
+            raise ValueError(f"y_val has {outputs} columns, but y has {self.n_outputs_}.")
+        weights = self._weigh(targets, checks.as_row_weights(sample_weight, len(targets)), incremental=False)
+        self.validation_scores_ = self.validation_scores_ or []
+        self.validation_loss_curve_ = self.validation_loss_curve_ or []
+        data = self._as_data(rows, targets, None if weights is None else weights / weights.mean())
+        return Validation(data, X, y, sample_weight)
+
+    def _train(self, problem: Problem, validation: Validation | None, incremental: bool) -> None:
+        stop_early = bool(self.early_stopping and validation)
+        watch = Watch(self, problem.network, self._progress, validation, stop_early)
+        self.n_iter_, self.best_loss_ = 0, None if stop_early else self.best_loss_
+        limit = 1 if incremental else self.max_iter
+        try:
+            with (
+                closing(SOLVERS[self.solver](self, problem, self._progress)) as iterations,
+                progress_bar("Training", bool(self.verbose) and not incremental) as show,
+            ):
+                for loss in islice(iterations, limit):
+                    if watch.should_stop(loss):
+                        break
+                    show(self.n_iter_ / limit)
+                else:
+                    if self.n_iter_ == limit and not incremental:
+                        warn_unconverged(self._unconverged_message())
+        except KeyboardInterrupt:
+            warnings.warn("Training interrupted by user.", stacklevel=4)
+        finally:
+            watch.keep_best()
+            if not self.warm_start:
+                self._progress.pairs.clear()  # They are twenty times the size of the network.
+
+    def _unconverged_message(self) -> str:
+        if self.solver in STOCHASTIC:
+            return (
+                f"Stochastic Optimizer: Maximum iterations ({self.max_iter}) reached and the "
+                "optimization "
+                "hasn't converged yet."
+            )
+        return f"{self.solver} failed to converge after {self.max_iter} iteration(s): increase max_iter."
+
+    def _hidden_sizes(self) -> tuple[int, ...]:
+        sizes = self.hidden_layer_sizes
+        return (int(sizes),) if isinstance(sizes, Integral) else tuple(map(int, sizes))
+
+    def _scale_mode(self) -> bool | str:
+        # With no arithmetic of scikit-learn's to follow, "lm" gets the scaling that its one penalty assumes.
+        return True if self.scale == "auto" and self.solver == "lm" else self.scale
+
+    def _architecture(self, sizes: tuple[int, ...], dtype: str) -> Architecture:
+        activation = self.activation if isinstance(self.activation, str) else tuple(self.activation)
+        loss, parameter = self._loss(sizes[-1])
+        return _cached_design(sizes, activation, loss, dtype, parameter)
+
+    def _as_data(self, X: Any, targets: Array | None = None, weights: Array | None = None) -> Data:
+        before, after = self._scalings()
+        if after and targets is not None:
+            targets = after.inverse().apply(targets)
+        return as_data(
+            self._model.find(Dense).network.architecture.dtype,
+            before.apply(X) if before else X,
+            targets,
+            weights,
+        )
+
+    def _subject(self, X: Any, y: Any, member: int) -> Subject:
+        network, rows = self._fitted().find(Dense).network, self._numbers(X, sparse=True)
+        rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
+        data = self._as_data(rows, self._targets(y, len(rows), fresh=False, incremental=True)[0])
+        optimizer = make_optimizer(self, self._progress) if self.solver in STOCHASTIC else None
+        l2 = 0.0 if self.solver == "lm" else self.alpha / (2 * len(rows))
+        return Subject(network, data, optimizer, l2, self.clip_norm or 0.0)
+
+    # Saving and loading.
+
+    def _describe(self) -> FittedModel:
+        model = super()._describe()
+        history = {name: getattr(self, name) for name in _HISTORY if hasattr(self, name)}
+        return replace(
+            model,
+            record=model.record
+            | {"history": history, "progress": self._progress.as_record(model.find(Dense).network)},
+        )
+
+    @classmethod
+    def _from_description(cls, model: FittedModel) -> Self:
+        mlp = super()._from_description(model)
+        mlp.__dict__.update(
+            {name: value for name, value in model.record["history"].items() if name in _HISTORY}
+        )
+        mlp._progress = Progress.from_record(model.record["progress"], model.find(Dense).network)
+        return mlp
