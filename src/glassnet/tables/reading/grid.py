@@ -47,3 +47,13 @@ class Grid:
 
     def check_widths(self, left_out: Sequence[int]) -> None:
         """Refuse a row of data whose cells cannot be matched to the columns."""
+
+
+class Frame(Grid):
+    """A table that is in memory already. Its rows are numbered from 0, as in Python."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.header, self.columns, self.layout = frame.columns, frame.get_columns(), []
+
+    def line(self, row: int) -> int:
+        return row

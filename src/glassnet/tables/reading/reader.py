@@ -11,7 +11,7 @@ from glassnet.errors import GlassnetError
 from glassnet.tables.reading import clutter, limits
 from glassnet.tables.reading.columns import Column
 from glassnet.tables.reading.delimited import read_delimited
-from glassnet.tables.reading.grid import Grid
+from glassnet.tables.reading.grid import Frame, Grid
 from glassnet.tables.reading.names import as_expected, distinct_names, find_column
 from glassnet.tables.reading.options import Expected, Kind, ReadOptions
 from glassnet.tables.reading.parquet import Parquet
@@ -127,6 +127,18 @@ def read(
         return Reading(_read_grid(path, options, expected), options, expected)
     except GlassnetError as error:
         raise GlassnetError(f"{'stdin' if path == '-' else path}: {error}") from error.__cause__
+
+
+def read_frame(frame: pl.DataFrame, expected: Mapping[str, Expected] | None = None) -> Reading:
+    """Read the text in a frame as that of a file would be read. Its columns keep their names."""
+    stand_ins = dict(zip(frame.columns, distinct_names(frame.columns), strict=True))
+    expected = {stand_ins[name]: column for name, column in (expected or {}).items()}
+    reading = Reading(Frame(frame.rename(stand_ins)), ReadOptions(), expected)
+    reading.frame.columns = frame.columns
+    reading.spellings = {
+        name: reading.spellings[key] for name, key in stand_ins.items() if key in reading.spellings
+    }
+    return reading
 
 
 def _read_grid(path: str | os.PathLike[str], options: ReadOptions, expected: Mapping[str, Expected]) -> Grid:

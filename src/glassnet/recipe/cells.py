@@ -1,0 +1,72 @@
+"""Which rows each member holds out.
+
+The rows are dealt into cells, and member m holds out cells m and m + 1. That serves three ends. It stops at
+the checkpoint that is best on both. It predicts each cell from the checkpoint that was best on the other, so
+the choice cannot flatter the score. And each row is predicted by two members, which shows how much averaging
+gains.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.engine.layout import Array
+from glassnet.errors import GlassnetError
+
+_CELLS, _MOST_CELLS = 12, 1024
+_ROWS_PER_CELL = 2500  # More would add little to a score, and are better spent on training.
+
+
+@dataclass(frozen=True)
+class Cells:
+    of_row: Array
+    count: int
+    scored: Array  # The cells whose predictions count towards the score.
+
+    def held_by(self, member: int, members: int) -> tuple[int, ...]:
+        """The ring of cells lies at the end, so that the latest rows of a time series are in it."""
+        ring = min(members, self.count)
+        places = (member, member + 1) if self.count >= 6 else (member,)
+        return tuple(self.count - 1 - place % ring for place in places)
+
+
+def count_cells(rows: int) -> int:
+    return min(max(rows // _ROWS_PER_CELL, _CELLS), rows, _MOST_CELLS)
+
+
+def deal(
+    rows: int,
+    count: int,
+    random: np.random.Generator,
+    strata: Array | None = None,
+    groups: Array | None = None,
+    time: Array | None = None,
+) -> Cells:
+    """Deal rows at random, evenly within `strata`; or keep `groups` whole; or cut by `time`.
+
+    With a time, only the last cell is scored: just there is the future predicted from the past alone.
+    """
+    of_row = np.empty(rows, np.int16)
+    if time is not None:
+        edges = np.unique(np.sort(time)[rows * np.arange(1, count := min(count, _CELLS)) // count])
+        edges = edges[edges > time.min()]
+        of_row[:], count = edges.searchsorted(time, "right"), len(edges) + 1
+    elif groups is not None:
+        sizes = np.bincount(groups)
+        shuffled = random.permutation(np.flatnonzero(sizes))
+        count = min(count, len(shuffled))
+        cell_of_group = np.zeros(len(sizes), np.int16)
+        cell_of_group[shuffled[np.argsort(-sizes[shuffled], kind="stable")]] = (
+            np.arange(len(shuffled)) % count
+        )
+        of_row[:] = cell_of_group[groups]
+    else:
+        order = random.permutation(rows)
+        of_row[order if strata is None else order[np.argsort(strata[order], kind="stable")]] = (
+            np.arange(rows) % count
+        )
+    if count < 2:
+        raise GlassnetError(
+            f"All the rows have the same {'time' if time is not None else 'group'}, so none can be held out."
+        )
+    return Cells(of_row, count, np.arange(count)[-1 if time is not None else 0 :])

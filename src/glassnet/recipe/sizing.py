@@ -1,0 +1,53 @@
+"""The size of the ensemble, its networks and its schedule, from the preset and the table's shape."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+# Members, the width of their layers, and the length of their training as a share of the default's.
+_SIZES = {"fast": (4, 96, 0.6), "default": (12, 128, 1.0), "best": (36, 160, 1.5)}
+PRESETS = tuple(_SIZES)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of one member."""
+
+    hidden: tuple[int, ...]
+    batch_size: int
+    steps: int
+    rate: float
+    dropout: float
+    activation: str = "silu"
+    decay: float = 0.01
+    frequency: float = 0.3  # Of the waves that a number's embedding starts from.
+    embedding_rate: float = 0.2
+    embedding_decay: float = 0.02
+
+
+def _temperaments(is_classifier: bool) -> list[dict[str, Any]]:
+    """Members that differ err differently, and between them suit both smooth and jagged targets."""
+    return [
+        {"embedding_rate": 0.03, "frequency": 0.1},
+        {"embedding_rate": 0.6, "frequency": 0.8},
+        {"activation": "relu", "dropout": 0.05 if is_classifier else 0.0},
+        {"dropout": 0.3 if is_classifier else 0.2, "decay": 0.04, "embedding_decay": 0.1},
+    ]
+
+
+def recipes(preset: str, rows: int, is_classifier: bool) -> list[Recipe]:
+    """More rows get wider networks and larger batches. They need fewer epochs, and gain less from more members."""
+    members, width, effort = _SIZES[preset]
+    size = sum(rows >= threshold for threshold in (2_000, 15_000, 200_000))
+    batch_size, width = 64 << size, round(width * (1, 1, 1.5, 2)[size])
+    epochs = 48 * min((7_000 / rows) ** 0.45, 1.0)
+    steps = max(effort * max(epochs * rows / batch_size, min(500 + 4 * rows, 1500)), rows / batch_size)
+    base = Recipe(
+        (width,) * 3,
+        batch_size,
+        round(steps),
+        0.04 if is_classifier else 0.07,
+        0.12 if is_classifier else 0.03,
+    )
+    temperaments = _temperaments(is_classifier)
+    members = max(members // 3 if size == 3 else members, len(temperaments))
+    return [replace(base, **temperaments[member % len(temperaments)]) for member in range(members)]

@@ -1,0 +1,201 @@
+"""The recipe from end to end: examples in, fitted model out."""
+
+import math
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from glassnet import checks
+from glassnet.engine.batches import Data, as_data
+from glassnet.engine.layout import Array
+from glassnet.engine.locating import locate
+from glassnet.errors import GlassnetError
+from glassnet.model.fitted import FittedModel, with_ranges
+from glassnet.model.intervals import Intervals
+from glassnet.model.operations import Ensemble
+from glassnet.recipe.cells import count_cells, deal
+from glassnet.recipe.ensemble import Assignment, train_members
+from glassnet.recipe.examples import Examples
+from glassnet.recipe.features import Features, choose_features
+from glassnet.recipe.held_out import HeldOut, pool
+from glassnet.recipe.member import Trained
+from glassnet.recipe.rows import RowsInMemory
+from glassnet.recipe.scores import summarise, trivial_outputs
+from glassnet.recipe.sizing import PRESETS, recipes
+from glassnet.recipe.targets import Goal, check_class_count, classification_goal, regression_goal
+from glassnet.recipe.trends import fit_trend
+from glassnet.tables.encoding import Encoder, chunks, without_infinities
+from glassnet.tables.reading.names import are_positions
+from glassnet.tables.schema import Schema, choose_schema
+
+RULES = {
+    "preset": checks.one_of(*PRESETS),
+    "time_limit": checks.NONE | checks.POSITIVE,
+    "random_state": checks.RANDOM_STATE,
+    "n_jobs": checks.N_JOBS,
+}
+
+_SAMPLE_VALUES, _FEWEST_SAMPLE_ROWS = 4_000_000, 5000
+_TIME_FOR_MEMBERS = 0.9  # The rest of a time limit is for what follows them.
+
+
+@dataclass(frozen=True)
+class Options:
+    preset: str = "default"
+    time_limit: float | None = None
+    random_state: int | None = None
+    n_jobs: int | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that is decided before training. A sample of the rows is enough for it."""
+
+    schema: Schema
+    encoder: Encoder
+    features: Features
+    goal: Goal
+    raw: Array  # The sample.
+    trivial: Array
+    mean_weight: float
+
+    def encode(self, examples: Examples) -> Data:
+        frame = self.encoder.select(examples.frame)
+        positions = np.empty((len(frame), len(self.features.records)), np.float32)
+        for start, raw in chunks(self.encoder, frame):
+            positions[start : start + len(raw)] = locate(raw, self.features.records, self.features.knots)
+        weights = None if examples.weights is None else examples.weights / self.mean_weight
+        return as_data("float32", positions, self.goal.encode(examples.targets), weights)
+
+
+def design_model(examples: Examples, seed: int, schema: Schema | None = None) -> Design:
+    if len(examples) < 2:
+        raise GlassnetError(f"A table model needs at least 2 rows, but there is {len(examples)} sample.")
+    schema = schema or choose_schema(examples.frame, examples.spellings)
+    encoder = Encoder(schema.columns)
+    frame = encoder.select(examples.frame)
+    if len(frame) > (size := max(_SAMPLE_VALUES // frame.width, _FEWEST_SAMPLE_ROWS)):
+        frame = _sample(frame, size, seed)
+    raw = encoder.encode(frame)
+    targets, weights, classes = (
+        examples.targets,
+        examples.weights,
+        0 if examples.classes is None else len(examples.classes),
+    )
+    if classes:
+        check_class_count(classes)
+    goal = (
+        classification_goal(targets[:, 0], classes, weights) if classes else regression_goal(targets, weights)
+    )
+    mean_weight = 1.0 if weights is None else float(weights.mean())
+    return Design(
+        schema,
+        encoder,
+        choose_features(schema.columns, raw),
+        goal,
+        raw,
+        trivial_outputs(targets, weights, classes),
+        mean_weight,
+    )
+
+
+def _sample(frame: pl.DataFrame, size: int, seed: int) -> pl.DataFrame:
+    """Random rows, and those that hold each column's extremes."""
+    ordered = [column for column in frame if column.dtype.is_numeric() or column.dtype.is_temporal()]
+    extremes = [row for column in ordered for row in (column.arg_min(), column.arg_max()) if row is not None]
+    sample = frame[
+        np.union1d(np.random.default_rng(seed).integers(len(frame), size=size), extremes).astype(np.int64)
+    ]
+    return without_infinities(sample)
+
+
+def fit_table(
+    examples: Examples,
+    options: Options,
+    validation: Examples | None = None,
+    schema: Schema | None = None,
+    show: Callable[[float], None] = lambda _: None,
+) -> tuple[FittedModel, HeldOut]:
+    started = time.perf_counter()
+    options = replace(options, random_state=secrets.randbits(32)) if options.random_state is None else options
+    seed = int(options.random_state or 0)
+    examples = examples.tidied()
+    design = design_model(examples, seed, schema)
+    strata = None if examples.classes is None else examples.targets[:, 0]
+    cells = deal(
+        len(examples),
+        count_cells(len(examples)),
+        np.random.default_rng(seed),
+        strata,
+        examples.groups,
+        examples.time,
+    )
+    rows = RowsInMemory(
+        design.encode(examples), cells.of_row, cells.scored, design.encode(validation) if validation else None
+    )
+    work = Assignment(design.features, design.goal, rows, cells, seed)
+    seconds = seconds_for_members(options, started)
+    trained = train_members(
+        work, recipes(options.preset, len(examples), strata is not None), seconds, options.n_jobs, show
+    )
+    return assemble(design, examples, trained, options, len(examples))
+
+
+def seconds_for_members(options: Options, started: float) -> float:
+    limit = options.time_limit or math.inf
+    return _TIME_FOR_MEMBERS * max(limit - (time.perf_counter() - started), limit / 4)
+
+
+def training_record(
+    examples: Examples, schema: Schema, held_out: HeldOut, trivial: Array, rows: int
+) -> dict[str, Any]:
+    return {
+        "given_columns": examples.frame.columns,
+        "left_out": schema.left_out,
+        "rows": rows,
+        "scored_rows": len(held_out.rows),
+        "scores": summarise(held_out.scores, held_out.targets, held_out.weights, trivial),
+        "trivial": trivial,
+    }
+
+
+def assemble(
+    design: Design, examples: Examples, trained: list[Trained], options: Options, rows: int
+) -> tuple[FittedModel, HeldOut]:
+    features, goal, held_out = design.features, design.goal, pool(trained, design.goal)
+    record = training_record(examples, design.schema, held_out, design.trivial, rows) | {
+        "loss_curve": np.mean([member.losses for member in trained], axis=0).tolist(),
+        "validation_loss_curve": np.mean([member.validation_losses for member in trained], axis=0).tolist(),
+        "best_checkpoints": [member.best_checkpoint for member in trained],
+    }
+    ensemble = Ensemble(
+        features.records, features.knots, features.lookups, tuple(member.member for member in trained)
+    )
+    model = FittedModel(
+        estimator="TableRegressor" if goal.scaling else "TableClassifier",
+        task="regression" if goal.scaling else "classification",
+        columns=with_ranges(design.schema.columns, design.raw),
+        operations=(ensemble, goal.scaling) if goal.scaling else (ensemble,),
+        targets=examples.target_names,
+        classes=examples.classes,
+        named=not are_positions(examples.frame.columns),
+        allows_missing=True,
+        settings=vars(options),
+        record=record,
+    )
+    if goal.scaling:
+        trend = fit_trend(
+            lambda raw: model.outputs(raw, options.n_jobs), model.columns, design.raw, goal.scaling.scale
+        )
+        intervals = Intervals.fit(
+            held_out.outputs, (held_out.targets - held_out.outputs) * held_out.shrinkage
+        )
+        model = replace(
+            model, operations=(*model.operations, trend) if trend else model.operations, intervals=intervals
+        )
+    return model, held_out

@@ -1,0 +1,61 @@
+"""What the members learn to predict, and with which loss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.engine.layout import Array
+from glassnet.errors import GlassnetError
+from glassnet.model.operations import Restore
+from glassnet.recipe.scores import row_scores
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Goal:
+    loss: str
+    prior: Array  # The output biases with which an untrained network predicts the average.
+    scaling: Restore | None = None  # For regression.
+
+    def encode(self, targets: Array) -> Array:
+        return self.scaling.inverse().apply(targets) if self.scaling else targets
+
+    def stopping_error(self, outputs: Array, targets: Array) -> Array:
+        """Squared error, of probabilities too: the log loss would stop at the first few confident mistakes."""
+        return row_scores(outputs, targets, self.scaling is None, ("squared_error",))["squared_error"]
+
+
+def check_class_count(count: int) -> None:
+    if count < 2:
+        raise GlassnetError("The target has only 1 class, so there is nothing to learn.")
+    if count > MOST_CLASSES:
+        raise GlassnetError(
+            f"The target has {count:,} classes, and the limit is {MOST_CLASSES:,}. Is it a number, "
+            "or an identifier?"
+        )
+
+
+def classification_goal(codes: Array, classes: int, weights: Array | None) -> Goal:
+    logits = np.log(np.bincount(codes, weights, minlength=classes) + 1e-9)
+    if classes == 2:
+        return Goal("binary_cross_entropy", np.diff(logits))
+    return Goal("cross_entropy", logits - logits.max())
+
+
+def regression_goal(targets: Array, weights: Array | None) -> Goal:
+    unit = np.abs(targets).max(axis=0) + np.finfo(float).tiny  # So that squares cannot overflow.
+    mean = np.average(targets / unit, axis=0, weights=weights)
+    spread = np.sqrt(np.average((targets / unit - mean) ** 2, axis=0, weights=weights))
+    import os
+
+    if (
+        os.environ.get("POIS")
+        and targets.min() >= 0
+        and np.all(mean < 5 * spread)
+        and np.all(np.mean(((targets / unit - mean) / spread) ** 3, axis=0) > 1)
+    ):
+        return Goal("poisson", np.zeros(len(mean)), Restore(np.zeros(len(mean)), mean * unit))
+    return Goal(
+        "squared_error", np.zeros(len(mean)), Restore(mean * unit, np.where(spread > 0, spread, 1.0) * unit)
+    )
