@@ -1,0 +1,1 @@
+"""The glass box: what a network computes, number by number."""

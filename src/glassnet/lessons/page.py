@@ -1,0 +1,58 @@
+"""Where a lesson puts its text, figures and results."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import glassnet
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SEED = 3141592
+
+
+class Page:
+    def __init__(self, wants_plots: bool = False) -> None:
+        self.wants_plots = wants_plots
+        self.results: dict[str, Any] = {}
+        self.blocks: list[str] = []
+        self._plots: dict[str, Axes] = {}
+
+    def heading(self, text: str) -> None:
+        self.blocks.append(f"{text}\n{'-' * len(text)}")
+
+    def say(self, text: str) -> None:
+        self.blocks.append(textwrap.fill(" ".join(text.split()), 100))
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        lines = [
+            header,
+            *([f"{cell:.10g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows),
+        ]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        self.blocks.append(
+            "\n".join("".join(map(str.rjust, line, [width + 3 for width in widths])) for line in lines)
+        )
+
+    def loss_table(self, losses: Sequence[float]) -> None:
+        epochs = sorted({1, *range(100, len(losses), 100), len(losses)})
+        self.table(["epoch", "loss"], [(epoch, losses[epoch - 1]) for epoch in epochs])
+
+    def axes(self, name: str, size: tuple[float, float] = (6.4, 4.2)) -> "Axes":
+        self._plots[name] = glassnet.plot.detached_axes(size)
+        return self._plots[name]
+
+    def save_plots(self, folder: Path, prefix: str) -> list[Path]:
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = [folder / f"{prefix}-{name}.png" for name in self._plots]
+        for path, ax in zip(paths, self._plots.values(), strict=True):
+            path.write_bytes(glassnet.plot.as_png(ax))
+        return paths
+
+
+def half_squared_error(predicted: Any, actual: Any) -> float:
+    return float(np.mean((predicted - actual) ** 2) / 2)

@@ -1,0 +1,146 @@
+"""What a model predicts, beside the data. A model here is anything with `predict`, or a function."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm, to_rgba_array
+
+from glassnet.checks import as_numbers
+from glassnet.engine.layout import Array
+from glassnet.errors import GlassnetError
+from glassnet.plot.canvas import BLUE, COLOURS, GREY, ORANGE, axes, label, plain
+
+_MOST_POINTS, _PIXELS = 2000, 240
+_MARKERS = "o^sDvP*X"
+
+
+def fit(
+    model: Any,
+    X: Any,
+    y: Any,
+    ax: Axes | None = None,
+    span: tuple[float, float] | None = None,
+    truth: Callable[[Array], Array] | None = None,
+) -> Axes:
+    """With one input: the fitted curve over `span`, the training rows and their residuals, and the training range.
+
+    With more inputs: predicted against actual.
+    """
+    ax, X = axes(ax), np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X
+    actual, predicted, shown = _outcomes(model, X, y)
+    if np.shape(X)[1] > 1:
+        ax.scatter(actual, predicted, s=12, color=BLUE, alpha=0.5, linewidths=0, label="rows")
+        ax.axline((actual[0], actual[0]), slope=1, color=GREY, linestyle="--", label="a perfect prediction")
+        return label(ax, "Predicted against actual", "actual", "predicted")
+    x = as_numbers(X, "X")[:, 0]
+    low, high = span or (x.min() - 0.15 * np.ptp(x), x.max() + 0.15 * np.ptp(x))
+    grid = np.linspace(low, high, 600)
+    ax.axvspan(x.min(), x.max(), color=GREY, alpha=0.12, linewidth=0, label="training range")
+    ax.vlines(x[shown], actual, predicted, color=ORANGE, linewidth=0.8, label="residuals")
+    ax.scatter(x[shown], actual, s=10, color="black", linewidths=0, label="training rows", zorder=3)
+    ax.plot(grid, _predictor(model)(grid[:, None]), color=BLUE, label="model")
+    if truth:
+        ax.plot(grid, truth(grid), color=GREY, linestyle="--", label="truth")
+    return label(ax, "The fit", _names(X)[0], plain(getattr(y, "name", None) or "y"))
+
+
+def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
+    """Actual minus predicted. A pattern here is something that the model has missed."""
+    ax, X = axes(ax), np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X
+    actual, predicted, shown = _outcomes(model, X, y)
+    across, name = (
+        (as_numbers(X, "X")[shown, 0], _names(X)[0]) if np.shape(X)[1] == 1 else (predicted, "predicted")
+    )
+    ax.axhline(0, color=GREY, linewidth=1)
+    ax.scatter(across, actual - predicted, s=12, color=ORANGE, alpha=0.7, linewidths=0)
+    return label(ax, "Residuals", name, "actual - predicted")
+
+
+def decision_surface(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
+    """What a model with two inputs predicts over the plane, under the rows. A classifier is paler where unsure."""
+    ax, points, y = axes(ax), as_numbers(X, "X"), np.ravel(y)
+    grid, frame = _plane(points)
+    shown = _sample(len(points))
+    points, y = points[shown], y[shown]
+    if not getattr(model, "is_classifier", hasattr(model, "classes_")):
+        image = ax.imshow(_predictor(model)(grid).reshape(_PIXELS, -1), cmap="cividis", **frame)
+        ax.scatter(points[:, 0], points[:, 1], 16, image.to_rgba(y), edgecolors="white", linewidths=0.5)
+        ax.figure.colorbar(image, ax=ax, label="predicted (surface) and actual (dots)")
+        return label(ax, "Predicted surface", *_names(X))
+
+    probabilities = _predictor(model, "predict_proba")(grid)
+    count = probabilities.shape[1]
+    colours = to_rgba_array([COLOURS[index % len(COLOURS)] for index in range(count)])
+    tint = colours[probabilities.argmax(axis=1)]
+    tint[:, 3] = 0.06 + 0.34 * np.clip((probabilities.max(axis=1) * count - 1) / max(count - 1, 1), 0, 1)
+    ax.imshow(tint.reshape(_PIXELS, -1, 4), **frame)
+    for index, name in enumerate(getattr(model, "classes_", range(count))):
+        style: Any = {
+            "color": colours[index],
+            "marker": _MARKERS[index % len(_MARKERS)],
+            "edgecolors": "white",
+        }
+        ax.scatter(
+            points[y == name, 0],
+            points[y == name, 1],
+            s=26,
+            linewidths=0.5,
+            label=plain(f"class {name}" if not isinstance(name, str) else name),
+            **style,
+        )
+    return label(ax, "Predicted class (paler where the model is unsure)", *_names(X))
+
+
+def error_surface(
+    model: Any, truth: Callable[[Array], Array], X: Any, X_test: Any, ax: Axes | None = None
+) -> Axes:
+    """Predicted minus true over the plane, for a known function of two inputs, under the training and test rows."""
+    ax, train, test = axes(ax), as_numbers(X, "X"), as_numbers(X_test, "X_test")
+    grid, frame = _plane(np.vstack([train, test]))
+    error = _predictor(model)(grid) - truth(grid)
+    image = ax.imshow(error.reshape(_PIXELS, -1), cmap="PuOr_r", norm=CenteredNorm(), **frame)
+    ax.figure.colorbar(image, ax=ax, label="predicted - true")
+    ax.scatter(train[:, 0], train[:, 1], s=4, color="black", label="training rows")
+    ax.scatter(test[:, 0], test[:, 1], s=22, color="black", marker="x", linewidths=0.8, label="test rows")
+    label(ax, "Error over the plane", *_names(X))
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2, frameon=False)
+    return ax
+
+
+def _plane(points: Array) -> tuple[Array, dict[str, Any]]:
+    """A grid that covers the points, and the arguments with which imshow lays values over it."""
+    if points.shape[1:] != (2,):
+        raise GlassnetError(f"A surface needs two inputs, but X has shape {points.shape}.")
+    margin = 0.04 * np.ptp(points, axis=0) + (np.ptp(points, axis=0) == 0)
+    across, up = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, _PIXELS).T
+    grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
+    return grid, {"extent": (*across[[0, -1]], *up[[0, -1]]), "origin": "lower", "aspect": "auto"}
+
+
+def _predictor(model: Any, method: str = "predict") -> Callable[[Any], Array]:
+    def predict(X: Any) -> Array:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "X does not have valid feature names")  # A grid has none.
+            return np.asarray(getattr(model, method, model)(X))
+
+    return predict
+
+
+def _sample(rows: int) -> Array:
+    return np.sort(np.random.default_rng(0).choice(rows, min(rows, _MOST_POINTS), replace=False))
+
+
+def _outcomes(model: Any, X: Any, y: Any) -> tuple[Array, Array, Array]:
+    """Actual and predicted values for a sample of the rows, and those rows."""
+    actual, predicted = as_numbers(y, "y").ravel(), _predictor(model)(X).ravel()
+    if not len(actual) == len(predicted) == np.shape(X)[0]:
+        raise GlassnetError("This plot needs one target, with a value for each row.")
+    shown = _sample(len(actual))
+    return actual[shown], predicted[shown], shown
+
+
+def _names(X: Any) -> list[str]:
+    return [plain(name) for name in getattr(X, "columns", ["x"] if np.shape(X)[1] == 1 else ["x₁", "x₂"])]
