@@ -56,7 +56,9 @@ if __name__ == "__main__":
     random = np.random.default_rng(0)
     weights, biases = [random.normal(size=(2, 4)), random.normal(size=(4, 1))], [np.zeros(4), np.zeros(1)]
     for _ in range(2000):
-        _, dw, db = loss_and_gradients(weights, biases, ACTIVATIONS["tanh"], LOSSES["binary_cross_entropy"], x, y)
+        _, dw, db = loss_and_gradients(
+            weights, biases, ACTIVATIONS["tanh"], LOSSES["binary_cross_entropy"], x, y
+        )
         for parameter, gradient in zip(weights + biases, dw + db, strict=True):
             parameter -= 0.5 * gradient
     print(logistic(forward(weights, biases, np.tanh, x)[1][-1]).round(2).ravel())

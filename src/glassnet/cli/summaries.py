@@ -1,0 +1,46 @@
+"""Text about tables, models and scores that several commands print."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from glassnet.cli.console import count, table
+from glassnet.errors import listing
+from glassnet.model.fitted import Column
+from glassnet.recipe.scores import SCORE_NAMES, format_score
+
+
+def column_lines(columns: Sequence[Column], left_out: Mapping[str, str]) -> Iterator[str]:
+    for kind, plural in (
+        ("number", "numbers"),
+        ("category", "categories"),
+        ("boolean", "booleans"),
+        ("date", "dates"),
+        ("time", "times"),
+    ):
+        if names := [
+            column.name for column in columns if column.kind == kind and column.name not in left_out
+        ]:
+            yield f"  {plural + ':':<12}{listing(names)}"
+    for reason in dict.fromkeys(left_out.values()):
+        yield (
+            f"  {'left out:':<12}{listing([name for name in left_out if left_out[name] == reason])} "
+            f"({reason})"
+        )
+
+
+def score_table(scores: Mapping[str, Mapping[str, Any]]) -> str:
+    baseline = "commonest class" if "accuracy" in scores["model"] else "the mean"
+    rows = [
+        (SCORE_NAMES[key], format_score(key, value), format_score(key, scores["baseline"][key]))
+        for key, value in scores["model"].items()
+    ]
+    return table([("", "model", f"baseline ({baseline})"), *rows])
+
+
+def task_line(targets: Sequence[str], classes: Any) -> str:
+    names = listing(targets) if targets else "the target"
+    return (
+        f"regression of {names}"
+        if classes is None
+        else f"classification of {names} ({count(len(classes), 'class')})"
+    )

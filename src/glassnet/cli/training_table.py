@@ -1,0 +1,88 @@
+"""Reading a file to train on, and telling the user how it was read."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+from typing import Any
+
+from glassnet.cli.console import count, tell
+from glassnet.cli.files import naming_places, read_options
+from glassnet.cli.roles import Roles
+from glassnet.cli.summaries import column_lines, task_line
+from glassnet.engine.layout import Array
+from glassnet.errors import GlassnetError, listing
+from glassnet.recipe.examples import Examples
+from glassnet.recipe.giveaways import find_giveaways
+from glassnet.tables.reading import Reading, ReadOptions, find_column, read
+from glassnet.tables.schema import Schema, choose_schema
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    how: ReadOptions
+    reading: Reading
+    roles: Roles
+    rows: Array  # Those of the reading that are in `examples`.
+    examples: Examples
+    schema: Schema
+
+    def origin(self) -> dict[str, Any]:
+        """What a model records of its file, to read further files alike."""
+        reading = self.reading
+        spellings = {
+            name: reading.spellings[name] for name in self.roles.targets if name in reading.spellings
+        }
+        record = {"file_columns": reading.frame.columns, "target_spellings": spellings}
+        return record | {"missing": list(self.how.missing), "layout": reading.layout, "notes": reading.notes}
+
+
+def read_training_table(given: Namespace) -> TrainingTable:
+    how = read_options(given, types=_declared_types(given.types or []), drop=given.drop or ())
+    reading = read(given.file, how)
+    with naming_places(given.file, reading):
+        roles = Roles.find(reading.frame, given)
+    rows = roles.labelled(reading.frame)
+    with naming_places(given.file, reading, rows):
+        examples = roles.examples(reading.frame if len(rows) == len(reading.frame) else reading.frame[rows])
+        declared = [find_column(name, reading.frame.columns) for name in how.types if name not in how.drop]
+        schema = choose_schema(examples.frame, reading.spellings, declared)
+        _refuse_markers(reading, [*roles.targets, *(column.name for column in schema.columns)])
+        _introduce(given, reading, examples, schema)
+    return TrainingTable(how, reading, roles, rows, examples, schema)
+
+
+def _declared_types(pairs: list[str]) -> dict[str, Any]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise GlassnetError(f"--type takes COLUMN=KIND, such as zip=category, not {wrong[0]!r}.")
+    return {name: kind.strip() for name, _, kind in (pair.rpartition("=") for pair in pairs)}
+
+
+def _refuse_markers(reading: Reading, used: list[str]) -> None:
+    if suspects := {name: marker for name, marker in reading.suspected_markers.items() if name in used}:
+        name, marker = next(iter(suspects.items()))
+        raise GlassnetError(
+            f"{marker:g} looks like a marker for missing values in "
+            f"{listing([key for key in suspects if suspects[key] == marker])}. "
+            f"If it is, give --missing={marker:g}. If it is a real value, give --type '{name}=number'."
+        )
+
+
+def _introduce(given: Namespace, reading: Reading, examples: Examples, schema: Schema) -> None:
+    tell(f"Read {count(len(reading.frame), 'row')} from {given.file} ({reading.layout}).")
+    for line in column_lines(schema.columns, schema.left_out):
+        tell(line)
+    for note in reading.notes:
+        tell(f"Note: {note}")
+    if unlabelled := len(reading.frame) - len(examples):
+        tell(f"Note: {count(unlabelled, 'row')} without a target left out.")
+    for name, share in list(find_giveaways(examples, schema.columns).items())[:5]:
+        tell(
+            f"Warning: {name!r} alone gives away {share:.0%} of the target. "
+            "If it is not known beforehand, --drop it."
+        )
+    values = reading.frame[examples.target_names[0]]
+    is_debatable = not given.task and values.dtype.is_numeric() and 2 < values.n_unique() <= 30
+    other = "classification" if examples.classes is None else "regression"
+    tell(
+        f"Task: {task_line(examples.target_names, examples.classes)}."
+        + f" For {other}, give --task {other}." * is_debatable
+    )
