@@ -1,0 +1,47 @@
+"""What callers of an exported model see, in either format."""
+
+from collections.abc import Iterable
+
+from glassnet.model.fitted import Column, FittedModel
+
+_MEANINGS = {
+    "number": "a number",
+    "category": "a category",
+    "boolean": "0 or 1",
+    "date": "seconds since 1970-01-01 00:00 UTC",
+    "time": "seconds since midnight",
+}
+
+
+def given_columns(model: FittedModel) -> tuple[list[Column], list[int]]:
+    """The columns that a caller gives, and the place among them of each of the model's own.
+
+    Columns without names are known by position, so those that training left out must keep their places.
+    """
+    own = {column.name: column for column in model.columns}
+    names = list(own if model.named else model.record.get("given_columns", own))
+    places = {name: place for place, name in enumerate(names)}
+    return [own.get(name, Column(name)) for name in names], [places[name] for name in own]
+
+
+def meaning(column: Column) -> str:
+    return _MEANINGS[column.kind]
+
+
+def utf8(text: object) -> bytes:
+    return str(text).encode(errors="backslashreplace")
+
+
+class Names:
+    """Hands out names that differ from each other, and from those already taken."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken, self._counts = set(taken), dict[str, int]()
+
+    def new(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            self._counts[wanted] = self._counts.get(wanted, 1) + 1
+            name = f"{wanted}_{self._counts[wanted]}"
+        self._taken.add(name)
+        return name
