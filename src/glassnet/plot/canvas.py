@@ -1,9 +1,13 @@
 """The look that all plots share."""
 
 import io
+import warnings
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from glassnet.explain.text import printable
 
 # Okabe and Ito's colours, which people who cannot tell red from green can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER, YELLOW = COLOURS = (
@@ -23,6 +27,14 @@ def as_png(ax: Axes, dpi: int = 120) -> bytes:
     return picture.getvalue()
 
 
+def as_svg(ax: Axes) -> bytes:
+    """Text stays text, so that the viewer's fonts can show the scripts that Matplotlib's lack."""
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "glassnet"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        ax.figure.canvas.figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
+    return picture.getvalue()
+
+
 def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     if ax is not None:
         return ax
@@ -31,9 +43,9 @@ def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
-def plain(text: object) -> str:
+def plain(text: object, longest: int = 40) -> str:
     """Users' text, safe from being read as mathematics or, for a leading underscore, left out of a legend."""
-    shown = str(text) if len(str(text)) <= 40 else f"{str(text)[:39]}…"
+    shown = printable(text, longest)
     return (f" {shown}" if shown.startswith("_") else shown).replace("$", r"\$")
 
 

@@ -11,6 +11,7 @@ from matplotlib.colors import CenteredNorm, to_rgba_array
 from glassnet.checks import as_numbers
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError
+from glassnet.explain.outcomes import sample_rows
 from glassnet.plot.canvas import BLUE, COLOURS, GREY, ORANGE, axes, label, plain
 
 _MOST_POINTS, _PIXELS = 2000, 240
@@ -32,9 +33,7 @@ def fit(
     ax, X = axes(ax), np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X
     actual, predicted, shown = _outcomes(model, X, y)
     if np.shape(X)[1] > 1:
-        ax.scatter(actual, predicted, s=12, color=BLUE, alpha=0.5, linewidths=0, label="rows")
-        ax.axline((actual[0], actual[0]), slope=1, color=GREY, linestyle="--", label="a perfect prediction")
-        return label(ax, "Predicted against actual", "actual", "predicted")
+        return against_actual(actual, predicted, ax)
     x = as_numbers(X, "X")[:, 0]
     low, high = span or (x.min() - 0.15 * np.ptp(x), x.max() + 0.15 * np.ptp(x))
     grid = np.linspace(low, high, 600)
@@ -45,6 +44,14 @@ def fit(
     if truth:
         ax.plot(grid, truth(grid), color=GREY, linestyle="--", label="truth")
     return label(ax, "The fit", _names(X)[0], plain(getattr(y, "name", None) or "y"))
+
+
+def against_actual(actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
+    """Predicted against actual values, for a sample of the rows."""
+    ax, shown = axes(ax), sample_rows(len(actual), _MOST_POINTS)
+    ax.scatter(actual[shown], predicted[shown], s=12, color=BLUE, alpha=0.5, linewidths=0, label="rows")
+    ax.axline((actual[0], actual[0]), slope=1, color=GREY, linestyle="--", label="a perfect prediction")
+    return label(ax, "Predicted against actual", "actual", "predicted")
 
 
 def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
@@ -63,7 +70,7 @@ def decision_surface(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes
     """What a model with two inputs predicts over the plane, under the rows. A classifier is paler where unsure."""
     ax, points, y = axes(ax), as_numbers(X, "X"), np.ravel(y)
     grid, frame = _plane(points)
-    shown = _sample(len(points))
+    shown = sample_rows(len(points), _MOST_POINTS)
     points, y = points[shown], y[shown]
     if not getattr(model, "is_classifier", hasattr(model, "classes_")):
         image = ax.imshow(_predictor(model)(grid).reshape(_PIXELS, -1), cmap="cividis", **frame)
@@ -129,16 +136,12 @@ def _predictor(model: Any, method: str = "predict") -> Callable[[Any], Array]:
     return predict
 
 
-def _sample(rows: int) -> Array:
-    return np.sort(np.random.default_rng(0).choice(rows, min(rows, _MOST_POINTS), replace=False))
-
-
 def _outcomes(model: Any, X: Any, y: Any) -> tuple[Array, Array, Array]:
     """Actual and predicted values for a sample of the rows, and those rows."""
     actual, predicted = as_numbers(y, "y").ravel(), _predictor(model)(X).ravel()
     if not len(actual) == len(predicted) == np.shape(X)[0]:
         raise GlassnetError("This plot needs one target, with a value for each row.")
-    shown = _sample(len(actual))
+    shown = sample_rows(len(actual), _MOST_POINTS)
     return actual[shown], predicted[shown], shown
 
 

@@ -1,0 +1,67 @@
+"""--report, for `fit` and `evaluate`."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from glassnet.cli.console import count, tell
+from glassnet.cli.files import ModelInput
+from glassnet.cli.inspect import describe_task
+from glassnet.cli.training_table import TrainingTable
+from glassnet.engine.layout import Array
+from glassnet.explain.metrics import Evaluation, evaluate
+from glassnet.explain.outcomes import compare
+from glassnet.explain.probe import Probe, rows_to_probe
+from glassnet.explain.report import Source, write_report
+from glassnet.model.fitted import FittedModel
+from glassnet.recipe.giveaways import find_giveaways
+from glassnet.recipe.held_out import HeldOut
+from glassnet.tables.encoding import Encoder
+from glassnet.tables.reading import Reading
+
+
+def write_fit_report(path: Path, model: FittedModel, table: TrainingTable, held_out: HeldOut) -> None:
+    evaluation = evaluate(compare(model, [held_out.outputs], held_out.targets, held_out.weights))
+    # The recorded scores are those that `fit` prints. They allow for the whole ensemble.
+    scores = {who: own | model.record["scores"][who] for who, own in evaluation.scores.items()}
+    examples, notes = table.examples, list(table.reading.notes)
+    if unlabelled := len(table.reading.frame) - len(examples):
+        notes.append(f"{count(unlabelled, 'row')} without a target left out.")
+    notes += [
+        f"{name!r} alone gives away {share:.0%} of the target. If it is not known beforehand, the scores mislead."
+        for name, share in list(find_giveaways(examples, table.schema.columns).items())[:5]
+    ]
+    scored = f"Scored on {count(evaluation.rows, 'row')}, each predicted without having been trained on."
+    if table.roles.weight:
+        scored += f" The scores are weighted by {table.roles.weight!r}, and the plots and counts are not."
+    probe = replace(_probe(model, examples.frame, examples.targets), is_training=True)
+    _write(path, replace(evaluation, scores=scores), probe, scored, table.reading, notes)
+
+
+def write_evaluation_report(
+    given: Namespace, evaluation: Evaluation, inputs: ModelInput, actual: Array, notes: Sequence[str]
+) -> None:
+    scored = (
+        f"{given.model.name}, scored on {count(evaluation.rows, 'row')} of "
+        f"{'stdin' if given.file == '-' else Path(given.file).name}. "
+        "The scores are fair only if the model was not trained on these rows."
+    )
+    probe = replace(_probe(inputs.model, inputs.frame, actual), n_jobs=given.jobs)
+    _write(given.report, evaluation, probe, scored, inputs.reading, [*inputs.reading.notes, *notes])
+
+
+def _probe(model: FittedModel, frame: pl.DataFrame, actual: Array) -> Probe:
+    encoder, rows = Encoder(model.columns), rows_to_probe(model, len(frame))
+    return Probe(model, encoder.encode(encoder.select(frame[rows])), actual[rows])
+
+
+def _write(
+    path: Path, evaluation: Evaluation, probe: Probe, scored: str, reading: Reading, notes: Sequence[str]
+) -> None:
+    task, frame = describe_task(probe.model), reading.frame
+    read = f"Read {count(len(frame), 'row')} of {count(frame.width, 'column')} ({reading.layout})."
+    write_report(path, Source(task[0].upper() + task[1:], scored, read, notes), evaluation, probe)
+    tell(f"Wrote the report to {path}.")

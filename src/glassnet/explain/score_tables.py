@@ -1,0 +1,97 @@
+"""An evaluation as tables of text, for the terminal and the report alike."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.explain.metrics import Evaluation
+from glassnet.explain.text import printable
+from glassnet.recipe.scores import SCORE_NAMES, format_score
+
+NAMES = SCORE_NAMES | {
+    "balanced_accuracy": "balanced accuracy",
+    "roc_auc": "ROC AUC",
+    "subset_accuracy": "all labels right",
+}
+MOST_IN_CONFUSION = 12
+
+_MOST_LINES, _LONGEST_LABEL = 20, 40
+
+
+class TextTable(NamedTuple):
+    title: str
+    rows: list[list[str]]  # The first is the header.
+    left: int = 1  # How many columns hold words. The rest hold numbers.
+
+
+def shown_score(key: str, value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:.1%}" if key in ("precision", "recall", "f1") else format_score(key, value)
+
+
+def overall(evaluation: Evaluation) -> list[list[str]]:
+    model, baseline = evaluation.scores["model"], evaluation.scores["baseline"]
+    header = ["", "model", f"baseline ({'commonest class' if 'accuracy' in model else 'the mean'})"]
+    return [
+        header,
+        *([NAMES[key], shown_score(key, model[key]), shown_score(key, baseline[key])] for key in model),
+    ]
+
+
+def by_target(evaluation: Evaluation) -> TextTable:
+    each = evaluation.per_target
+    keys = list(next(iter(each.values()))["model"])
+    rows = [
+        [
+            printable(name, _LONGEST_LABEL),
+            *(shown_score(key, scores["model"][key]) for key in keys),
+            shown_score(keys[0], scores["baseline"][keys[0]]),
+        ]
+        for name, scores in list(each.items())[:_MOST_LINES]
+    ]
+    title = "By target" if len(rows) == len(each) else f"The first {len(rows)} of {len(each):,} targets"
+    return TextTable(title, [["", *(NAMES[key] for key in keys), f"baseline {NAMES[keys[0]]}"], *rows])
+
+
+def by_class(evaluation: Evaluation) -> TextTable:
+    title, classes = "By class", list(evaluation.per_class.items())
+    if len(classes) > _MOST_LINES:
+        title = f"The {_MOST_LINES} of {len(classes):,} classes with the lowest F1"
+        classes = sorted(classes, key=lambda item: (item[1]["f1"], -item[1]["rows"]))[:_MOST_LINES]
+    rows = [
+        [
+            printable(label, _LONGEST_LABEL),
+            f"{scores['rows']:,}",
+            *(shown_score(key, scores[key]) for key in ("precision", "recall", "f1")),
+        ]
+        for label, scores in classes
+    ]
+    return TextTable(title, [["", "rows", "precision", "recall", "F1"], *rows])
+
+
+def confusion(evaluation: Evaluation) -> TextTable:
+    """The whole table or, if that is too large to read, its largest mistakes."""
+    labels, counts = (
+        [printable(label, _LONGEST_LABEL) for label in evaluation.per_class],
+        evaluation.confusion,
+    )
+    if len(labels) <= MOST_IN_CONFUSION:
+        rows = [[label, *(f"{cell:,}" for cell in row)] for label, row in zip(labels, counts, strict=True)]
+        return TextTable("Confusion", [["actual ↓  predicted →", *labels], *rows])
+    mistakes = counts - np.diag(counts.diagonal())
+    worst = np.argsort(-mistakes, axis=None, kind="stable")[: min(np.count_nonzero(mistakes), _MOST_LINES)]
+    rows = [
+        [labels[actual], labels[predicted], f"{counts[actual, predicted]:,}"]
+        for actual, predicted in zip(*np.divmod(worst, len(labels)), strict=True)
+    ]
+    return TextTable(
+        "Commonest mistakes", [["actual", "predicted", "rows"], *(rows or [["none", "", ""]])], 2
+    )
+
+
+def details(evaluation: Evaluation) -> list[TextTable]:
+    if evaluation.per_class:
+        return [by_class(evaluation), confusion(evaluation)]
+    return [by_target(evaluation)] if evaluation.per_target else []

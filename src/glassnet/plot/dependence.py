@@ -1,0 +1,45 @@
+"""How predictions move with one column."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator
+
+from glassnet.engine.layout import Array
+from glassnet.explain.description import as_dates
+from glassnet.model.fitted import Column
+from glassnet.plot.canvas import COLOURS, axes, label, plain
+
+
+def dependence(
+    column: Column, values: Array, curves: Mapping[str, Array], measure: str, ax: Axes | None = None
+) -> Axes:
+    """Each of the named `curves` over a column's raw `values`: lines for amounts, and dots for categories."""
+    ax, title = axes(ax), plain(column.name, 32)
+    styles = zip(curves.items(), cycle(COLOURS), cycle("o^sDv"))
+    if column.kind in ("category", "boolean"):
+        for (name, curve), colour, marker in styles:
+            ax.plot(curve, range(len(values)), marker, color=colour, label=plain(name, 24))
+        levels = column.levels or ("false", "true")
+        ax.set_yticks(range(len(values)), [plain(levels[int(value) % len(levels)], 16) for value in values])
+        ax.set_ylim(len(values) - 0.5, -0.5)
+        ax.grid(axis="y", alpha=0.3)
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        return label(ax, title, measure, "")
+    across = as_dates(values) if column.kind == "date" else values / 3600 if column.kind == "time" else values
+    for (name, curve), colour, marker in styles:
+        ax.plot(
+            across,
+            curve,
+            color=colour,
+            marker=marker * (len(values) < 13),
+            markersize=4,
+            label=plain(name, 24),
+        )
+    if column.kind == "date":
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not (across % 1).any()))
+    return label(ax, title, "hour of the day" if column.kind == "time" else title, measure)
