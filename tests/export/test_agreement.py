@@ -55,6 +55,11 @@ def test_scaling_keeps_the_digits_of_large_offsets(assert_agrees, loss):
     assert_agrees(model, rows)
 
 
+def test_shifts_too_small_for_float32(assert_agrees):
+    x = 1e-58 + 1e-60 * X[:, :1]
+    assert_agrees(glassnet.MLPRegressor(max_iter=20, random_state=0).fit(x, x[:, 0]), x)
+
+
 def test_float32_data_with_names(assert_agrees):
     frame = pl.DataFrame((1e3 * X).astype(np.float32), schema=["a", "b", "c"])
     assert_agrees(glassnet.MLPRegressor(max_iter=20, random_state=0).fit(frame, 1e3 * X[:, 0]), frame)
@@ -95,8 +100,9 @@ def test_a_table_classifier(assert_agrees, classifier, new_rows):
 
 
 def test_a_table_of_categories_alone(assert_agrees, shop, new_rows):
-    model = glassnet.TableClassifier("fast", random_state=0).fit(shop[0][["city"]], shop[1] > 1)
-    assert_agrees(model, new_rows[["city"]])
+    columns = "city", pl.col("member").replace_strict({True: "gold", False: "guest"})
+    model = glassnet.TableClassifier("fast", random_state=0).fit(shop[0].select(columns), shop[1] > 1)
+    assert_agrees(model, new_rows.select(columns))
 
 
 def test_unnamed_columns_keep_their_places_when_one_is_left_out(assert_agrees):

@@ -14,7 +14,7 @@ def run(given: Namespace) -> None:
     lines = [f"Wrote {' and '.join(result['files'])}."]
     if "prefix" in result:
         lines.append(
-            f"Call {result['prefix']}_predict. It needs about {result['flash_bytes']:,} bytes of flash "
+            f"Call {result['prefix']}_predict. It needs up to {result['flash_bytes']:,} bytes of flash "
             f"and {result['ram_bytes']:,} bytes of RAM."
         )
     answer("\n".join(lines), result, given.as_json)

@@ -13,7 +13,7 @@ from glassnet.storage.export.interface import Names, given_columns, meaning, utf
 
 _HEADER = """\
 /* A glassnet model in C99. Link it with -lm. It uses no heap, and any number of threads may call it at once.
-   It needs about {flash_bytes} bytes of flash and {ram_bytes} bytes of stack, apart from the maths library. */
+   It needs up to {flash_bytes} bytes of flash and {ram_bytes} bytes of stack, apart from the maths library. */
 #ifndef GLASSNET_{PREFIX}_H
 #define GLASSNET_{PREFIX}_H
 

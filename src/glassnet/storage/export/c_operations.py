@@ -90,7 +90,8 @@ def _dense(operation: Dense, program: Program, x: Vector, raw: Vector) -> Vector
 
 def _ensemble(operation: Ensemble, program: Program, x: Vector, raw: Vector) -> Vector:
     features = program.records("Feature", "features", operation.features.tolist())
-    knots = program.array("knots", np.append(operation.knots, 0.0))  # C has no empty arrays.
+    # Categories have no knots, but gcc cannot tell that the search among them then goes unused.
+    knots = program.array("knots", np.append(operation.knots, [0.0, 0.0]))
     positions = program.vector("positions", len(operation.features), "float32")
     program.call("locate", positions.size, features, knots, x, positions)
 
@@ -103,8 +104,8 @@ def _ensemble(operation: Ensemble, program: Program, x: Vector, raw: Vector) -> 
     sources = program.records(
         "Source", "sources", list(zip(embeddings.features, embeddings.starts, strict=True))
     )
-    arguments = len(rows), members, sources, positions, *_scratch(program, *networks)
-    return program.apply("ensemble", *arguments, size=networks[0].sizes[-1])
+    scratch, outputs = _scratch(program, *networks), networks[0].sizes[-1]
+    return program.apply("ensemble", len(rows), members, sources, positions, *scratch, size=outputs)
 
 
 def _trend(operation: Trend, program: Program, x: Vector, raw: Vector) -> Vector:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 import onnx
@@ -70,7 +71,7 @@ def _from_columns(model: FittedModel, node: Graph, chunk: list[Value]) -> Value:
     for column, x in zip(model.columns, chunk, strict=True):
         if column.kind == "category":
             places = {utf8(level): float(place) for place, level in enumerate(column.levels)} or {b"": np.nan}
-            table = {"keys_strings": list(places), "values_floats": list(places.values())}
+            table: dict[str, Any] = {"keys_strings": list(places), "values_floats": list(places.values())}
             x = node("LabelEncoder", x, dtype=np.float32, domain=_ML_DOMAIN, default_float=np.nan, **table)
         columns.append(node.reshape(node.cast(x, float), -1, 1))
     return node("Concat", *columns, axis=1)

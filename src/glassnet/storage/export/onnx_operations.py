@@ -1,12 +1,12 @@
 """Each of the model's operations as ONNX nodes. Values between them are (rows, width) float64."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
+from glassnet.engine.layout import Array
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, Expand, Restore, Standardise, Trend
 from glassnet.network import Network
 from glassnet.storage.export.onnx_graph import Graph, Value
@@ -38,12 +38,17 @@ def _forward(node: Graph, network: Network, x: Value) -> Value:
     return node.cast(x, float)
 
 
+def _shifted(node: Graph, x: Value, shift: Array) -> Value:
+    """onnxruntime drops an Add of a constant that would be 0 as a float32. It leaves a Sum alone."""
+    return node("Sum", x, shift.astype(float))
+
+
 def _standardise(operation: Standardise, node: Graph, x: Value, raw: Value) -> Value:
-    return node("Div", node("Sub", x, operation.shift.astype(float)), operation.scale.astype(float))
+    return node("Div", _shifted(node, x, -operation.shift), operation.scale.astype(float))
 
 
 def _restore(operation: Restore, node: Graph, x: Value, raw: Value) -> Value:
-    return node("Add", node("Mul", x, operation.scale.astype(float)), operation.shift.astype(float))
+    return _shifted(node, node("Mul", x, operation.scale.astype(float)), operation.shift)
 
 
 def _chebyshev(operation: Chebyshev, node: Graph, x: Value, raw: Value) -> Value:
@@ -93,15 +98,16 @@ def _ensemble(operation: Ensemble, node: Graph, x: Value, raw: Value) -> Value:
     embeddings = flat_embeddings(operation)
     positions = node.take(_locate(operation, node, x), embeddings.features, axis=1)
     whole = node("Floor", positions)
-    blend = node("Sub", positions, whole)
-    lower = node("Add", node.cast(whole, np.int64), embeddings.starts)
+    # GatherElements is much faster than Gather at single numbers, but needs its indices flat.
+    blend = node.reshape(node("Sub", positions, whole), -1)
+    lower = node.reshape(node("Add", node.cast(whole, np.int64), embeddings.starts), -1)
     upper, outputs = node("Add", lower, 1), []
     for member, table in zip(operation.members, embeddings.tables, strict=True):
         stored = node("Identity", table)
-        below, above = node.take(stored, lower), node.take(stored, upper)
+        below, above = (node("GatherElements", stored, at, dtype=table.dtype) for at in (lower, upper))
         inputs = node("Add", below, node("Mul", blend, node("Sub", above, below)))
-        outputs.append(_forward(node, member.network, inputs))
-    return node("Div", reduce(lambda total, part: node("Add", total, part), outputs), len(outputs))
+        outputs.append(_forward(node, member.network, node.reshape(inputs, -1, len(embeddings.starts))))
+    return node("Div", node("Sum", *outputs), len(outputs))
 
 
 def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
@@ -110,7 +116,7 @@ def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
         ("Less", operation.low, operation.slopes_below),
         ("Greater", operation.high, operation.slopes_above),
     ]:
-        distance = node("Sub", chosen, edge.astype(float))
+        distance = _shifted(node, chosen, -edge)
         beyond = node("Where", node.holds(side, distance, 0.0), distance, 0.0)
         x = node("Gemm", beyond, slopes.astype(float), x)
     return x
