@@ -36,8 +36,10 @@ def write_fit_report(path: Path, model: FittedModel, table: TrainingTable, held_
     ]
     scored = f"Scored on {count(evaluation.rows, 'row')}, each predicted without having been trained on."
     if table.roles.weight:
-        scored += f" The scores are weighted by {table.roles.weight!r}, and the plots and counts are not."
-    probe = replace(_probe(model, examples.frame, examples.targets), is_training=True)
+        scored += (
+            f" The scores are weighted by {table.roles.weight!r}. The counts and the plots of errors are not."
+        )
+    probe = replace(_probe(model, examples.frame, examples.targets, examples.weights), is_training=True)
     _write(path, replace(evaluation, scores=scores), probe, scored, table.reading, notes)
 
 
@@ -53,8 +55,8 @@ def write_evaluation_report(
     _write(given.report, evaluation, probe, scored, inputs.reading, [*inputs.reading.notes, *notes])
 
 
-def _probe(model: FittedModel, frame: pl.DataFrame, actual: Array) -> Probe:
-    encoder, rows = Encoder(model.columns), rows_to_probe(model, len(frame))
+def _probe(model: FittedModel, frame: pl.DataFrame, actual: Array, weights: Array | None = None) -> Probe:
+    encoder, rows = Encoder(model.columns), rows_to_probe(model, len(frame), weights)
     return Probe(model, encoder.encode(encoder.select(frame[rows])), actual[rows])
 
 

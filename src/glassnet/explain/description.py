@@ -54,10 +54,15 @@ def count_weights(network: Network) -> int:
 def network_lines(model: FittedModel) -> list[str]:
     """A line for each shape of network in the model."""
     shapes = Counter(map(_shape, model.networks()))
-    return [shape if shapes.total() == 1 else f"{times} × {shape}" for shape, times in shapes.items()]
+    if shapes.total() == 1:
+        return list(shapes)
+    return [f"{times} of {shapes.total()} networks: {shape}" for shape, times in shapes.items()]
 
 
 def _shape(network: Network) -> str:
-    net = network.architecture
-    hidden = [f"{size} {name}" for size, name in zip(net.sizes[1:], net.activations, strict=False)]
-    return " → ".join([f"{net.sizes[0]} in", *hidden, f"{net.sizes[-1]} {network.output_activation} out"])
+    """The layers' sizes, from the inputs to the outputs, each with its activation."""
+    functions = "in", *network.architecture.activations, f"{network.output_activation} out"
+    return " → ".join(
+        f"{size} {name}".replace("identity out", "out")
+        for size, name in zip(network.sizes, functions, strict=True)
+    )

@@ -20,10 +20,11 @@ from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev, Ensemble
 from glassnet.recipe.scores import Scores
 
-FEWEST_ROWS = 30
+_FEWEST_ROWS = 30
 
 _USELESS = 0.97
-_GAP_RATIO, _GAP = 2.0, 0.25
+_GAP_RATIO, _GAP = 1.5, 0.25
+_ENSEMBLE_GAP = 0.6  # An ensemble may fit its training rows closely and still be at its best on new ones.
 _DRIFT_RATIO, _DRIFT = 2.0, 0.1
 _PATTERN_SHARE, _PATTERN = 0.25, 0.05
 _IDLE_SHARE = 0.6  # Healthy ReLU layers often leave a third of their units off.
@@ -47,9 +48,9 @@ class Finding(NamedTuple):
 
 def diagnose(evaluation: Evaluation, probe: Probe) -> list[Finding]:
     """Faults come first."""
-    if evaluation.rows < FEWEST_ROWS:
+    if evaluation.rows < _FEWEST_ROWS:
         reason = (
-            f"A diagnosis needs at least {FEWEST_ROWS} rows. With fewer, the scores too are largely chance."
+            f"A diagnosis needs at least {_FEWEST_ROWS} rows. With fewer, the scores too are largely chance."
         )
         return [Finding("unknown", "Too few rows to judge", reason)]
     if not probe.variance or not squared_error(evaluation.scores["baseline"]):
@@ -123,12 +124,14 @@ def _predictable_share(probe: Probe) -> float | None:
     """How much of the residuals' square a small forest predicts, for rows that its trees did not see."""
     inputs = probe.raw.clip(-1e30, 1e30).astype(np.float32)
     rows = list({row.tobytes(): index for index, row in enumerate(inputs)}.values())  # Copies would leak.
-    if len(rows) < FEWEST_ROWS:
+    if len(rows) < _FEWEST_ROWS:
         return None
     squares = np.sum(probe.residuals[rows] ** 2, axis=0)
     if not 0 < squares.sum() < np.inf:
         return 0.0
     residuals = probe.residuals[rows][:, np.argsort(-squares)[:20]].squeeze() / np.sqrt(squares.mean())
+    total = np.sum(residuals**2)
+    residuals -= residuals.mean(axis=0)  # A steady offset may be meant, as it is with the quantile loss.
     forest = ExtraTreesRegressor(
         30,
         min_samples_leaf=3,
@@ -139,7 +142,7 @@ def _predictable_share(probe: Probe) -> float | None:
     )
     with warnings.catch_warnings(action="ignore"):  # Now and then every tree has seen a row.
         predicted = forest.fit(inputs[rows], residuals).oob_prediction_
-    return float(1 - np.sum((residuals - predicted) ** 2) / np.sum(residuals**2))
+    return float(np.sum(residuals**2 - (residuals - predicted) ** 2) / total)
 
 
 def _overfitting(evaluation: Evaluation, probe: Probe) -> Finding:
@@ -159,7 +162,7 @@ def _overfitting(evaluation: Evaluation, probe: Probe) -> Finding:
         f"The squared error is {_percent(seen)} of the baseline's on training rows, and {_percent(unseen)} "
         f"on {'unseen rows' if 'scores' in model.record else 'these rows'}."
     )
-    if unseen > _GAP_RATIO * seen and unseen - seen > _GAP:
+    if unseen > _GAP_RATIO * seen and unseen - seen > (_ENSEMBLE_GAP if model.all(Ensemble) else _GAP):
         return Finding(
             "fault",
             "Overfitting",
@@ -200,8 +203,9 @@ def _idle_units(probe: Probe) -> Finding | None:
     idle = dead + saturated
     worst = max(units, key=lambda depth: idle[depth] / units[depth])
     if idle[worst] < _IDLE_SHARE * units[worst]:
-        text = f"{1 - idle.total() / units.total():.0%} of the hidden units respond to these rows."
-        return Finding("fine", "The units are working", text + " A few idle ones are normal." * bool(idle))
+        share = 1 - idle.total() / units.total()
+        text = f"{share:.0%} of the hidden units (neurons) respond to these rows."
+        return Finding("fine", "The units are working", text + " Some idle ones are normal." * (share < 0.99))
     title, state = (
         ("Dead units", "off for every row") if dead[worst] else ("Saturated units", "stuck at a limit")
     )

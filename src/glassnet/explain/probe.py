@@ -15,8 +15,12 @@ _MULTIPLIES_PER_STUDY = 3e10  # A second or two.
 _MULTIPLIES_PER_COLUMN = 400  # What copying and encoding a value costs, in the same coin.
 
 
-def rows_to_probe(model: FittedModel, rows: int) -> Array:
-    return sample_rows(rows, int(np.clip(_MOST_VALUES // len(model.columns), _FEWEST_ROWS, _MOST_ROWS)))
+def rows_to_probe(model: FittedModel, rows: int, weights: Array | None) -> Array:
+    """Rows are drawn by their weights, so that the model is not blamed for those that it was told to ignore."""
+    most = int(np.clip(_MOST_VALUES // len(model.columns), _FEWEST_ROWS, _MOST_ROWS))
+    if weights is None:
+        return sample_rows(rows, most)
+    return np.random.default_rng(0).choice(rows, min(rows, most), p=weights / weights.sum())
 
 
 @dataclass(frozen=True)

@@ -21,13 +21,13 @@ def dependence(
     styles = zip(curves.items(), cycle(COLOURS), cycle("o^sDv"))
     if column.kind in ("category", "boolean"):
         for (name, curve), colour, marker in styles:
-            ax.plot(curve, range(len(values)), marker, color=colour, label=plain(name, 24))
+            ax.plot(curve, range(len(values)), marker, color=colour, label=plain(name, 18))
         levels = column.levels or ("false", "true")
         ax.set_yticks(range(len(values)), [plain(levels[int(value) % len(levels)], 16) for value in values])
         ax.set_ylim(len(values) - 0.5, -0.5)
         ax.grid(axis="y", alpha=0.3)
         ax.xaxis.set_major_locator(MaxNLocator(4))
-        return label(ax, title, measure, "")
+        return _with_legend_below(label(ax, title, measure, ""))
     across = as_dates(values) if column.kind == "date" else values / 3600 if column.kind == "time" else values
     for (name, curve), colour, marker in styles:
         ax.plot(
@@ -36,10 +36,22 @@ def dependence(
             color=colour,
             marker=marker * (len(values) < 13),
             markersize=4,
-            label=plain(name, 24),
+            label=plain(name, 18),
         )
     if column.kind == "date":
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     else:
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not (across % 1).any()))
-    return label(ax, title, "hour of the day" if column.kind == "time" else title, measure)
+    return _with_legend_below(
+        label(ax, title, "hour of the day" if column.kind == "time" else title, measure)
+    )
+
+
+def _with_legend_below(ax: Axes) -> Axes:
+    """Several curves leave no corner free."""
+    if legend := ax.get_legend():
+        columns = 3 if max(len(text.get_text()) for text in legend.get_texts()) < 10 else 2
+        ax.legend(
+            loc="upper center", bbox_to_anchor=(0.45, -0.25), ncols=columns, fontsize="small", frameon=False
+        )
+    return ax

@@ -1,5 +1,7 @@
 """The report's account of which columns matter, and how."""
 
+import math
+
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
@@ -31,7 +33,7 @@ def influence(probe: Probe) -> Html:
         return section(title, paragraph(f"Measuring this takes at least {_FEWEST_ROWS} rows."))
     importance = permutation_importance(probe)
     largest = max(importance.rises.values())
-    if not largest > 1e-6 * importance.error:
+    if not 1e-6 * importance.error < largest < math.inf:
         return section(title, paragraph("None: shuffling a column does not make the predictions worse."))
     chosen = [index for index, rise in importance.rises.items() if rise > _NEGLIGIBLE * largest][:_MOST_PLOTS]
     return join([section(title, *_bars(probe, importance, largest)), _dependences(probe, chosen)])
@@ -39,11 +41,12 @@ def influence(probe: Probe) -> Html:
 
 def _bars(probe: Probe, importance: Importance, largest: float) -> list[Html]:
     columns, error = probe.model.columns, "RMSE" if probe.model.task == "regression" else "Brier score"
+    decimals = max(2 - math.floor(math.log10(largest)), 0)
     rows = [
         [
             printable(columns[index].name, 60),
             tag("span", style=f"width:{max(rise, 0) / largest:.1%}"),
-            "+" * (rise > 0) + number(float(f"{rise:.3g}")) if abs(rise) > largest / 1000 else "≈ 0",
+            f"{rise:+z,.{decimals}f}" if 1e-5 < largest < 1e9 else f"{rise:+.1e}",
         ]
         for index, rise in list(importance.rises.items())[:_MOST_BARS]
     ]
@@ -57,11 +60,11 @@ def _bars(probe: Probe, importance: Importance, largest: float) -> list[Html]:
     more = f" These are the top {len(rows)} of {len(columns):,} columns." * (len(rows) < len(columns))
     return [
         paragraph(
-            "Each column was shuffled in turn. The more the error rises, the more the model relies on that column "
-            f"(permutation importance). With nothing shuffled, the {error} is {number(importance.error)}{unit}.{more}"
+            f"Each column was shuffled in turn. The more the {error} rises, the more the model relies on that column "
+            f"(permutation importance). With nothing shuffled, it is {number(importance.error)}{unit}.{more}"
         ),
-        table([["column", "", f"rise in {error}"], *rows], left=2, style="bars"),
-        paragraph(tag("small", f"{measured} Columns that say the same thing share their importance.")),
+        table([["column", "", "rise"], *rows], left=2, style="bars"),
+        paragraph(f"{measured} Columns that say the same thing share their importance."),
     ]
 
 
@@ -72,7 +75,8 @@ def _dependences(probe: Probe, chosen: list[int]) -> Html:
     margin, figures = 0.06 * (high - low) or 0.5, []
     for (index, dependence), each in zip(found.items(), curves, strict=True):
         column = probe.model.columns[index]
-        ax = plot.dependence(column, dependence.values, each, measure, plot.detached_axes((3.8, 3.0)))
+        ax = plot.detached_axes((3.8, 2.8 if len(each) == 1 else 3.3))
+        plot.dependence(column, dependence.values, each, measure, ax)
         is_sideways = column.kind in ("category", "boolean")
         (ax.set_xlim if is_sideways else ax.set_ylim)(low - margin, high + margin)
         if probe.model.task != "regression":

@@ -5,7 +5,7 @@ from glassnet.explain.description import Curves, learning_curves, network_lines
 from glassnet.explain.report.markup import Html, figure, new_axes, paragraph, section, side_by_side, tag
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev
-from glassnet.plot.canvas import GREY
+from glassnet.plot.canvas import GREEN
 from glassnet.training.loop import History
 
 
@@ -20,8 +20,10 @@ def learning(model: FittedModel) -> Html:
         return section("How it learned", _what_it_is(model), paragraph(absent))
     ax = plot.loss(History(curves.training, curves.validation), new_axes())
     ax.set_xlabel(curves.unit)
+    if ax.get_yscale() == "log":
+        ax.yaxis.set_major_formatter("{x:g}")
     if curves.kept:
-        ax.axvspan(min(curves.kept) - 0.2, max(curves.kept) + 0.2, color=GREY, alpha=0.12, lw=0, label="kept")
+        ax.vlines(curves.kept, 0, 0.08, GREEN, transform=ax.get_xaxis_transform(), linewidth=3, label="kept")
         ax.legend(fontsize="small")
     words = tag("div", _what_it_is(model), *map(paragraph, _how_to_read(curves)))
     return section("How it learned", side_by_side(figure(ax), words))
@@ -33,7 +35,8 @@ def _what_it_is(model: FittedModel) -> Html:
     count = len(model.networks())
     kind = "one network" if count == 1 else f"the average of {count} networks"
     return paragraph(
-        f"The model is {kind}, with these layers:", *(tag("small", line) for line in network_lines(model))
+        f"The model is {kind}, with this many units in each layer:",
+        *(tag("small", line) for line in network_lines(model)),
     )
 
 
@@ -47,6 +50,6 @@ def _how_to_read(curves: Curves) -> list[str]:
     if curves.kept:
         lines.append(
             f"The curves are the networks' averages at {len(curves.training)} checkpoints. Each network was kept as "
-            "it was at its own best checkpoint, in the grey band, so a later rise does no harm."
+            "it was at its own best checkpoint, marked in green, so a later rise does no harm."
         )
     return lines

@@ -78,16 +78,18 @@ def _data(source: Source, probe: Probe) -> Html:
         [
             printable(column.name, 60),
             column.kind,
-            printable(known_values(column), 120),
-            f"{gaps:.1%}" if gaps else "",
+            join(
+                [
+                    printable(known_values(column), 120),
+                    tag("small", f"{gaps:.1%} missing or unknown") if gaps else "",
+                ]
+            ),
         ]
         for column, gaps in zip(columns[:_MOST_COLUMNS], np.isnan(probe.raw).mean(axis=0), strict=False)
         if column.name not in left_out
     ]
-    rows += [
-        [printable(name, 60), "left out", why, ""] for name, why in list(left_out.items())[:_MOST_COLUMNS]
-    ]
-    listed = table([["column", "read as", "values in training", "missing or unknown"], *rows], left=3)
+    rows += [[printable(name, 60), "left out", why] for name, why in list(left_out.items())[:_MOST_COLUMNS]]
+    listed = table([["column", "read as", "values in training"], *rows], left=3, style="columns")
     if len(rows) > _COLUMNS_IN_VIEW:
         total = len({*left_out, *(column.name for column in columns)})
         summary = (
