@@ -45,7 +45,7 @@ def fit_plain(
         _require_plain_numbers(examples, schema.columns, raw)
 
     def fit(rows: Array) -> FittedModel:
-        expand = () if is_plain else (_one_hot(schema.columns, raw[rows]),)
+        expand = () if is_plain else (one_hot(schema.columns, raw[rows]),)
         X, weights = (
             expand[0].apply(raw[rows]) if expand else raw[rows],
             None if examples.weights is None else examples.weights[rows],
@@ -76,14 +76,23 @@ def fit_plain(
             examples,
             _cross_validate(examples, lambda kept, held: outputs(fit(kept), raw[held]), given.seed, show),
         )
-    targets, weights = (
-        scored.targets[rows],
-        np.ones(len(rows)) if scored.weights is None else scored.weights[rows],
-    )
-    held_out = HeldOut(
-        rows, predicted, targets, weights, row_scores(predicted, targets, examples.classes is not None), 1.0
-    )
+    held_out = score_rows(scored, rows, predicted)
+    if not is_plain:  # Only a table estimator takes categories and gaps.
+        model = replace(model, estimator=model.estimator.replace("MLP", "Table"), allows_missing=True)
+    return with_table(model, examples, schema, raw, held_out), held_out
 
+
+def score_rows(examples: Examples, rows: Array, predicted: Array) -> HeldOut:
+    targets = examples.targets[rows]
+    weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows]
+    scores = row_scores(predicted, targets, examples.classes is not None)
+    return HeldOut(rows, predicted, targets, weights, scores, 1.0)
+
+
+def with_table(
+    model: FittedModel, examples: Examples, schema: Schema, raw: Array, held_out: HeldOut
+) -> FittedModel:
+    """Add what a model should know of the table that it was trained on: names, ranges, classes and scores."""
     trivial = trivial_outputs(
         examples.targets, examples.weights, 0 if examples.classes is None else len(examples.classes)
     )
@@ -92,16 +101,14 @@ def fit_plain(
         "loss_curve": model.record.get("history", {}).get("loss_curve_", []),
         "validation_loss_curve": [],
     } | model.record
-    model = replace(
+    return replace(
         model,
         columns=with_ranges(schema.columns, raw),
         targets=examples.target_names,
         classes=examples.classes,
+        named=not are_positions(examples.frame.columns),
         record=record,
     )
-    if not is_plain:  # Only a table estimator takes categories and gaps.
-        model = replace(model, estimator=model.estimator.replace("MLP", "Table"), allows_missing=True)
-    return replace(model, named=not are_positions(examples.frame.columns)), held_out
 
 
 def _cross_validate(
@@ -157,7 +164,7 @@ def _require_plain_numbers(examples: Examples, columns: tuple[Column, ...], raw:
             )
 
 
-def _one_hot(columns: tuple[Column, ...], raw: Array) -> Expand:
+def one_hot(columns: tuple[Column, ...], raw: Array) -> Expand:
     outputs = []
     for index, (column, values) in enumerate(zip(columns, raw.T, strict=True)):
         present = values[~np.isnan(values)]

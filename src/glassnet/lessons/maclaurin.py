@@ -2,6 +2,8 @@
 
 import math
 import random
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,16 +19,25 @@ def powers(x: Any, degree: int) -> Any:
     return np.reshape(x, (-1, 1)) ** np.arange(1, degree + 1)
 
 
+def rows(degree: int = 8) -> tuple[Any, Any, Any, Any]:
+    """The inputs and targets to train on, and then those to test on."""
+    return powers(TRAIN_X, degree), np.exp(TRAIN_X), powers(TEST_X, degree), np.exp(TEST_X)
+
+
+def start(sizes: Sequence[int], seed: int) -> dict[str, Any]:
+    draw, weights, biases = random.Random(seed), [], []
+    for inputs, units in pairwise(sizes):
+        weights.append([[draw.uniform(-1, 1) for _ in range(units)] for _ in range(inputs)])
+        biases.append([draw.random() for _ in range(units)])
+    return {"weights": weights, "biases": biases}
+
+
 def run(
     page: Page, epochs: int = 1000, learning_rate: float = 0.005, seed: int = SEED, degree: int = 8
 ) -> None:
-    draw = random.Random(seed)
-    start = [[draw.uniform(-1, 1)] for _ in range(degree)]
-    net = glassnet.Network([degree, 1], dtype="float64", weights=[start], biases=[[draw.random()]])
-    sgd = glassnet.SGD(learning_rate)
-    history = glassnet.train(
-        net, powers(TRAIN_X, degree), np.exp(TRAIN_X), sgd, epochs, batch_size=1, shuffle=False
-    )
+    X, y, X_test, truth = rows(degree)
+    net = glassnet.Network([degree, 1], dtype="float64", **start([degree, 1], seed))
+    history = glassnet.train(net, X, y, glassnet.SGD(learning_rate), epochs, batch_size=1, shuffle=False)
 
     page.heading("A polynomial learns eˣ")
     page.say(f"""The model is ŷ = b + w₁x + ... up to the power {degree}: one neuron whose inputs are the
@@ -34,7 +45,7 @@ def run(
         the squared error, so dL/dŷ = ŷ - y, and each weight moves by -{learning_rate:g}·(ŷ - y)·xᵏ.""")
     page.loss_table(history.loss)
 
-    exact = glassnet.PolynomialRegressor(degree).fit(TRAIN_X[:, None], np.exp(TRAIN_X))
+    exact = glassnet.PolynomialRegressor(degree).fit(TRAIN_X[:, None], y)
     learned, best = [net.biases[0][0], *net.weights[0][:, 0]], [exact.intercept_, *exact.coef_]
     page.say("""Maclaurin's series for eˣ has the coefficients 1/k!. Beside them are what SGD learned, and the
         exact least-squares fit of the same degree to the same rows, which is the point that SGD is heading
@@ -44,11 +55,7 @@ def run(
         [(k, learned[k], 1 / math.factorial(k), best[k]) for k in range(degree + 1)],
     )
 
-    truth, by_sgd, by_exact = (
-        np.exp(TEST_X),
-        net.predict(powers(TEST_X, degree)),
-        exact.predict(TEST_X[:, None]),
-    )
+    by_sgd, by_exact = net.predict(X_test), exact.predict(TEST_X[:, None])
     test_loss, exact_loss = half_squared_error(by_sgd, truth), half_squared_error(by_exact, truth)
     page.say("The test rows lie outside the training range, from 1 to 1.49.")
     page.table(["x", "eˣ", "SGD", "least squares"], zip(TEST_X, truth, by_sgd, by_exact, strict=True))

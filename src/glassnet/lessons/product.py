@@ -14,18 +14,24 @@ TRAINING_ROWS = 352
 
 
 def split(seed: int, reach: float, ordered: bool) -> tuple[Any, Any]:
-    rows = [(i / 10 * reach, j / 10 * reach) for i in range(-10, 11) for j in range(-10, 11)]
+    grid = [(i / 10 * reach, j / 10 * reach) for i in range(-10, 11) for j in range(-10, 11)]
     if not ordered:
-        random.Random(seed).shuffle(rows)
-    return np.array(rows[:TRAINING_ROWS]), np.array(rows[TRAINING_ROWS:])
+        random.Random(seed).shuffle(grid)
+    return np.array(grid[:TRAINING_ROWS]), np.array(grid[TRAINING_ROWS:])
 
 
-def new_network(sizes: Sequence[int], seed: int) -> glassnet.Network:
+def rows(seed: int, reach: float = 1.0, ordered: bool = False) -> tuple[Any, Any, Any, Any]:
+    """The inputs and targets to train on, and then those to test on."""
+    train, test = split(seed, reach, ordered)
+    return train, train.prod(axis=1), test, test.prod(axis=1)
+
+
+def start(sizes: Sequence[int], seed: int) -> dict[str, Any]:
     draw, weights, biases = random.Random(seed), [], []
     for inputs, units in pairwise(sizes):
         weights.append(np.array([[draw.uniform(-1, 1) for _ in range(inputs)] for _ in range(units)]).T)
         biases.append([draw.uniform(-1, 1) for _ in range(units)])
-    return glassnet.Network(sizes, "tanh", dtype="float64", weights=weights, biases=biases)
+    return {"weights": weights, "biases": biases}
 
 
 def run(
@@ -38,11 +44,10 @@ def run(
     ordered: bool = False,
 ) -> None:
     def experiment(ordered: bool) -> tuple[glassnet.Network, glassnet.History, float]:
-        (train, test), net = split(seed, reach, ordered), new_network(layers, seed)
-        history = glassnet.train(
-            net, train, train.prod(axis=1), glassnet.SGD(learning_rate), epochs, 1, shuffle=False
-        )
-        return net, history, half_squared_error(net.predict(test), test.prod(axis=1))
+        X, y, X_test, y_test = rows(seed, reach, ordered)
+        net = glassnet.Network(layers, "tanh", dtype="float64", **start(layers, seed))
+        history = glassnet.train(net, X, y, glassnet.SGD(learning_rate), epochs, 1, shuffle=False)
+        return net, history, half_squared_error(net.predict(X_test), y_test)
 
     runs = {order: experiment(order) for order in (ordered, not ordered)}
     (net, history, test_loss), (train, test) = runs[ordered], split(seed, reach, ordered)
@@ -54,11 +59,11 @@ def run(
         unit's δ is the next layer's δs, weighted by the connections that lead to them, times its own slope 1
         - a².""")
     page.loss_table(history.loss)
-    for name, rows in ("training", train[:10]), ("test", test[:10]):
+    for name, ten in ("training", train[:10]), ("test", test[:10]):
         page.say(f"Ten {name} rows:")
         page.table(
             ["x₁", "x₂", "x₁·x₂", "predicted"],
-            zip(*rows.T, rows.prod(axis=1), net.predict(rows), strict=True),
+            zip(*ten.T, ten.prod(axis=1), net.predict(ten), strict=True),
         )
     page.say(
         f"The test loss, over {len(test)} rows, is {test_loss:.10g}. "

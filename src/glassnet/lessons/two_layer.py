@@ -1,18 +1,32 @@
 """ReLU and softmax classify a point cloud."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
 import glassnet
 from glassnet.lessons.page import Page
 
 LABELS = np.array([0, 1, 2, 2, 1])
-DRAWS, BATCH_SIZE, L2, DECAY = 1000, 200, 5e-6, 0.95
+SIZES, DRAWS, BATCH_SIZE, L2, DECAY = (4, 10, 3), 1000, 200, 5e-6, 0.95
 
 
-def cloud_and_network(seed: int) -> tuple[np.ndarray, glassnet.Network]:
+def cloud(draw: np.random.RandomState) -> Any:
+    return 10 * draw.randn(5, 4)
+
+
+def rows(seed: int) -> tuple[Any, Any, Any, Any]:
+    """The sample of inputs and labels to train on, and then the five points that it is drawn from."""
+    X, sample = cloud(np.random.RandomState(seed)), np.random.RandomState(0).choice(len(LABELS), DRAWS)
+    return X[sample], LABELS[sample], X, LABELS
+
+
+def start(sizes: Sequence[int], seed: int) -> dict[str, Any]:
     draw = np.random.RandomState(seed)
-    X, weights = 10 * draw.randn(5, 4), [0.1 * draw.randn(4, 10), 0.1 * draw.randn(10, 3)]
-    return X, glassnet.Network([4, 10, 3], "relu", "cross_entropy", dtype="float64", weights=weights)
+    cloud(draw)  # The tutorial draws the points first, from the same stream.
+    return {"weights": [0.1 * draw.randn(*shape) for shape in pairwise(sizes)]}
 
 
 def run(
@@ -23,18 +37,20 @@ def run(
     mended: bool = False,
     fresh_samples: bool = False,
 ) -> None:
+    sample, sample_labels, X, _ = rows(seed)
+    inputs, labels = (X, LABELS) if fresh_samples else (sample, sample_labels)
+
     def experiment(mended: bool) -> tuple[glassnet.Network, glassnet.History]:
-        X, net = cloud_and_network(seed)
+        net = glassnet.Network(SIZES, "relu", "cross_entropy", dtype="float64", **start(SIZES, seed))
         sgd = glassnet.SGD(learning_rate, decay=DECAY, decay_every="epoch" if mended else "step")
-        rows = slice(None) if fresh_samples else np.random.RandomState(0).choice(len(X), DRAWS)
         history = glassnet.train(
-            net, X[rows], LABELS[rows], sgd, epochs, BATCH_SIZE, L2, validation=(X, LABELS), shuffle=False,
+            net, inputs, labels, sgd, epochs, BATCH_SIZE, L2, validation=(X, LABELS), shuffle=False,
             draws=DRAWS if fresh_samples else None, seed=0, record_steps=True, record_accuracy=True,
         )  # fmt: skip
         return net, history
 
     runs = {schedule: experiment(schedule) for schedule in (False, True)}
-    (net, history), X = runs[mended], cloud_and_network(seed)[0]
+    net, history = runs[mended]
     losses, updates = history.step_loss, len(history.step_loss)
 
     page.heading("ReLU and softmax classify a point cloud")
