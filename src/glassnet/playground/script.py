@@ -1,0 +1,38 @@
+"""The few lines of Python that repeat a run, step for step."""
+
+from functools import partial
+from typing import Any
+
+import glassnet
+from glassnet.playground.run import Run
+
+
+def script(run: Run) -> str:
+    origin = run.dataset.origin
+    package, _, module = origin.func.__module__.rpartition(".")
+    lines = [
+        "import numpy as np",
+        "import glassnet",
+        f"from {package} import {module}",
+        "",
+        f"X, y, X_test, y_test = {_spell(origin)}",
+        f"net = {_spell(run.new_network, last=f'**{_spell(run.start)}' if run.start else '')}",
+        f"optimizer = {_spell(run.new_optimizer)}",
+    ]
+    order = "np.arange(len(X))"
+    if run.settings.order == "shuffled":
+        lines.append(f"shuffler = np.random.default_rng({run.settings.seed})")
+        order = "shuffler.permutation(len(X))"
+    train = _spell(run.train, first="net, X[rows], y[rows], optimizer")
+    lines += [f"for epoch in range({run.epochs}):", f"    rows = {order}", f"    {train}"]
+    if run.rows_done:
+        lines += [f"rows = {order}[:{run.rows_done}]  # The unfinished epoch.", train]
+    return "\n".join(lines) + "\n"
+
+
+def _spell(call: partial[Any], first: str = "", last: str = "") -> str:
+    """Write a call as source. Arguments go through `repr`, so a user's text can only ever be a string."""
+    name = call.func.__name__
+    module = "glassnet" if name in dir(glassnet) else call.func.__module__.rpartition(".")[2]
+    keywords = (f"{key}={value!r}" for key, value in call.keywords.items())
+    return f"{module}.{name}({', '.join(filter(None, [first, *map(repr, call.args), *keywords, last]))})"

@@ -1,0 +1,99 @@
+"""The numbers behind the pictures: what stays the same throughout a run, and what each frame shows."""
+
+from typing import Any
+
+import numpy as np
+
+import glassnet
+from glassnet.engine.layout import Array
+from glassnet.model.operations import Restore
+from glassnet.playground.run import Run
+
+_FIT_STEPS, _NEURON_STEPS = 72, 24  # Points along each axis.
+_NEURON_ROWS, _INPUTS_DRAWN = 48, 16
+_MARGIN = 0.06
+
+
+class Views:
+    """A problem is drawn as a "curve" over one input, a "plane" of two, or else by its "rows"."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._dataset = run, run.dataset
+        X, y, X_test, y_test = run.dataset.rows
+        self._X, self._y = np.concatenate([X, X_test]), np.concatenate([y, y_test])
+        axes = 1 if run.dataset.from_x else X.shape[1]
+        if axes == 2 or (axes == 1 and len(run.dataset.classes) <= 2):
+            self._kind, self._spans = ("curve", "plane")[axes - 1], _spans(self._X[:, :axes])
+            self._fit_inputs, self._neuron_inputs = self._grid(_FIT_STEPS), self._grid(_NEURON_STEPS)
+        else:
+            self._kind, self._spans = "rows", _spans(self._X[:, :0])
+            evenly = np.linspace(0, len(X) - 1, _NEURON_ROWS).astype(int)
+            self._fit_inputs, self._neuron_inputs = self._X, X[np.argsort(y, kind="stable")[evenly]]
+
+    def scene(self) -> dict[str, Any]:
+        """The training rows come first, and then the test rows."""
+        dataset = self._dataset
+        targets = _in_units(self._y[:, None], dataset.target_units)
+        return {
+            "kind": self._kind,
+            "sizes": self._run.net.sizes,
+            "inputs": dataset.inputs[:_INPUTS_DRAWN],
+            "target": dataset.target,
+            "classes": dataset.classes,
+            "trainingRows": len(dataset.rows[0]),
+            "spans": _in_units(self._spans, dataset.input_units).T.tolist(),
+            "targetSpan": _spans(targets).ravel().tolist(),
+            "positions": list(_in_units(self._X[:, : self._spans.shape[1]], dataset.input_units).T),
+            "targets": targets,
+        }
+
+    def frame(self) -> dict[str, Any]:
+        run, net = self._run, self._run.net
+        X, y, X_test, y_test = self._dataset.rows
+        loss, gradients = net.loss_and_gradients(X, y, run.settings.l2)
+        return {
+            "epoch": run.epochs,
+            "progress": run.epochs + run.rows_done / len(X),
+            "steps": run.steps,
+            "losses": np.array([loss, net.loss_and_gradients(X_test, y_test)[0]]),
+            "epochLoss": np.array(run.epoch_losses[-1:]),
+            "stepLoss": np.array([] if run.step_loss is None else [run.step_loss]),
+            "accuracies": np.array([np.mean(net.predict(X) == y), np.mean(net.predict(X_test) == y_test)]),
+            "weights": net.weights,
+            "gradients": gradients.weights,
+            "neurons": self._neurons(),
+            "fit": self._fit(),
+        }
+
+    def _grid(self, steps: int) -> Array:
+        """The centres of equal cells. On a plane they are in a picture's order, from the top left."""
+        shares = (np.arange(steps) + 0.5) / steps
+        across, *up = (low + shares * (high - low) for low, high in self._spans.T)
+        if up:
+            return np.stack(np.meshgrid(across, up[0][::-1]), axis=-1).reshape(-1, 2)
+        return self._dataset.from_x(across) if self._dataset.from_x else across[:, None]
+
+    def _fit(self) -> dict[str, Array]:
+        net, inputs = self._run.net, self._fit_inputs
+        if not net.is_classifier:
+            return {"values": _in_units(net.predict(inputs)[:, None], self._dataset.target_units)}
+        chances = net.predict_proba(inputs)
+        return {"values": chances[:, -1], "classes": chances.argmax(axis=1), "chances": chances.max(axis=1)}
+
+    def _neurons(self) -> list[list[Array]]:
+        """For the inputs and then each layer, every unit's activations."""
+        inputs = self._neuron_inputs
+        # Only the forward pass is wanted: any targets will do, and a rate so low that the update cannot overflow.
+        layers = glassnet.trace(self._run.net, inputs, np.zeros(len(inputs)), glassnet.SGD(1e-300)).layers
+        return [list(inputs.T[:_INPUTS_DRAWN]), *(list(layer.activation.T) for layer in layers)]
+
+
+def _spans(columns: Array) -> Array:
+    """The (2, columns) low and high ends of axes that show every value."""
+    low, high = columns.min(axis=0), columns.max(axis=0)
+    margin = np.where(high > low, _MARGIN * (high - low), 1.0)
+    return np.array([low - margin, high + margin])
+
+
+def _in_units(columns: Array, units: Restore | None) -> Array:
+    return units.apply(columns) if units and columns.size else columns

@@ -1,0 +1,77 @@
+"""The user's own table."""
+
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import glassnet
+from glassnet.cli.play import OwnTable
+from glassnet.playground.run import Run
+from glassnet.playground.script import script
+from glassnet.playground.toys import split
+
+
+def trained(path, target, **options):
+    source = OwnTable(str(path), target, **options).as_source()
+    run = Run(source.preset, source.load(source.preset))
+    for _ in range(60):
+        run.finish_epoch()
+    run.step()
+    return run
+
+
+@pytest.mark.parametrize(("target", "other"), [("sales", "busy"), ("busy", "sales"), ("town", "busy")])
+def test_the_model_takes_raw_rows_and_the_script_repeats_the_run(target, other, shop, tmp_path, repeat):
+    shop.write_csv(tmp_path / "shop.csv")
+    run = trained(tmp_path / "shop.csv", target, drop=[other])
+    assert_array_equal(repeat(script(run))["net"].parameters, run.net.parameters)
+
+    run.dataset.save(run.net, run.epoch_losses, tmp_path / "model")
+    model, X_test = glassnet.load(tmp_path / "model"), run.dataset.rows[2]
+    unseen = shop[split(len(shop), 0.3, seed=0)[1]]
+    if units := run.dataset.target_units:
+        assert_allclose(model.predict(unseen), units.apply(run.net.predict(X_test)))
+    else:
+        assert_allclose(model.predict_proba(unseen), run.net.predict_proba(X_test))
+    score = "r2" if units else "accuracy"
+    assert model.held_out_scores_[score] == pytest.approx(model.score(unseen, unseen[target]))
+    assert model.held_out_scores_[score] > model.baseline_scores_[score] + 0.1
+
+
+def test_the_predict_command_reads_the_raw_file(penguins_path, tmp_path):
+    run = trained(penguins_path, "species")
+    run.dataset.save(run.net, run.epoch_losses, tmp_path / "model")
+    command = [sys.executable, "-m", "glassnet", "predict", tmp_path / "model", penguins_path]
+    predictions = pl.read_csv(subprocess.run(command, capture_output=True, check=True).stdout)["prediction"]
+    assert (predictions == glassnet.read_table(penguins_path)["species"].cast(pl.String)).mean() > 0.97
+
+
+def test_awkward_names_stay_text_in_the_script(tmp_path, repeat):
+    target, x = "it's \"y\"'); print(1) # \\", np.linspace(0, 1, 40)
+    pl.DataFrame({"x": x, target: x**2}).write_parquet(tmp_path / "o'clock.parquet")
+    run = trained(tmp_path / "o'clock.parquet", target)
+    assert_array_equal(repeat(script(run))["net"].parameters, run.net.parameters)
+
+
+def test_a_long_table_is_sampled_and_says_so(tmp_path):
+    pl.DataFrame(np.random.default_rng(0).normal(size=(6000, 2)), ["x", "y"]).write_csv(tmp_path / "long.csv")
+    source = OwnTable(str(tmp_path / "long.csv"), "y").as_source()
+    X, _, X_test, _ = source.load(source.preset).rows
+    assert len(X) + len(X_test) == 5000
+    assert "a sample of 5,000 (the playground's limit) of the 6,000 rows" in source.about
+
+
+@pytest.mark.parametrize(
+    ("columns", "classes", "message"),
+    [(101, 2, "101 inputs, .* takes 100. --drop"), (3, 11, "11 classes, .* 10")],
+)
+def test_a_table_too_big_to_draw_is_refused(columns, classes, message, tmp_path):
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(110, columns)))
+    labels = pl.Series([f"kind {row % classes}" for row in range(110)])
+    frame.with_columns(label=labels).write_csv(tmp_path / "big.csv")
+    with pytest.raises(glassnet.GlassnetError, match=message):
+        OwnTable(str(tmp_path / "big.csv"), "label")
