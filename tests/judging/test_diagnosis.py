@@ -86,3 +86,9 @@ def test_rows_unlike_those_of_training(tmp_path):
     assert report_of(tmp_path, "evaluate", path, written(tmp_path, columns_of(X, y=y))).faults == []
     shifted = report_of(tmp_path, "evaluate", path, written(tmp_path, columns_of(X, y=y + 1)))
     assert shifted.faults == ["Worse than in training"]
+
+
+def test_a_large_noisy_target_does_not_condemn_a_small_good_one(tmp_path):
+    X, y = rows(400, 0.1)
+    noise = np.random.default_rng(5).normal(0, 1000, 400)
+    assert faults_in_fit(tmp_path, X, y, "--target", "z", "--model", "polynomial", z=noise) == []

@@ -59,7 +59,11 @@ def test_several_targets_are_scored_one_by_one_in_any_order(tmp_path):
 def test_multilabel(tmp_path):
     y = (NOISY[:, :2] > 0).astype(int)
     model = classifier(y)
-    command = "evaluate", saved(tmp_path, model), written(tmp_path, columns_of(X, a=y[:, 0], b=y[:, 1] > 0))
+    command = (
+        "evaluate",
+        saved(tmp_path, model),
+        written(tmp_path, columns_of(X, a=y[:, 0], b=np.where(y[:, 1], "yes", "no"))),
+    )
     with pytest.raises(GlassnetError, match=r"predicts 2 targets.*2 times"):
         run(*command, "--target", "a")
     scores = run(*command, "--target", "a", "--target", "b", "--json").data["scores"]
@@ -183,6 +187,15 @@ def test_mistakes(tmp_path, species_model, change, options, message):
     file = written(tmp_path, change(pl.read_csv(PENGUINS, infer_schema=False)))
     with pytest.raises(GlassnetError, match=message):
         run("evaluate", species_model, file, *options)
+
+
+def test_answers_of_the_wrong_kind(tmp_path):
+    file = written(tmp_path, columns_of(X[:3, :1], a=[0, 1, 2], b=["red", "blue", "red"]))
+    with pytest.raises(GlassnetError, match="predicts numbers, and column 'b'"):
+        run("evaluate", saved(tmp_path, glassnet.Network([2, 1])), file, "--target", "b")
+    path = saved(tmp_path, glassnet.Network([1, 2], loss="binary_cross_entropy"))
+    with pytest.raises(GlassnetError, match="line 2 has neither 0 nor 1 in column 'b'"):
+        run("evaluate", path, file, "--target", "a", "--target", "b")
 
 
 def test_a_gap_is_placed_by_its_line_in_the_file(tmp_path):

@@ -23,6 +23,7 @@ from glassnet.model.fitted import FittedModel
 from glassnet.storage.model_file import read_model
 from glassnet.tables.encoding import Encoder, Levels
 from glassnet.tables.reading import Expected, find_column, read, read_frame
+from glassnet.tables.schema import kind_of
 
 _OUTPUTS_AT_ONCE = 1 << 22
 
@@ -130,20 +131,30 @@ def _find_targets(model: FittedModel, wanted: Sequence[str], columns: list[str])
 
 def _answers(model: FittedModel, frame: pl.DataFrame) -> tuple[Array, pl.Series]:
     """The true values or class numbers, and the labels that are none of the model's. Those get the next number."""
-    if model.task != "classification":
-        values = Roles(model.targets, None, None, None).target_values(frame)
-        if model.task == "multilabel" and len(wrong := np.argwhere(~np.isin(values, (0, 1)))):
-            raise RowError(f"has neither 0 nor 1 in column {model.targets[wrong[0, 1]]!r}.", wrong[0, 0])
+    if model.task == "regression":
+        if text := [column.name for column in frame if kind_of(column) not in ("number", "boolean")]:
+            raise GlassnetError(f"The model predicts numbers, and column {text[0]!r} holds something else.")
+        return Roles(model.targets, None, None, None).target_values(frame), pl.Series()
+    if model.task == "multilabel":
+        values = np.column_stack([_class_numbers(column, np.array([False, True])) for column in frame])
+        if len(wrong := np.argwhere(np.isnan(values))):
+            raise RowError(f"has neither 0 nor 1 in column {frame.columns[wrong[0, 1]]!r}.", wrong[0, 0])
         return values, pl.Series()
     assert model.classes is not None
-    labels, levels = frame.to_series(), Levels(model.classes.tolist())
-    places = levels.places(labels)
-    if np.isnan(places).any() and model.classes.dtype.kind in "biuf":  # Such as 1,0 for 1, or yes for True.
-        expected = Expected("boolean" if model.classes.dtype.kind == "b" else "number")
-        with suppress(GlassnetError):
-            respelled = read_frame(frame, {labels.name: expected}).frame.to_series()
-            places = np.where(np.isnan(places), levels.places(respelled), places)
+    places = _class_numbers(labels := frame.to_series(), model.classes)
     return np.nan_to_num(places, nan=len(model.classes)).astype(int)[:, None], labels.filter(np.isnan(places))
+
+
+def _class_numbers(labels: pl.Series, classes: Array) -> Array:
+    """NaN for a label that is none of the classes."""
+    levels = Levels(classes.tolist())
+    places = levels.places(labels)
+    if np.isnan(places).any() and classes.dtype.kind in "biuf":  # Such as 1,0 for 1, or yes for True.
+        expected = Expected("boolean" if classes.dtype.kind == "b" else "number")
+        with suppress(GlassnetError):
+            respelled = read_frame(labels.to_frame(), {labels.name: expected}).frame.to_series()
+            places = np.where(np.isnan(places), levels.places(respelled), places)
+    return places
 
 
 def _outputs(inputs: ModelInput, n_jobs: int | None, surprises: Surprises) -> Iterator[Array]:

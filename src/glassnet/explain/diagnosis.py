@@ -55,9 +55,11 @@ def diagnose(evaluation: Evaluation, probe: Probe) -> list[Finding]:
         return [Finding("unknown", "Too few rows to judge", reason)]
     if not probe.variance or not squared_error(evaluation.scores["baseline"]):
         return [Finding("unknown", "Nothing to judge by", "The target is the same in all these rows.")]
+    if not np.isfinite(_error_share(evaluation.scores)):
+        return [Finding("unknown", "Nothing to judge by", "The errors are too large to square.")]
     overfitting = _overfitting(evaluation, probe)
     findings = [
-        _against_baseline(_error_share(evaluation.scores)),
+        _against_baseline(evaluation),
         None if probe.is_training else _against_record(evaluation, probe.model),
         # An overfitted model's wiggles are a pattern in its errors too.
         None if overfitting.level == "fault" else _underfitting(probe),
@@ -80,7 +82,10 @@ def _percent(share: float) -> str:
     return "under 0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.1 else f"{share:,.0%}"
 
 
-def _against_baseline(share: float) -> Finding:
+def _against_baseline(evaluation: Evaluation) -> Finding:
+    """Several targets count alike, whatever their units."""
+    each = evaluation.per_target.values() or [evaluation.scores]
+    share = float(np.nanmean([_error_share(scores) for scores in each]))
     text = f"The model's squared error is {_percent(share)} of the baseline's."
     if share < _USELESS:
         return Finding("fine", "Better than the baseline", text)
@@ -174,7 +179,7 @@ def _overfitting(evaluation: Evaluation, probe: Probe) -> Finding:
 def _training_error(evaluation: Evaluation, probe: Probe) -> float | None:
     """Measured if the training rows are at hand. Otherwise an MLP's last loss gives an estimate."""
     if probe.is_training:
-        return float(np.mean(probe.residuals**2)) / probe.variance
+        return float(np.mean((probe.residuals * probe.units) ** 2) / probe.ideal.var(axis=0).mean())
     model, losses = probe.model, learning_curves(probe.model).training
     if not losses or "history" not in model.record or model.settings.get("early_stopping"):
         return None

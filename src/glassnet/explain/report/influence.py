@@ -80,10 +80,14 @@ def _dependences(probe: Probe, chosen: list[int]) -> Html:
         is_sideways = column.kind in ("category", "boolean")
         (ax.set_xlim if is_sideways else ax.set_ylim)(low - margin, high + margin)
         if probe.model.task != "regression":
-            (ax.xaxis if is_sideways else ax.yaxis).set_major_formatter(PercentFormatter(1.0))
+            (ax.xaxis if is_sideways else ax.yaxis).set_major_formatter(
+                PercentFormatter(1.0, 0 if high - low > 0.1 else None)
+            )
         figures.append(figure(ax))
     rows = "training rows" if probe.is_training else "this file's rows"
-    some = f" They show the {_MOST_CURVES} outputs that move most." * (len(probe.output_names) > _MOST_CURVES)
+    some = f" Only the {_MOST_CURVES} curves that move most are drawn." * (
+        len(probe.output_names) > _MOST_CURVES
+    )
     return section(
         "How they matter",
         paragraph(

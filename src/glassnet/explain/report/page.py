@@ -81,7 +81,7 @@ def _data(source: Source, probe: Probe) -> Html:
             join(
                 [
                     printable(known_values(column), 120),
-                    tag("small", f"{gaps:.1%} missing or unknown") if gaps else "",
+                    tag("small", f"{gaps:.1%} missing or unknown here") if gaps else "",
                 ]
             ),
         ]
