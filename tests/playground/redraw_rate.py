@@ -1,14 +1,27 @@
 """Print how often the page redraws while it trains. Run it as a script: it is no test."""
 
 import shutil
+import tempfile
 
+import numpy as np
+import polars as pl
 from conftest import CHROMIUM_FLAGS
 from playwright.sync_api import sync_playwright
 
+from glassnet.cli.play import OwnTable
 from glassnet.playground.server import serving
 from glassnet.playground.sources import BUILT_IN
 
-QUERIES = "data=circles", "data=spiral", "data=product", "data=xor&layers=16-16-16-16-16-16"
+LARGEST = "layers=16-16-16-16-16-16"
+QUERIES = [
+    "data=circles",
+    "data=spiral",
+    "data=product",
+    f"data=xor&{LARGEST}",
+    "data=table",
+    f"data=table&{LARGEST}",
+    f"data=table&{LARGEST}&batch=1",
+]
 # Counts the screen's frames that show a new step.
 COUNT = """async (seconds) => {
     const seen = new Set(), end = performance.now() + 1000 * seconds;
@@ -16,7 +29,11 @@ COUNT = """async (seconds) => {
     return seen.size / seconds;
 }"""
 
-with serving(BUILT_IN) as url, sync_playwright() as playwright:
+with tempfile.TemporaryDirectory() as folder:
+    pl.DataFrame(np.random.default_rng(0).normal(size=(5000, 101))).write_parquet(f"{folder}/largest.parquet")
+    table = OwnTable(f"{folder}/largest.parquet", "column_100").as_source()
+
+with serving([*BUILT_IN, table]) as url, sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     for query in QUERIES:

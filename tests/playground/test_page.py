@@ -107,7 +107,7 @@ def test_a_bad_address_and_divergence_are_explained(visit):
 def test_tabs_are_apart_and_a_closed_one_stops_training(visit, monkeypatch):
     asked, answer = [], Tab.answer
     monkeypatch.setattr(Tab, "answer", lambda tab, request: asked.append(tab) or answer(tab, request))
-    busy, idle = visit("until=1000000"), visit("until=1000000")
+    idle, busy = visit("until=1000000"), visit("until=1000000")  # Only the tab in front gets every frame.
     press(busy, "Run")
     expect(busy.locator("#epochs")).to_have_text(re.compile(r"\d\d"))
     busy.close()
@@ -125,6 +125,9 @@ def test_it_works_by_keyboard_on_a_narrow_screen(visit):
     for key in "Tab", "Tab", "Enter", "s":
         page.keyboard.press(key)
     expect(page.locator("#steps")).to_have_text("2")
+    for state in "Pause", "Run":
+        page.keyboard.press("p")
+        expect(page.locator("#run")).to_have_text(state)
     for _ in range(60):
         page.keyboard.press("Tab")
         if page.evaluate("document.activeElement.id") == "next":

@@ -51,6 +51,7 @@ class Views:
         run, net = self._run, self._run.net
         X, y, X_test, y_test = self._dataset.rows
         loss, gradients = net.loss_and_gradients(X, y, run.settings.l2)
+        scored = [(X, y), (X_test, y_test)] if net.is_classifier else []
         return {
             "epoch": run.epochs,
             "progress": run.epochs + run.rows_done / len(X),
@@ -58,7 +59,7 @@ class Views:
             "losses": np.array([loss, net.loss_and_gradients(X_test, y_test)[0]]),
             "epochLoss": np.array(run.epoch_losses[-1:]),
             "stepLoss": np.array([] if run.step_loss is None else [run.step_loss]),
-            "accuracies": np.array([np.mean(net.predict(X) == y), np.mean(net.predict(X_test) == y_test)]),
+            "accuracies": np.array([np.mean(net.predict(inputs) == labels) for inputs, labels in scored]),
             "weights": net.weights,
             "gradients": gradients.weights,
             "neurons": self._neurons(),

@@ -107,7 +107,7 @@ export class Diagram {
       drawEdges(pen, columns[layer], columns[layer + 1], values, showsGradients ? peak : Math.max(peak, 1.2), opacity);
     });
 
-    const outputs = scene.classes.length > 2 ? scene.classes : ["ŷ"];
+    const outputs = scene.classes.length > 2 ? scene.classes : [walk?.labels[columns.length - 1] ? "" : "ŷ"];
     columns.forEach((boxes, column) =>
       boxes.forEach((box, unit) => {
         drawNeuron(pen, box, frame.neurons[column][unit], scene.kind, column === active);
