@@ -51,7 +51,7 @@ def binary_cross_entropy(z: Vector, y: Vector) -> Outcome:
 @kernel
 def poisson(z: Vector, y: Vector) -> Outcome:
     """Half the Poisson deviance, for ŷ = eᶻ."""
-    mean = exp(z)
+    mean = exp(0.5 * z) * exp(0.5 * z)  # Unlike our exp alone, this overflows where it should.
     return mean, y * (log(where(y > 0.0, y, 1.0)) - z) + mean - y, mean - y
 
 

@@ -125,7 +125,9 @@ def check_gradients(
             estimates, values = (above - below) / (2 * steps), np.array([theirs[entry] for entry in entries])
             # Rounding blurs an estimate. So does a ReLU's kink, by as much as the slopes on its two sides
             # differ.
-            blur = (np.abs(above - 2 * at + below) + 4 * np.finfo(float).eps * np.abs(at)) / steps
+            blur = (
+                np.abs(above - 2 * at + below) + 4 * np.finfo(float).eps * (at + net.is_classifier)
+            ) / steps
             size = np.maximum(np.abs(estimates), 1e-3 * np.abs(estimates).max() + np.finfo(float).tiny)
             gaps = np.nan_to_num(np.abs(values - estimates), nan=np.inf, posinf=np.inf)
             with np.errstate(over="ignore"):

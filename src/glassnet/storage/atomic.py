@@ -26,7 +26,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        error.filename, error.filename2 = os.fspath(path), None  # The user has never heard of the draft.
-        raise
+        if error.filename not in (None, str(draft)):
+            raise
+        raise OSError(
+            error.errno, error.strerror, os.fspath(path)
+        ) from None  # The user never named the draft.
     finally:
         draft.unlink(missing_ok=True)

@@ -15,7 +15,7 @@ MOST_LEVELS = 10_000
 _NAMES_AN_ID = re.compile(
     r"(^|[\W_])(id|idx|index|key|uuid|rowid|row|no|nr|number|serial|unnamed: \d+)\W*$", re.I
 )
-_FEWEST_ROWS_TO_JUDGE = 10
+_FEWEST_ROWS_TO_JUDGE, _FEWEST_TO_POOL = 10, 50
 
 
 class Schema(NamedTuple):
@@ -76,8 +76,9 @@ def _level_counts(values: pl.Series) -> pl.DataFrame:
 
 
 def _levels(counts: pl.DataFrame) -> tuple[str, ...]:
-    """Among many levels, those seen once join the unknown level, which so learns what to do with new ones."""
-    common = counts.filter(pl.col("count") > 1) if len(counts) > 8 else counts
+    """If many levels are seen just once, they join the unknown level, which so learns what to do with new ones."""
+    common = counts.filter(pl.col("count") > 1)
+    common = common if len(counts) - len(common) >= _FEWEST_TO_POOL else counts
     return tuple(common["level"].head(MOST_LEVELS).sort())
 
 

@@ -1,13 +1,16 @@
 """Levenberg-Marquardt with Bayesian regularisation, after MacKay, and Foresee and Hagan.
 
-It minimises Σ(ŷ - y)² + λΣθ². After each step λ is set to the value that the data make most probable:
+It minimises Σ(ŷ - y)² + Σλθ², with one λ for each layer: a wavy curve needs a steep first layer, but not large
+weights everywhere. After each step, each layer's λ moves to the value that the data make most probable:
 
-    γ = P - λ·trace((JᵀJ + λI)⁻¹)        the number of parameters that the data determine
-    λ = (γ / Σθ²) · Σ(ŷ - y)² / (N - γ)
+    γ = Σ (1 - λ·diag((JᵀJ + Λ)⁻¹))        how many of the layer's parameters the data determine
+    λ = (γ / Σθ²) · Σ(ŷ - y)² / (N - the sum of every layer's γ)
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,9 +26,10 @@ MOST_PARAMETERS = 3000  # An iteration costs rows·P² + P³.
 
 _JACOBIAN_BLOCK_VALUES = 1 << 19
 _LEAST_DAMPING, _MOST_DAMPING = 1e-14, 1e12
-# λ may only double in a step. Early on the residuals are all signal, and taking them for noise would flatten
-# the fit.
-_FASTEST_GROWTH = 1.3
+# Early on the residuals are all signal. Taking them for noise would flatten the fit, so λ grows slowly.
+_FIRST_PENALTY, _FASTEST_GROWTH = 1e-3, 1.3
+_ROWS_PER_BEND, _CLEAR_GAIN = 3, 0.8
+_TRIAL_ITERATIONS, _MOST_TRIAL_ROWS, _MOST_TRIAL_PARAMETERS = 50, 2000, 600
 
 
 @dataclass
@@ -33,7 +37,37 @@ class Trust:
     """What the solver carries from one iteration to the next."""
 
     damping: float = 1.0
-    penalty: float = 1e-6
+    penalties: Array | None = None
+    expected_error: float = np.inf  # On new rows, by generalised cross-validation.
+
+
+def choose_start(net: Network, X: Any, y: Array, row_weights: Array, rows: Array) -> None:
+    """Try the network's own gentle start and a steep one for a few iterations, and go on from the better.
+
+    A gentle start cannot find a curve with many waves, and a steep one overfits a simple curve. With more than
+    two inputs, the two starts hardly differ.
+    """
+    inputs, units = net.sizes[:2]
+    if inputs > 2 or len(net.sizes) < 3 or len(net.architecture.places()) > _MOST_TRIAL_PARAMETERS:
+        return
+    if len(rows) < _ROWS_PER_BEND * units:
+        return
+    gentle, steep = net.astype("float64"), net.astype("float64")
+    steepness = 0.5 * units ** (
+        1 / inputs
+    )  # Nguyen and Widrow's start, with the bends spread over the inputs.
+    steep.weights[0] *= steepness / np.linalg.norm(steep.weights[0], axis=0)
+    steep.biases[0] = steepness * np.linspace(-1.7, 1.7, units + 2)[1:-1] * np.sign(steep.weights[0][0])
+    sample = np.random.default_rng(0).permutation(rows)[:_MOST_TRIAL_ROWS]
+
+    def expected_error(trial: Network) -> float:
+        deque(
+            islice(marquardt(trial, X, y, row_weights, sample, trust := Trust()), _TRIAL_ITERATIONS), maxlen=0
+        )
+        return trust.expected_error
+
+    is_wavy = expected_error(steep) < _CLEAR_GAIN * expected_error(gentle)
+    net.parameters[:] = (steep if is_wavy else gentle).parameters
 
 
 def marquardt(
@@ -49,21 +83,28 @@ def marquardt(
 
     theta = net.parameters[places]
     error = squared_error(theta)
+    layer_of = np.concatenate(
+        [np.full(part.size, index % len(net.weights)) for index, part in enumerate(net.weights + net.biases)]
+    )
+    trust.penalties = (
+        np.full(layer_of.max() + 1, _FIRST_PENALTY) if trust.penalties is None else trust.penalties
+    )
     while True:
         curvature, slope = _normal_equations(net, X, data, rows, len(places))
-        determined = len(theta) - trust.penalty * _inverse_trace(curvature, trust.penalty)
-        freedom = observations - determined
-        if determined > 0 and freedom > 0:
-            trust.penalty = min(
-                determined / (theta @ theta) * error / freedom, _FASTEST_GROWTH * trust.penalty
-            )
-        objective, slope = error + trust.penalty * (theta @ theta), slope + trust.penalty * theta
+        pull = trust.penalties[layer_of]
+        determined = np.bincount(layer_of, 1 - pull * _inverse_diagonal(curvature, pull))
+        if determined.min() > 0 and (freedom := observations - determined.sum()) > 0:
+            probable = determined / np.bincount(layer_of, theta**2) * error / freedom
+            trust.penalties = np.minimum(probable, _FASTEST_GROWTH * trust.penalties)
+            trust.expected_error = float(error * observations / freedom**2)
+        pull = trust.penalties[layer_of]
+        objective, slope = error + pull @ theta**2, slope + pull * theta
         while True:
-            factor = _cholesky(curvature, trust.penalty + trust.damping)
+            factor = _cholesky(curvature, pull + trust.damping)
             if factor is not None:
                 trial = theta - lapack.dpotrs(factor, slope)[0]
                 trial_error = squared_error(trial)
-                if trial_error + trust.penalty * (trial @ trial) < objective:
+                if trial_error + pull @ trial**2 < objective:
                     break
             trust.damping *= 3
             if trust.damping > _MOST_DAMPING:
@@ -73,16 +114,18 @@ def marquardt(
         yield error / (2 * len(rows))
 
 
-def _cholesky(curvature: Array, ridge: float) -> Array | None:
+def _cholesky(curvature: Array, ridge: Array) -> Array | None:
     shifted = curvature.copy(order="F")
     shifted[np.diag_indices(len(shifted))] += ridge
     factor, failed = lapack.dpotrf(shifted, overwrite_a=True)
     return None if failed else factor
 
 
-def _inverse_trace(curvature: Array, ridge: float) -> float:
+def _inverse_diagonal(curvature: Array, ridge: Array) -> Array:
     factor = _cholesky(curvature, ridge)
-    return np.inf if factor is None else float(np.square(lapack.dtrtri(factor, overwrite_c=True)[0]).sum())
+    if factor is None:
+        return np.full(len(ridge), np.inf)
+    return np.square(lapack.dtrtri(factor, overwrite_c=True)[0]).sum(axis=1)
 
 
 def _normal_equations(net: Network, X: Any, data: Data, rows: Array, size: int) -> tuple[Array, Array]:

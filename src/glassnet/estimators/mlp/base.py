@@ -32,6 +32,7 @@ from glassnet.training.subject import Subject
 
 STOCHASTIC = "sgd", "adam"
 
+_FLOAT32_OFFSET = 100
 _HISTORY = (
     *("n_iter_", "t_", "loss_", "best_loss_", "loss_curve_"),
     *("validation_scores_", "best_validation_score_", "validation_loss_curve_"),
@@ -119,7 +120,12 @@ class BaseMLP(Coefficients):
         model = self._fitted()
         X = self._numbers(X, sparse=True)
         outputs = model.outputs(X, self.n_jobs)
-        return outputs.astype(np.promote_types(outputs.dtype, X.dtype), copy=False)
+        after = self._scalings()[1]
+        if after and np.any(np.abs(after.shift) > _FLOAT32_OFFSET * after.scale):
+            return outputs  # In float32, the offset would round the variation away.
+        return outputs.astype(
+            np.promote_types(model.find(Dense).network.parameters.dtype, X.dtype), copy=False
+        )
 
     # What a classifier and a regressor each supply.
 
@@ -136,7 +142,7 @@ class BaseMLP(Coefficients):
     def _weigh(self, targets: Array, weights: Array | None, incremental: bool) -> Array | None:
         return weights
 
-    def _target_scaling(self, targets: Array, weights: Array | None, dtype: str) -> Restore | None:
+    def _target_scaling(self, targets: Array, weights: Array | None) -> Restore | None:
         return None
 
     # Fitting.
@@ -170,7 +176,7 @@ class BaseMLP(Coefficients):
                 else np.full(len(targets), 1 if weights is None else weights) / mean_weight
             )
             data = self._as_data(rows, targets, scaled_weights)
-            problem = Problem(network, data, np.arange(len(targets)), self.alpha / mean_weight)
+            problem = Problem(network, data, np.arange(len(targets)), self.alpha / mean_weight, fresh)
             if held_out is None and self.early_stopping and self.solver != "lbfgs":
                 problem.rows, held_out = self._split(X, y, sample_weight, targets, fresh)
             self._train(problem, self._validation(*held_out) if held_out else None, incremental)
@@ -201,7 +207,7 @@ class BaseMLP(Coefficients):
         self._start_from(
             network,
             input_scaling,
-            self._target_scaling(targets, weights, X.dtype.name),
+            self._target_scaling(targets, weights),
             Shuffler.following(random),
         )
 

@@ -96,7 +96,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             )
         return targets, targets.shape[1]
 
-    def _target_scaling(self, targets: Array, weights: Array | None, dtype: str) -> Restore | None:
+    def _target_scaling(self, targets: Array, weights: Array | None) -> Restore | None:
         if self.loss in _ROBUST_LOSSES:  # The outliers that these losses forgive must not set the scale.
             low, high = np.quantile(targets, [0.1, 0.9], axis=0, method="nearest")
             targets = np.where(low < high, targets.clip(low, high), targets)
@@ -110,7 +110,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             self.loss == "huber" and self.huber_delta
         ):  # One threshold serves all outputs, so one scale must too.
             scale = np.full_like(scale, scale.max())
-        return Restore(scaling.shift.astype(dtype), scale.astype(dtype))
+        return Restore(scaling.shift, scale)
 
     def _loss(self, outputs: int) -> tuple[str, float | None]:
         if self.loss == "huber" and self.huber_delta:

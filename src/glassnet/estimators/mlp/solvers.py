@@ -18,7 +18,7 @@ from glassnet.errors import DivergenceError
 from glassnet.network import Network
 from glassnet.training.descent import Descent
 from glassnet.training.lbfgs import Pair, lbfgs
-from glassnet.training.marquardt import Trust, marquardt
+from glassnet.training.marquardt import Trust, choose_start, marquardt
 from glassnet.training.optimizers import SGD, Adam, Memory, Optimizer
 
 Iterations = Generator[float, None, None]
@@ -73,6 +73,7 @@ class Problem:
     data: Data
     rows: Array
     alpha: float  # scikit-learn's, for rows whose weights average 1.
+    is_fresh: bool
 
 
 def sgd_rate(mlp: Any, progress: Progress) -> float:
@@ -152,6 +153,9 @@ def levenberg_marquardt(mlp: Any, problem: Problem, progress: Progress) -> Itera
     )
     # One BLAS thread: these matrices are small, and a seed then gives one model whatever the core count.
     with threadpool_limits(1, "blas"):
+        if problem.is_fresh:
+            choose_start(precise, X, data.targets, data.row_weights(), problem.rows)
+            net.weights, net.biases = precise.weights, precise.biases
         for loss in marquardt(precise, X, data.targets, data.row_weights(), problem.rows, progress.trust):
             net.weights, net.biases = precise.weights, precise.biases
             mlp.t_ += len(problem.rows)

@@ -15,6 +15,7 @@ from glassnet.network import Network
 from glassnet.training.loop import accuracy
 
 _SMALLEST_ADAPTIVE_RATE = 1e-6
+_SURE = 0.9
 
 
 @dataclass
@@ -45,8 +46,10 @@ class Watch:
         if not self._stop_early:
             # L-BFGS has its own test, and Levenberg-Marquardt goes on to losses far below any fixed
             # tolerance.
-            margin = mlp.tol * loss if mlp.solver == "lm" else mlp.tol
-            improved = mlp.solver == "lbfgs" or loss <= mlp.best_loss_ - margin
+            if mlp.solver == "lm":  # Its loss also rises, while the penalty grows.
+                improved = mlp.n_iter_ == 1 or abs(loss - mlp.loss_curve_[-2]) > mlp.tol * loss
+            else:
+                improved = mlp.solver == "lbfgs" or loss <= mlp.best_loss_ - mlp.tol
             mlp.best_loss_ = min(mlp.best_loss_, loss)
         progress.stale_epochs = 0 if improved else progress.stale_epochs + 1
         return self._callbacks_stop() or (progress.stale_epochs > mlp.n_iter_no_change and self._give_up())
@@ -79,13 +82,21 @@ class Watch:
         if metric == "loss" or (metric == "auto" and not net.is_classifier and mlp.loss != "squared_error"):
             rank = (-loss, -loss)
         improved = any(now >= best + mlp.tol for now, best in zip(rank, self._best_of_each, strict=True))
-        if metric == "auto" and net.is_classifier and self._best_of_each[0] == 1:
-            improved = False  # Every row was right already, and the loss would go on falling for ever.
+        if metric == "auto" and net.is_classifier and self._best_of_each[0] == 1 and self._is_sure(outputs):
+            improved = False  # Every row is plainly right, and the loss would go on falling for ever.
         self._best_of_each = max(self._best_of_each[0], rank[0]), max(self._best_of_each[1], rank[1])
         if rank > self._best_rank:
             self._best_rank, mlp.best_validation_score_ = rank, score
             self._best_parameters = net.parameters.copy() if self._stop_early else None
         return improved
+
+    def _is_sure(self, outputs: Array) -> bool:
+        confidence = (
+            outputs.max(axis=1)
+            if self._network.output_activation == "softmax"
+            else np.maximum(outputs, 1 - outputs)
+        )
+        return len(self._mlp.classes_) == 1 or bool(confidence.min() > _SURE)
 
     def _callbacks_stop(self) -> bool:
         mlp = self._mlp
