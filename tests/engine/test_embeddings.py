@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import backprop
+import numpy as np
+import pytest
+import reference
+from hypothesis import given
+from hypothesis import strategies as st
+
+from glassnet.engine.batches import as_data
+from glassnet.engine.embeddings import count_parameters
+from glassnet.engine.locating import FEATURE, locate
+from glassnet.engine.objective import Objective
+from glassnet.model.fitted import Column
+from glassnet.recipe.features import choose_features
+
+
+def plain_inputs(embedding, learned, positions, width):
+    """The module's formula, in NumPy. Also which of the learned numbers reach an input."""
+    increments, gains = np.split(learned.reshape(-1, 4), [len(embedding.tables)])
+    inputs = np.zeros((len(positions), width + 4))
+    for lookup, gain in zip(embedding.lookups, gains, strict=False):
+        rows = slice(lookup["first_row"], lookup["first_row"] + lookup["rows"])
+        offsets, knots = increments[rows].copy(), lookup["knots"]
+        if knots:
+            sums = offsets[:knots].cumsum(axis=0)
+            offsets[:knots] = lookup["increment_scale"] * (sums - sums.mean(axis=0))
+        table = gain * (embedding.base[rows] + offsets)
+        for lane in range(4):
+            inputs[:, lookup["input"] + lane] = np.interp(
+                positions[:, lookup["column"]], range(len(table)), table[:, lane]
+            )
+    return inputs[:, :width]
+
+
+@pytest.mark.parametrize("rows", [5, 150])
+def test_embedding_gradients_match_finite_differences(rows):
+    random = np.random.default_rng(0)
+    raw = np.column_stack(
+        [random.integers(2, size=40), random.normal(size=40).round(1), random.integers(10, size=40)]
+    )
+    raw[::7, 1:] = np.nan
+    features = choose_features(
+        [Column("a", "boolean"), Column("b"), Column("c", "category", tuple("abcdefghij"))], raw
+    )
+    positions = locate(random.choice(raw, rows) + np.array([0, 0.03, 0]), features.records, features.knots)
+    embedding = features.new_embedding(random, 0.5)
+    net, _, y = reference.problem([features.inputs, 9, 5, 2], rows, dtype="float32")
+    whole = replace(net.architecture, embedding_size=count_parameters(embedding))
+    parameters, start = whole.new_vector(), len(net.parameters)
+    learned = random.normal(1, 0.3, whole.embedding_size).astype(np.float32).astype(float)
+    parameters[:start], parameters[start : start + len(learned)] = net.parameters, learned
+    with Objective(
+        whole, parameters, as_data("float32", positions, y)._replace(embedding=embedding)
+    ) as objective:
+        loss = objective.evaluate()
+
+    def plain_loss(learned):
+        inputs = plain_inputs(embedding, learned, positions, features.inputs)
+        z = backprop.forward(net.weights, net.biases, np.tanh, inputs)[1][-1]
+        return ((z - y) ** 2).sum() / (2 * rows)
+
+    estimate = np.array(
+        [
+            (plain_loss(learned + step) - plain_loss(learned - step)) / 2e-6
+            for step in 1e-6 * np.eye(len(learned))
+        ]
+    )
+    reaches_an_input = estimate != 0
+    assert loss == pytest.approx(plain_loss(learned), rel=1e-5)
+    assert reaches_an_input.sum() > 100
+    reference.assert_close(
+        [objective.gradient[start:][: len(learned)][reaches_an_input]], [estimate[reaches_an_input]], 1e-4
+    )
+
+
+FINITE = st.floats(-1e6, 1e6).map(lambda x: round(x, 3))
+
+
+@given(
+    knots=st.lists(FINITE, min_size=1, max_size=40, unique=True),
+    values=st.lists(FINITE, min_size=1, max_size=20),
+)
+def test_a_number_is_placed_as_numpy_interpolates(knots, values):
+    knots, values = np.sort(knots), np.array(values + knots)
+    positions = locate(
+        np.append(values, np.nan)[:, None], np.array([(0, 0, len(knots), 0, 0)], FEATURE), knots
+    )
+    np.testing.assert_allclose(
+        positions[:, 0], [*np.interp(values, knots, range(len(knots))), len(knots)], atol=1e-5
+    )
+
+
+def test_positions_stay_inside_their_tables_whatever_the_value():
+    features = np.array([(0, 0, 3, 1, 0), (0, 0, 3, 0, 0), (0, 0, 3, 0, 7.0)], FEATURE)
+    positions = locate(
+        np.array([[-1.0], [3], [1e308], [-1e308], [np.inf]]), features, np.array([-1e308, 0, 1e308])
+    )
+    assert positions.min() >= 0
+    assert positions.max() <= 3
+    np.testing.assert_array_equal(positions[:, 0], 3)

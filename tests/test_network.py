@@ -1,0 +1,112 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import reference
+
+import glassnet
+from glassnet import SGD, Adam, GlassnetError, Network, train
+
+
+def test_weights_are_inputs_by_units_and_write_through():
+    net = Network([2, 3, 1], "identity", dtype="float64", seed=0)
+    assert [part.shape for part in net.weights + net.biases] == [(2, 3), (3, 1), (3,), (1,)]
+    net.weights[0][:] = 1
+    net.weights[1] = [[1], [2], [3]]
+    net.biases[1] += 0.5
+    np.testing.assert_array_equal(net.predict([[1, 2], [0, 0]]), [18.5, 0.5])
+    with pytest.raises(GlassnetError, match="shapes"):
+        net.weights[0] = np.ones((3, 2))
+
+
+def test_a_seed_and_a_scale_set_the_start():
+    first, second = (Network([50, 60, 2], seed=4, initial_scale=0.01) for _ in range(2))
+    np.testing.assert_array_equal(first.parameters, second.parameters)
+    assert first.weights[0].std() == pytest.approx(0.01, rel=0.05)
+    assert Network([2, 2]).seed != Network([2, 2]).seed
+
+
+@pytest.mark.parametrize("settings", [{}, {"draws": 45}, {"dropout": 0.3}])
+@pytest.mark.parametrize(
+    "make", [lambda: Adam(0.01, decay=0.9), lambda: SGD(0.05, 0.9, decay=0.99, decay_every="step")]
+)
+def test_training_continues_where_it_stopped_even_through_a_pickle(make, settings):
+    whole, X, y = reference.problem([3, 9, 2], 50)
+    parts, optimizer = copy.deepcopy(whole), make()
+    expected = train(whole, X, y, make(), 6, 16, **settings).loss
+    losses = train(parts, X, y, optimizer, 2, 16, **settings).loss
+    parts, optimizer = pickle.loads(pickle.dumps((parts, optimizer)))
+    assert losses + train(parts, X, y, optimizer, 4, 16, **settings).loss == expected
+    np.testing.assert_array_equal(parts.parameters, whole.parameters)
+
+
+def test_an_optimiser_starts_afresh_on_another_network():
+    first, X, y = reference.problem([3, 4, 1], 20)
+    second, adam = copy.deepcopy(first), Adam()
+    assert train(first, X, y, adam, 3).loss == train(second, X, y, adam, 3).loss
+
+
+def test_the_history_holds_what_it_says():
+    net, X, y = reference.problem([3, 9, 3], 70, loss="cross_entropy")
+    labels = y.argmax(axis=1)
+    history = train(
+        net,
+        X[:50],
+        labels[:50],
+        SGD(0.1),
+        3,
+        20,
+        0.1,
+        (X[50:], labels[50:]),
+        record_accuracy=True,
+        record_steps=True,
+    )
+    assert history.loss[-1] == pytest.approx(np.average(history.step_loss[-3:], weights=[20, 20, 10]))
+    assert history.validation_loss[-1] == pytest.approx(reference.loss_and_gradients(net, X[50:], y[50:])[0])
+    assert history.accuracy[-1] == history.step_accuracy[-1] == np.mean(net.predict(X[:50]) == labels[:50])
+    assert history.validation_accuracy[-1] == np.mean(net.predict(X[50:]) == labels[50:])
+    assert len(train(net, X, y, epochs=9, on_epoch=lambda history: len(history.loss) == 4).loss) == 4
+
+
+def test_long_predictions_are_the_same_in_pieces():
+    net, X, _ = reference.problem([5, 300, 200, 3], 9000, loss="cross_entropy", dtype="float32")
+    whole = net.predict_proba(X)
+    np.testing.assert_array_equal(whole[4321:4322], net.predict_proba(X[4321]))
+    np.testing.assert_allclose(whole.sum(axis=1), 1, atol=1e-6)
+    assert net.predict(X[:0]).shape == (0,)
+
+
+def test_neurons_lists_each_units_parameters():
+    net = Network([2, 1], weights=[[[0.5], [-2]]], biases=[[0.25]])
+    assert net.neurons(2) == "layers[0], identity\n  neuron 0  bias +0.25  weights +0.50 -2.00"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda net: net.predict([[1, np.inf]]), r"X\[0, 1\] is inf"),
+        (lambda net: net.predict([[1e300, 0]]), r"X\[0, 0\] is 1e\+300, but must be a finite float32"),
+        (lambda net: net.predict([[1, 2, 3]]), "has 2 inputs"),
+        (lambda net: net.predict([["a", "b"]]), "real numbers"),
+        (lambda net: train(net, [[1, 2]], [3]), "class numbers from 0 to 2"),
+        (lambda net: train(net, [[1, 2]], [0.5]), "class numbers"),
+        (lambda net: train(net, [[1, 2]] * 2, [0, 1, 2]), "y needs shape"),
+        (lambda net: train(net, np.empty((0, 2)), []), "no rows"),
+        (lambda net: train(net, [[1, 2]], [0], batch_size=0), "'batch_size'"),
+        (lambda net: train(net, [[1, 2]], [0], sample_weight=[-1]), "Negative"),
+        (lambda net: train(net, [[1, 2]], [0], SGD(float("nan"))), "'learning_rate'"),
+        (lambda _: Network([2, 3, 1], "swish"), "'activation'.*'relu'"),
+        (lambda _: Network([2, 0, 1]), "'sizes'"),
+        (lambda _: Network([10**6, 10**6]), "limit"),
+        (lambda _: Network([2, 1], loss="cross_entropy"), "binary_cross_entropy"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(call, message):
+    with pytest.raises(GlassnetError, match=message):
+        call(Network([2, 4, 3], loss="cross_entropy"))
+
+
+def test_every_public_name_exists():
+    assert {"Network", "TableClassifier", "plot", "export"} <= set(glassnet.__all__)
+    assert all(getattr(glassnet, name) for name in glassnet.__all__)
