@@ -36,6 +36,11 @@ TableFile = Annotated[str, Argument(metavar="FILE", help="A CSV, TSV, Parquet or
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report, as one page.")]
+Memory = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="Such as 2GB. A larger table is read in pieces.  [default: half of all]"),
+]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to spread the work over.")]
 Jobs = Annotated[int | None, Option(help="The most threads to use.  [default: every core]")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1)]
 
@@ -112,6 +117,11 @@ def fit(
     seed: Seed = 0,
     jobs: Jobs = None,
     report: Report = None,
+    memory: Memory = None,
+    cluster: Cluster = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the checkpoint of a fit that was stopped.")
+    ] = False,
     drop: Drop = None,
     types: Types = None,
     separator: Separator = None,
@@ -142,6 +152,8 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="COVERAGE", help="Add an interval with this coverage, such as 0.9.")
     ] = None,
+    memory: Memory = None,
+    cluster: Cluster = None,
     jobs: Jobs = None,
     separator: Separator = None,
     decimal: Decimal = None,

@@ -16,6 +16,13 @@ def tell(message: str) -> None:
     print(_inert(message), file=sys.stderr, flush=True)
 
 
+def tell_notes(notes: Sequence[str], most: int = 12) -> None:
+    for note in notes[:most]:
+        tell(f"Note: {note}")
+    if len(notes) > most:
+        tell(f"Note: {count(len(notes) - most, 'more note')} like these.")
+
+
 def answer(text: str, data: dict[str, Any], as_json: bool) -> None:
     print(json.dumps(_as_json(data)) if as_json else _inert(text), flush=True)
 

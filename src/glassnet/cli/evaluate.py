@@ -179,7 +179,7 @@ def _notes(model: FittedModel, unlabelled: int, unseen: pl.Series) -> list[str]:
 
 
 def _as_text(evaluation: Evaluation) -> str:
-    blocks = [f"Scores on {count(evaluation.rows, 'row')}:\n{table(score_tables.overall(evaluation))}"]
+    blocks = [f"Scores on {count(evaluation.rows, 'row')}:\n{table(score_tables.overall(evaluation.scores))}"]
     blocks += [f"{title}:\n{table(rows, left)}" for title, rows, left in score_tables.details(evaluation)]
     return "\n\n".join(blocks)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from glassnet.cli.console import tell
+from glassnet.cli.console import tell_notes
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError
 from glassnet.model.fitted import FittedModel
@@ -91,6 +91,5 @@ def read_for_model(
 ) -> ModelInput:
     options, expected = expectations(model, given, more)
     reading = read(path, options, expected)
-    for note in reading.notes:
-        tell(f"Note: {note}")
+    tell_notes(reading.notes)
     return as_model_input(model, path, reading, expected)

@@ -6,22 +6,24 @@ from dataclasses import replace
 
 from glassnet import checks
 from glassnet.cli.arguments import check_output
-from glassnet.cli.console import answer, count, tell
+from glassnet.cli.console import answer, tell
 from glassnet.cli.files import naming_places
-from glassnet.cli.roles import expected_targets
-from glassnet.cli.summaries import score_table
-from glassnet.cli.training_table import TrainingTable, read_training_table
+from glassnet.cli.large_fit import fit_in_pieces
+from glassnet.cli.memory import Budget, budget_for
+from glassnet.cli.summaries import scores_text
+from glassnet.cli.training_table import TrainingTable, read_training_table, read_validation
+from glassnet.cluster import connected
 from glassnet.errors import GlassnetError
 from glassnet.model.fitted import FittedModel
 from glassnet.progress import progress_bar
-from glassnet.recipe.examples import Examples
+from glassnet.recipe.checkpoints import Checkpoints
+from glassnet.recipe.ensemble import Workshop
+from glassnet.recipe.held_out import HeldOut
 from glassnet.recipe.table_model import RULES, Options, fit_table
 from glassnet.storage.model_file import write_model
-from glassnet.tables.encoding import Encoder
-from glassnet.tables.reading import read
 
 _MODELS_WITH = {
-    **dict.fromkeys(("preset", "time_limit"), ("table",)),
+    **dict.fromkeys(("preset", "time_limit", "resume", "cluster"), ("table",)),
     **dict.fromkeys(("layers", "activation"), ("mlp",)),
     **dict.fromkeys(("solver", "epochs", "learning_rate", "batch_size"), ("mlp", "polynomial")),
     "degree": ("polynomial",),
@@ -33,51 +35,61 @@ def run(given: Namespace) -> None:
     _check_options(given)
     options = Options(str(given.preset or "default"), given.time_limit, given.seed, given.jobs)
     checks.check_settings("fit", vars(options), **RULES)
-    table = read_training_table(given)
-    validation = _read_validation(given.validation, table) if given.validation else None
-    with naming_places(given.file, table.reading, table.rows), progress_bar("Training") as show:
-        if given.model == "table":
-            model, held_out = fit_table(table.examples, options, validation, table.schema, show)
-        else:
-            from glassnet.cli.plain_models import fit_plain  # It imports scikit-learn.
-
-            model, held_out = fit_plain(table.examples, validation, table.schema, given, show)
+    budget = budget_for(given.file, given.memory)
+    if budget and not budget.fits and given.model != "table":
+        raise GlassnetError(
+            f"--model {given.model} needs the whole table in memory. Raise --memory, or use --model table."
+        )
+    checkpoints = given.out and Checkpoints(given.out.with_name(f"{given.out.name}.checkpoint"), given.resume)
+    if given.resume and not checkpoints.folder.exists():
+        tell("Note: There is no checkpoint to resume, so training starts from the beginning.")
+    with connected(given.cluster) as cluster:
+        table = read_training_table(given, budget)
+        model, held_out = _train(
+            given, table, budget, options, Workshop(checkpoints=checkpoints, cluster=cluster)
+        )
     model = replace(model, record=model.record | table.origin())
     if given.out:
         write_model(model, given.out)
+        checkpoints.remove()
     _conclude(model, given, time.perf_counter() - started)
+    if given.report:
+        from glassnet.cli.reporting import write_fit_report
+
+        write_fit_report(given.report, model, table, held_out)
+
+
+def _train(
+    given: Namespace, table: TrainingTable, budget: Budget | None, options: Options, workshop: Workshop
+) -> tuple[FittedModel, HeldOut]:
+    if budget and not budget.fits:
+        return fit_in_pieces(given, table, budget, options, workshop)
+    validation = read_validation(given.validation, table)
+    with naming_places(given.file, table.reading, table.rows), progress_bar("Training") as show:
+        if given.model == "table":
+            return fit_table(table.examples, options, validation, table.schema, replace(workshop, show=show))
+        from glassnet.cli.plain_models import fit_plain  # It imports scikit-learn.
+
+        return fit_plain(table.examples, validation, table.schema, given, show)
 
 
 def _check_options(given: Namespace) -> None:
     for name, models in _MODELS_WITH.items():
-        if getattr(given, name) is not None and given.model not in models:
+        if getattr(given, name) not in (None, False) and given.model not in models:
             raise GlassnetError(f"--{name.replace('_', '-')} goes with --model {' or '.join(models)}.")
     if sum(option is not None for option in (given.groups, given.time, given.validation)) > 1:
         raise GlassnetError("Give at most one of --groups, --time and --validation.")
     check_output(given.out, given.file, given.validation)
+    check_output(given.report, given.file, given.validation, given.out)
+    if given.resume and not given.out:
+        raise GlassnetError("--resume needs the same --out as before: the checkpoint lies beside it.")
     if given.model == "polynomial":
         given.task = given.task or "regression"
 
 
-def _read_validation(path: str, table: TrainingTable) -> Examples:
-    encoder, roles = Encoder(table.schema.columns), table.roles
-    expected = encoder.expected() | expected_targets(roles.targets, roles.classes, table.reading.spellings)
-    reading = read(path, replace(table.how, types={}, drop=()), expected)
-    for note in reading.notes:
-        tell(f"Note: {path}: {note}")
-    with naming_places(path, reading):
-        rows = roles.labelled(reading.frame)
-    with naming_places(path, reading, rows):
-        examples = roles.examples(reading.frame[rows])
-        encoder.encode(
-            encoder.select(examples.frame)
-        )  # A fault found later would be blamed on the training file.
-    return examples
-
-
 def _conclude(model: FittedModel, given: Namespace, seconds: float) -> None:
     record = model.record
-    lines = [f"Scores on {count(record['scored_rows'], 'unseen row')}:", score_table(record["scores"])]
+    lines = [scores_text(record)]
     result = {
         "task": model.task,
         "targets": model.targets,

@@ -7,7 +7,7 @@ from typing import Any
 
 import glassnet
 from glassnet.cli.console import answer, count, table
-from glassnet.cli.summaries import score_table, task_line
+from glassnet.cli.summaries import scores_text, task_line
 from glassnet.errors import GlassnetError, listing
 from glassnet.explain.description import count_weights, known_values, learning_curves, network_lines
 from glassnet.explain.outcomes import class_labels
@@ -36,7 +36,10 @@ def run(given: Namespace) -> None:
             f"There is no member {given.member}: the model has {count(len(networks), 'network')}, numbered from 0."
         )
     data = _as_data(model)
-    blocks = [f"{model.estimator}: {describe_task(model)}", *_as_text(model, data)]
+    blocks = [
+        f"{model.estimator}: {task_line(model.targets, model.classes, model.task)}",
+        *_as_text(model, data),
+    ]
     if given.neurons:
         network = networks[given.member]
         data["neurons"] = [
@@ -49,14 +52,6 @@ def run(given: Namespace) -> None:
         )
         blocks += [] if given.as_json else [f"Neurons{whose}{inputs}:\n{network.neurons()}"]
     answer("\n\n".join(blocks), data, given.as_json)
-
-
-def describe_task(model: FittedModel) -> str:
-    if model.task != "multilabel":
-        return task_line(model.targets, model.classes)
-    return (
-        f"multilabel classification of {listing(model.targets) or count(len(class_labels(model)), 'label')}"
-    )
 
 
 def _as_data(model: FittedModel) -> dict[str, Any]:
@@ -108,7 +103,7 @@ def _as_text(model: FittedModel, data: dict[str, Any]) -> Iterator[str]:
         yield f"Settings:\n{table([(name, printable(value, 80)) for name, value in model.settings.items()], left=2)}"
     yield _training(model)
     if "scores" in model.record:
-        yield f"Scores on {count(model.record['scored_rows'], 'unseen row')}:\n{score_table(model.record['scores'])}"
+        yield scores_text(model.record)
 
 
 def _columns(model: FittedModel, left_out: dict[str, str]) -> str:

@@ -2,19 +2,30 @@
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from glassnet.cli.arguments import check_output
-from glassnet.cli.console import answer, count, tell
-from glassnet.cli.files import ModelInput, naming_places, read_for_model
+from glassnet.cli.console import answer, count, tell, tell_notes
+from glassnet.cli.files import as_model_input, expectations, naming_places
+from glassnet.cli.memory import Budget, budget_for
+from glassnet.cluster import Cluster, connected
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, listing
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Trend
+from glassnet.model.operations import Ensemble, Trend
 from glassnet.storage.model_file import read_model
+from glassnet.tables.reading import Reading, read
+from glassnet.tables.reading.pieces import Piece, pieces
 from glassnet.tables.writing import write_table
+
+Outcome = tuple[pl.DataFrame, "Surprises"]
+
+_SMALLEST_PARTITION = 4 << 20
 
 
 def run(given: Namespace) -> None:
@@ -22,25 +33,66 @@ def run(given: Namespace) -> None:
     model = read_model(given.model)
     if given.probabilities and model.classes is None:
         raise GlassnetError("--probabilities needs a classifier. For a regression, try --interval 0.9.")
-    table, surprises = read_for_model(model, given.file, given), Surprises()
-    frame = predictions(table, given, surprises)
-    surprises.report(model)
-    summary = {"rows": len(frame), "far_outside": surprises.far_rows}
-    if given.out or not given.as_json:
-        write_table(frame, given.out)
-    if given.as_json:
-        answer(
-            "", summary | ({"out": given.out} if given.out else frame.to_dict(as_series=False)), as_json=True
+    surprises, budget = Surprises(), budget_for(given.file, given.memory)
+    with connected(given.cluster) as cluster:
+        frames = _noted(_predict(model, given, budget, cluster), surprises)
+        if given.out or not given.as_json:
+            write_table(frames, given.out)
+        listed = (
+            {"out": given.out}
+            if given.out
+            else pl.concat(frames).to_dict(as_series=False)
+            if given.as_json
+            else {}
         )
+    surprises.report(model)
+    if given.as_json:
+        answer("", {"rows": surprises.rows, "far_outside": surprises.far_rows} | listed, as_json=True)
     if given.out:
-        tell(f"Wrote {count(len(frame), 'prediction')} to {given.out}.")
+        tell(f"Wrote {count(surprises.rows, 'prediction')} to {given.out}.")
 
 
+def _predict(
+    model: FittedModel, given: Namespace, budget: Budget | None, cluster: Cluster | None
+) -> Iterator[Outcome]:
+    path, (options, expected) = Path(given.file), expectations(model, given)
+    if not budget or (budget.fits and not cluster and not path.is_dir()):
+        if cluster:
+            raise GlassnetError("--cluster needs CSV or Parquet files, which can be cut into pieces.")
+        return iter([_predict_reading(model, given, given.file, read(given.file, options, expected))])
+    if not cluster:
+        return (
+            _predict_piece((model, given), piece)
+            for piece in pieces(path, options, expected, budget.piece_bytes)
+        )
+    size = max(min(budget.piece_bytes, budget.table_bytes) // (2 * cluster.slots()), _SMALLEST_PARTITION)
+    partitions = ((piece,) for piece in pieces(path, options, expected, size))
+    return cluster.map(_predict_piece, (model, Namespace(**vars(given) | {"jobs": 1})), partitions)
+
+
+def _predict_piece(job: tuple[FittedModel, Namespace], piece: Piece) -> Outcome:
+    return _predict_reading(*job, str(piece.path), piece.read(*expectations(*job)))
+
+
+def _noted(outcomes: Iterator[Outcome], total: "Surprises") -> Iterator[pl.DataFrame]:
+    for frame, surprises in outcomes:
+        total.add(surprises)
+        yield frame
+
+
+@dataclass
 class Surprises:
     """Counts what the model has not met in training."""
 
-    def __init__(self) -> None:
-        self.far_rows, self._far, self._unknown = 0, Counter[str](), Counter[str]()
+    rows: int = 0
+    far_rows: int = 0
+    notes: list[str] = field(default_factory=list)
+    _far: Counter[str] = field(default_factory=Counter)
+    _unknown: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Surprises") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
 
     def notice(self, model: FittedModel, frame: pl.DataFrame, raw: Array) -> None:
         far = model.far_outside(raw)
@@ -52,8 +104,9 @@ class Surprises:
             self._unknown[column.name] += missing - values.null_count() if column.levels else 0
 
     def report(self, model: FittedModel) -> None:
+        tell_notes(self.notes)
         if self.far_rows:
-            has_edges = model.allows_missing and not model.all(Trend)
+            has_edges = model.all(Ensemble) and not model.all(Trend)
             outcome = (
                 "They are predicted as if at its edge."
                 if has_edges
@@ -70,9 +123,10 @@ class Surprises:
             )
 
 
-def predictions(table: ModelInput, given: Namespace, surprises: Surprises) -> pl.DataFrame:
-    model, parts = table.model, []
-    with naming_places(given.file, table.reading):
+def _predict_reading(model: FittedModel, given: Namespace, path: str, reading: Reading) -> Outcome:
+    table, parts = as_model_input(model, path, reading, expectations(model, given)[1]), []
+    surprises = Surprises(len(reading.frame), notes=[f"{path}: {note}" for note in reading.notes])
+    with naming_places(path, reading):
         kept = table.reading.verbatim(table.reading.frame.columns if given.keep_all else given.keep or [])
         for start, raw in table.raw_chunks():
             parts.append(model.outputs(raw, given.jobs, start))
@@ -83,7 +137,7 @@ def predictions(table: ModelInput, given: Namespace, surprises: Surprises) -> pl
         while spare in columns or spare in kept.columns:
             spare += "_input"
         kept = kept.rename({name: spare})
-    return pl.DataFrame([*kept, *(pl.Series(name, values) for name, values in columns.items())])
+    return pl.DataFrame([*kept, *(pl.Series(name, values) for name, values in columns.items())]), surprises
 
 
 def _columns(

@@ -9,7 +9,7 @@ import polars as pl
 
 from glassnet.cli.console import count, tell
 from glassnet.cli.files import ModelInput
-from glassnet.cli.inspect import describe_task
+from glassnet.cli.summaries import task_line
 from glassnet.cli.training_table import TrainingTable
 from glassnet.engine.layout import Array
 from glassnet.explain.metrics import Evaluation, evaluate
@@ -28,7 +28,9 @@ def write_fit_report(path: Path, model: FittedModel, table: TrainingTable, held_
     # The recorded scores are those that `fit` prints. They allow for the whole ensemble.
     scores = {who: own | model.record["scores"][who] for who, own in evaluation.scores.items()}
     examples, notes = table.examples, list(table.reading.notes)
-    if unlabelled := len(table.reading.frame) - len(examples):
+    if table.share < 1:
+        notes.append(f"That was a sample. Training went on to read all {model.record['rows']:,} rows.")
+    elif unlabelled := len(table.reading.frame) - len(examples):
         notes.append(f"{count(unlabelled, 'row')} without a target left out.")
     notes += [
         f"{name!r} alone gives away {share:.0%} of the target. If it is not known beforehand, the scores mislead."
@@ -39,7 +41,12 @@ def write_fit_report(path: Path, model: FittedModel, table: TrainingTable, held_
         scored += (
             f" The scores are weighted by {table.roles.weight!r}. The counts and the plots of errors are not."
         )
-    probe = replace(_probe(model, examples.frame, examples.targets, examples.weights), is_training=True)
+    targets = examples.targets
+    if (
+        examples.classes is not None and model.classes is not None
+    ):  # A sample may lack some of the model's classes.
+        targets = model.classes.searchsorted(examples.classes)[targets]
+    probe = replace(_probe(model, examples.frame, targets, examples.weights), is_training=True)
     _write(path, replace(evaluation, scores=scores), probe, scored, table.reading, notes)
 
 
@@ -63,7 +70,7 @@ def _probe(model: FittedModel, frame: pl.DataFrame, actual: Array, weights: Arra
 def _write(
     path: Path, evaluation: Evaluation, probe: Probe, scored: str, reading: Reading, notes: Sequence[str]
 ) -> None:
-    task, frame = describe_task(probe.model), reading.frame
+    task, frame = task_line(probe.model.targets, probe.model.classes, probe.model.task), reading.frame
     read = f"Read {count(len(frame), 'row')} of {count(frame.width, 'column')} ({reading.layout})."
     write_report(path, Source(task[0].upper() + task[1:], scored, read, notes), evaluation, probe)
     tell(f"Wrote the report to {path}.")

@@ -47,29 +47,26 @@ class Roles:
             raise GlassnetError("Classification takes one target.")
         return roles.with_classes(labels)
 
-    def with_classes(self, labels: pl.Series) -> "Roles":
+    def with_classes(self, labels: pl.Series, earlier: Array | None = None) -> "Roles":
         distinct = labels.drop_nulls().unique().sort()
         if distinct.dtype.is_float() and ((distinct == distinct.floor()) & (distinct.abs() < 2**53)).all():
             distinct = distinct.cast(pl.Int64)
-        check_class_count(len(distinct))
-        return replace(
-            self,
-            classes=np.array(
-                (distinct.cast(pl.String) if distinct.dtype.is_temporal() else distinct).to_list()
-            ),
-        )
+        names = (distinct.cast(pl.String) if distinct.dtype.is_temporal() else distinct).to_list()
+        names = names if earlier is None else earlier.tolist() + names
+        check_class_count(len(names))
+        return replace(self, classes=np.array(names))
 
     def inputs(self, frame: pl.DataFrame) -> list[str]:
         return [name for name in frame.columns if name not in (*self.targets, self.weight, self.groups)]
 
-    def labelled(self, frame: pl.DataFrame) -> Array:
+    def labelled(self, frame: pl.DataFrame, may_be_none: bool = False) -> Array:
         """The rows that have every target."""
         columns = (frame[find_column(name, frame.columns)] for name in self.targets)
         present = [
             (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null() for column in columns
         ]
         rows = np.flatnonzero(np.logical_and.reduce([column.to_numpy() for column in present]))
-        if not len(rows):
+        if not (len(rows) or may_be_none):
             raise GlassnetError(f"No row has a value for {' and '.join(map(repr, self.targets))}.")
         return rows
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from glassnet.cli.console import count, table
 from glassnet.errors import listing
+from glassnet.explain.score_tables import overall
 from glassnet.model.fitted import Column
-from glassnet.recipe.scores import SCORE_NAMES, format_score
 
 
 def column_lines(columns: Sequence[Column], left_out: Mapping[str, str]) -> Iterator[str]:
@@ -28,16 +28,13 @@ def column_lines(columns: Sequence[Column], left_out: Mapping[str, str]) -> Iter
         )
 
 
-def score_table(scores: Mapping[str, Mapping[str, Any]]) -> str:
-    baseline = "commonest class" if "accuracy" in scores["model"] else "the mean"
-    rows = [
-        (SCORE_NAMES[key], format_score(key, value), format_score(key, scores["baseline"][key]))
-        for key, value in scores["model"].items()
-    ]
-    return table([("", "model", f"baseline ({baseline})"), *rows])
+def scores_text(record: Mapping[str, Any]) -> str:
+    return f"Scores on {count(record['scored_rows'], 'unseen row')}:\n{table(overall(record['scores']))}"
 
 
-def task_line(targets: Sequence[str], classes: Any) -> str:
+def task_line(targets: Sequence[str], classes: Any, task: str = "") -> str:
+    if task == "multilabel":
+        return f"multilabel classification of {listing(targets) or count(len(classes), 'label')}"
     names = listing(targets) if targets else "the target"
     return (
         f"regression of {names}"

@@ -1,18 +1,22 @@
 """Reading a file to train on, and telling the user how it was read."""
 
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from glassnet.cli.console import count, tell
+from glassnet.cli.console import count, tell, tell_notes
 from glassnet.cli.files import naming_places, read_options
-from glassnet.cli.roles import Roles
+from glassnet.cli.memory import Budget
+from glassnet.cli.roles import Roles, expected_targets
 from glassnet.cli.summaries import column_lines, task_line
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, listing
 from glassnet.recipe.examples import Examples
 from glassnet.recipe.giveaways import find_giveaways
+from glassnet.tables.encoding import Encoder, without_infinities
 from glassnet.tables.reading import Reading, ReadOptions, find_column, read
+from glassnet.tables.reading.pieces import read_sample
 from glassnet.tables.schema import Schema, choose_schema
 
 
@@ -24,6 +28,7 @@ class TrainingTable:
     rows: Array  # Those of the reading that are in `examples`.
     examples: Examples
     schema: Schema
+    share: float = 1.0  # Below 1, all this is of a sample, and the rest is still to be read.
 
     def origin(self) -> dict[str, Any]:
         """What a model records of its file, to read further files alike."""
@@ -35,9 +40,15 @@ class TrainingTable:
         return record | {"missing": list(self.how.missing), "layout": reading.layout, "notes": reading.notes}
 
 
-def read_training_table(given: Namespace) -> TrainingTable:
+def read_training_table(given: Namespace, budget: Budget | None = None) -> TrainingTable:
     how = read_options(given, types=_declared_types(given.types or []), drop=given.drop or ())
-    reading = read(given.file, how)
+    share = 1.0 if not budget or budget.fits else min(budget.piece_bytes / budget.table_bytes, 0.99)
+    if budget and (share < 1 or Path(given.file).is_dir()):
+        reading = read_sample(Path(given.file), how, share, budget.piece_bytes)
+    else:
+        reading = read(given.file, how)
+    if share < 1:  # The pass over every row will report these, with their true lines.
+        reading.frame, reading.notes = without_infinities(reading.frame), []
     with naming_places(given.file, reading):
         roles = Roles.find(reading.frame, given)
     rows = roles.labelled(reading.frame)
@@ -46,8 +57,25 @@ def read_training_table(given: Namespace) -> TrainingTable:
         declared = [find_column(name, reading.frame.columns) for name in how.types if name not in how.drop]
         schema = choose_schema(examples.frame, reading.spellings, declared)
         _refuse_markers(reading, [*roles.targets, *(column.name for column in schema.columns)])
-        _introduce(given, reading, examples, schema)
-    return TrainingTable(how, reading, roles, rows, examples, schema)
+        _introduce(given, reading, examples, schema, is_sample=share < 1)
+    return TrainingTable(how, reading, roles, rows, examples, schema, share)
+
+
+def read_validation(path: str | None, table: TrainingTable) -> Examples | None:
+    if path is None:
+        return None
+    encoder, roles = Encoder(table.schema.columns), table.roles
+    expected = encoder.expected() | expected_targets(roles.targets, roles.classes, table.reading.spellings)
+    reading = read(path, replace(table.how, types={}, drop=()), expected)
+    tell_notes([f"{path}: {note}" for note in reading.notes])
+    with naming_places(path, reading):
+        rows = roles.labelled(reading.frame)
+    with naming_places(path, reading, rows):
+        examples = roles.examples(reading.frame[rows])
+        encoder.encode(
+            encoder.select(examples.frame)
+        )  # A fault found later would be blamed on the training file.
+    return examples
 
 
 def _declared_types(pairs: list[str]) -> dict[str, Any]:
@@ -66,13 +94,16 @@ def _refuse_markers(reading: Reading, used: list[str]) -> None:
         )
 
 
-def _introduce(given: Namespace, reading: Reading, examples: Examples, schema: Schema) -> None:
-    tell(f"Read {count(len(reading.frame), 'row')} from {given.file} ({reading.layout}).")
+def _introduce(
+    given: Namespace, reading: Reading, examples: Examples, schema: Schema, is_sample: bool
+) -> None:
+    tell(
+        f"Read {'a sample of ' * is_sample}{count(len(reading.frame), 'row')} from {given.file} ({reading.layout})."
+    )
     for line in column_lines(schema.columns, schema.left_out):
         tell(line)
-    for note in reading.notes:
-        tell(f"Note: {note}")
-    if unlabelled := len(reading.frame) - len(examples):
+    tell_notes(reading.notes)
+    if (unlabelled := len(reading.frame) - len(examples)) and not is_sample:
         tell(f"Note: {count(unlabelled, 'row')} without a target left out.")
     for name, share in list(find_giveaways(examples, schema.columns).items())[:5]:
         tell(

@@ -3,19 +3,24 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
 
 from glassnet import checks
+from glassnet.cluster import joblib_cluster
 from glassnet.engine.batches import as_data
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, listing, suggestion
 from glassnet.estimators.base import Estimator, as_labels, require_rows
 from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Ensemble
 from glassnet.progress import progress_bar
+from glassnet.recipe.ensemble import Workshop
 from glassnet.recipe.examples import Examples, as_groups, as_time
 from glassnet.recipe.table_model import RULES, Options, fit_table
 from glassnet.tables.encoding import Encoder, Levels, chunks
@@ -85,13 +90,14 @@ class BaseTable(Estimator):
             validation = Examples(held, self._targets_like(examples, y_val, len(held)))
 
         seed = (
-            self.random_state.randint(2**31)
-            if isinstance(self.random_state, np.random.RandomState)
-            else self.random_state
+            self.random_state
+            if isinstance(self.random_state, Integral)
+            else check_random_state(self.random_state).randint(2**31)
         )
+        options = Options(self.preset, self.time_limit, int(seed), self.n_jobs)
         with progress_bar("Training", bool(self.verbose)) as show:
             model, _ = fit_table(
-                examples, Options(self.preset, self.time_limit, seed, self.n_jobs), validation, show=show
+                examples, options, validation, workshop=Workshop(show, cluster=joblib_cluster())
             )
         self.__dict__.pop("feature_names_in_", None)
         self._take(replace(model, record=model.record | {"given_columns": given}))
@@ -147,7 +153,7 @@ class BaseTable(Estimator):
         parts, far = list[Array](), 0
         for raw in self._raw_chunks(X):
             parts.append(self._model.outputs(raw, self.n_jobs, first_row=sum(map(len, parts))))
-            if self._model.task == "classification":
+            if self._model.task == "classification" and self._model.all(Ensemble):
                 far += self._model.far_outside(raw).any(axis=1).sum()
         if far:
             warnings.warn(

@@ -1,15 +1,24 @@
 """An evaluation as tables of text, for the terminal and the report alike."""
 
+from __future__ import annotations
+
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from glassnet.explain.metrics import Evaluation
 from glassnet.explain.text import printable
-from glassnet.recipe.scores import SCORE_NAMES, format_score
 
-NAMES = SCORE_NAMES | {
+if TYPE_CHECKING:  # It imports scikit-learn, which `fit` starts without.
+    from glassnet.explain.metrics import Evaluation
+
+NAMES = {
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
     "balanced_accuracy": "balanced accuracy",
     "roc_auc": "ROC AUC",
     "subset_accuracy": "all labels right",
@@ -28,11 +37,15 @@ class TextTable(NamedTuple):
 def shown_score(key: str, value: float) -> str:
     if math.isnan(value):
         return "-"
-    return f"{value:.1%}" if key in ("precision", "recall", "f1") else format_score(key, value)
+    if "accuracy" in key or key in ("precision", "recall", "f1"):
+        return f"{value:.1%}"
+    if key in ("rmse", "mae"):
+        return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
+    return f"{round(value, 4) + 0.0:.4f}"
 
 
-def overall(evaluation: Evaluation) -> list[list[str]]:
-    model, baseline = evaluation.scores["model"], evaluation.scores["baseline"]
+def overall(scores: dict[str, dict[str, float]]) -> list[list[str]]:
+    model, baseline = scores["model"], scores["baseline"]
     header = ["", "model", f"baseline ({'commonest class' if 'accuracy' in model else 'the mean'})"]
     return [
         header,

@@ -13,7 +13,7 @@ import numpy as np
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError
 
-_CELLS, _MOST_CELLS = 12, 1024
+_CELLS, _MOST_CELLS = 12, 32_000
 _ROWS_PER_CELL = 2500  # More would add little to a score, and are better spent on training.
 
 
@@ -22,6 +22,7 @@ class Cells:
     of_row: Array
     count: int
     scored: Array  # The cells whose predictions count towards the score.
+    edges: Array | None = None  # The times at which cells begin, if they follow time.
 
     def held_by(self, member: int, members: int) -> tuple[int, ...]:
         """The ring of cells lies at the end, so that the latest rows of a time series are in it."""
@@ -46,7 +47,7 @@ def deal(
 
     With a time, only the last cell is scored: just there is the future predicted from the past alone.
     """
-    of_row = np.empty(rows, np.int16)
+    of_row, edges = np.empty(rows, np.int16), None
     if time is not None:
         edges = np.unique(np.sort(time)[rows * np.arange(1, count := min(count, _CELLS)) // count])
         edges = edges[edges > time.min()]
@@ -69,4 +70,4 @@ def deal(
         raise GlassnetError(
             f"All the rows have the same {'time' if time is not None else 'group'}, so none can be held out."
         )
-    return Cells(of_row, count, np.arange(count)[-1 if time is not None else 0 :])
+    return Cells(of_row, count, np.arange(count)[-1 if time is not None else 0 :], edges)

@@ -1,20 +1,20 @@
-"""Training the members side by side, and assembling the fitted model's operations."""
+"""Training the members side by side, on this machine's cores or on a cluster."""
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
+from glassnet.cluster import Cluster
 from glassnet.engine.cores import thread_count
+from glassnet.progress import Show
 from glassnet.recipe.cells import Cells
-from glassnet.recipe.features import Features
-from glassnet.recipe.member import Trained, train_member
-from glassnet.recipe.rows import Rows
+from glassnet.recipe.checkpoints import Checkpoints
+from glassnet.recipe.member import Assignment, Snapshot, Task, Trained, assemble_member, train_member
 from glassnet.recipe.sizing import Recipe
-from glassnet.recipe.targets import Goal
 
 _MULTIPLIES_PER_SECOND = 2e10  # A modest core's. It decides only how many members share a time limit.
 
@@ -24,48 +24,76 @@ class _Abandoned(Exception):
 
 
 @dataclass(frozen=True)
-class Assignment:
-    """All that members share."""
+class Workshop:
+    """Where members are trained, and who hears of their progress.
 
-    features: Features
-    goal: Goal
-    rows: Rows
-    cells: Cells
-    seed: int
+    Each member is trained by one thread from its own seed, so none of this changes the result.
+    """
 
+    show: Show = lambda _: None
+    checkpoints: Checkpoints | None = None
+    cluster: Cluster | None = None
 
-def train_members(
-    work: Assignment, recipes: list[Recipe], seconds: float, n_jobs: int | None, show: Callable[[float], None]
-) -> list[Trained]:
-    """Each member is trained by one thread from its own seed, so the number of threads changes nothing."""
-    threads = min(thread_count(n_jobs), len(recipes))
-    if seconds < math.inf:  # A few members that finish their schedules beat many that hardly start.
-        recipe = recipes[0]
-        multiplies = (
-            recipe.steps
-            * recipe.batch_size
-            * np.dot((work.features.inputs, *recipe.hidden[:-1]), recipe.hidden)
+    def train(
+        self,
+        work: Assignment,
+        recipes: list[Recipe],
+        cells: Cells,
+        seed: int,
+        seconds: float,
+        n_jobs: int | None,
+    ) -> list[Trained]:
+        threads = min(self.cluster.slots() if self.cluster else thread_count(n_jobs), len(recipes))
+        if seconds < math.inf:  # A few members that finish their schedules beat many that hardly start.
+            hidden, rows = recipes[0].hidden, recipes[0].steps * recipes[0].batch_size
+            multiplies = rows * np.dot((work.features.inputs, *hidden[:-1]), hidden)
+            recipes = recipes[: max(threads * int(seconds * _MULTIPLIES_PER_SECOND / multiplies), threads, 2)]
+        allowance = seconds / math.ceil(len(recipes) / threads)
+        seeds = np.random.SeedSequence(seed).generate_state(len(recipes)).tolist()
+        tasks = [
+            Task(recipe, cells.held_by(member, len(recipes)), seeds[member], allowance)
+            for member, recipe in enumerate(recipes)
+        ]
+        starts = self.checkpoints.open(work, tasks) if self.checkpoints else {}
+        jobs = [(task, starts.get(member)) for member, task in enumerate(tasks)]
+        finals = (
+            self._on_cluster(self.cluster, work, jobs)
+            if self.cluster
+            else self._on_threads(threads, work, jobs)
         )
-        recipes = recipes[: max(threads * int(seconds * _MULTIPLIES_PER_SECOND / multiplies), threads, 2)]
-    allowance = seconds / math.ceil(len(recipes) / threads)
-    seeds = np.random.SeedSequence(work.seed).generate_state(len(recipes)).tolist()
-    done, abandoned = np.zeros(len(recipes)), threading.Event()
+        return [assemble_member(work, task, final) for final, task in zip(finals, tasks, strict=True)]
 
-    def train(member: int) -> Trained:
-        def report(share: float) -> None:
-            if abandoned.is_set():
-                raise _Abandoned
-            done[member] += share
-            show(float(done.mean()))
+    def _on_cluster(
+        self, cluster: Cluster, work: Assignment, jobs: list[tuple[Task, Snapshot | None]]
+    ) -> Iterator[Snapshot]:
+        for member, final in enumerate(cluster.map(train_member, work, jobs)):
+            self.show((member + 1) / len(jobs))
+            if self.checkpoints:
+                self.checkpoints.offer(member, final)
+            yield final
 
-        held = work.cells.held_by(member, len(recipes))
-        return train_member(
-            recipes[member], work.features, work.goal, work.rows, held, seeds[member], allowance, report
+    def _on_threads(
+        self, threads: int, work: Assignment, jobs: list[tuple[Task, Snapshot | None]]
+    ) -> list[Snapshot]:
+        done, abandoned = (
+            np.array([start["done"][0] if start else 0.0 for _, start in jobs]),
+            threading.Event(),
         )
 
-    pool = ThreadPoolExecutor(threads)
-    try:
-        return list(pool.map(train, range(len(recipes))))
-    finally:
-        abandoned.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+        def train(member: int) -> Snapshot:
+            def report(state: Snapshot) -> None:
+                if abandoned.is_set():
+                    raise _Abandoned
+                done[member] = state["done"][0]
+                self.show(float(done.mean()))
+                if self.checkpoints:
+                    self.checkpoints.offer(member, state)
+
+            return train_member(work, *jobs[member], report)
+
+        pool = ThreadPoolExecutor(threads)
+        try:
+            return list(pool.map(train, range(len(jobs))))
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -24,6 +24,7 @@ class Examples:
     classes: Array | None = None
     target_names: tuple[str, ...] = ()
     spellings: dict[str, str] = field(default_factory=dict)
+    origin: Array | None = None  # Each row's number before any were dropped or moved, for messages.
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -32,6 +33,7 @@ class Examples:
         parts: dict[str, Any] = {
             name: getattr(self, name) for name in ("frame", "targets", "weights", "groups", "time")
         }
+        parts["origin"] = np.arange(len(self)) if self.origin is None else self.origin
         return replace(self, **{name: part[rows] for name, part in parts.items() if part is not None})
 
     def tidied(self) -> "Examples":

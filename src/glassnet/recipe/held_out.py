@@ -25,8 +25,9 @@ class HeldOut:
 def pool(trained: list[Trained], goal: Goal) -> HeldOut:
     """A row is unseen by only k of the M members, and k do worse than M.
 
-    Averaging cuts the squared error by exactly (1 - 1/k) of the members' variance, and other scores by nearly
-    that. So the gain from one member to k, which can be measured, gives the further gain from k to M.
+    Averaging cuts the squared error by exactly (1 - 1/k) of the members' variance, and most scores by nearly that.
+    So the gain from one member to k, which can be measured, gives the further gain from k to M. The log loss gains
+    most from the second member, so it is left as measured, on the cautious side.
     """
     parts = [(member.held_out, member.predictions) for member in trained]
     rows = np.concatenate([part.rows[part.scored] for part, _ in parts])
@@ -47,6 +48,7 @@ def pool(trained: list[Trained], goal: Goal) -> HeldOut:
             name: now + further * (now - np.bincount(place, alone[name]) / k)
             for name, now in together.items()
         }
+        scores |= {"log_loss": together["log_loss"]} if "log_loss" in scores else {}
         ratio = (weights[first] @ scores["squared_error"]) / (weights[first] @ together["squared_error"])
     shrinkage = float(np.sqrt(np.clip(ratio, 0.25, 1.0))) if np.isfinite(ratio) else 1.0
     return HeldOut(rows, mean, targets[first], weights[first], scores, shrinkage)

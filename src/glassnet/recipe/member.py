@@ -33,87 +33,128 @@ _GAIN_DECAY = 0.02
 _MULTIPLIES_PER_STAGE = 500_000_000  # Some tens of milliseconds, between looks at the clock and at Ctrl-C.
 
 
-@dataclass
+# All that a member needs to go on training as if it had never stopped, or to be assembled if it has finished.
+Snapshot = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What all members share."""
+
+    features: Features
+    goal: Goal
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class Task:
+    recipe: Recipe
+    cells: tuple[int, ...]  # The rows to hold out.
+    seed: int
+    seconds: float  # The schedule is shortened if it would take longer.
+
+
+@dataclass(frozen=True)
 class Trained:
     member: Member
     held_out: Part
     predictions: Array  # For the held-out rows, each from a checkpoint that other rows chose.
-    losses: list[float]  # At each checkpoint.
-    validation_losses: list[float]
+    losses: Array  # The training and validation loss at each checkpoint.
     best_checkpoint: int  # 0 is the untrained network, which predicts the average.
 
 
 def train_member(
-    recipe: Recipe,
-    features: Features,
-    goal: Goal,
-    rows: Rows,
-    cells: tuple[int, ...],
-    seed: int,
-    seconds: float,
-    report: Callable[[float], None],
-) -> Trained:
-    """Train on all rows outside `cells`. The schedule is shortened if it would take more than `seconds`."""
-    random = np.random.default_rng(seed)
-    embedding = features.new_embedding(random, recipe.frequency)
-    network = _new_network(recipe, features.inputs, goal, count_parameters(embedding), random, seed)
-    net, layers_size = network.architecture, network.architecture.layers_size
-    network.parameters[layers_size + embedding.tables.size : layers_size + net.embedding_size] = (
-        1.0  # The gains.
-    )
-    segments = _segments(recipe, net, embedding)
+    work: Assignment,
+    task: Task,
+    start: Snapshot | None = None,
+    report: Callable[[Snapshot], None] = lambda _: None,
+) -> Snapshot:
+    """`report` gets the state after each stage, and must copy what it keeps."""
+    recipe, random = task.recipe, np.random.default_rng(task.seed)
+    embedding = work.features.new_embedding(random, recipe.frequency)
+    network = _new_network(work, task, embedding, random)
+    segments = _segments(recipe, network.architecture, embedding)
     decay = segments["decay"].copy()
 
     per_checkpoint = math.ceil(recipe.steps / CHECKPOINTS)
-    stages = math.ceil(per_checkpoint * recipe.batch_size * layers_size / _MULTIPLIES_PER_STAGE)
+    stages = math.ceil(per_checkpoint * recipe.batch_size * len(network.parameters) / _MULTIPLIES_PER_STAGE)
     steps = math.ceil(per_checkpoint / stages)
     order, memory = (
         np.zeros(steps * recipe.batch_size, np.int64),
-        Memory.fresh(network, Shuffler.seeded(seed)),
+        Memory.fresh(network, Shuffler.seeded(task.seed)),
     )
-    data, refill = rows.feed(cells, order, memory.shuffler)
-    keeper = _Keeper(network, embedding, rows.held_out(cells), goal)
-    optimizer, losses = Adam(recipe.rate, beta2=_BETA2), list[float]()
+    data, refill = work.rows.feed(task.cells, order, memory.shuffler)
+    keeper = _Keeper(network, embedding, work.rows.held_out(task.cells), work.goal)
+    state = {
+        "parameters": network.parameters,
+        "moments": memory.moments,
+        "done": np.zeros(1),
+        "stages": np.zeros(1, int),
+    }
+    state |= keeper.state
+    for name, array in (start or {}).items():
+        state[name][:] = array
+    taken = int(state["stages"][0])
+    memory.steps = taken * steps
+    for _ in range(taken):  # Dealing the same rows again is simpler than saving the deck.
+        refill()
+
+    optimizer = Adam(recipe.rate, beta2=_BETA2)
     with Descent(
         optimizer, memory, data._replace(embedding=embedding), order, recipe.batch_size, {}, 1, segments
     ) as descent:
-        for start, stop in _stages(stages * CHECKPOINTS, seconds):
-            done = start + (stop - start) * (np.arange(steps) + 0.5) / steps
+        for begin, end in _stages(stages * CHECKPOINTS - taken, float(state["done"][0]), task.seconds):
+            done = begin + (end - begin) * (np.arange(steps) + 0.5) / steps
             fade = 0.5 + 0.5 * math.cos(2 * math.pi * max(done.mean() - 0.5, 0.0))  # Over the second half.
             descent.job["dropout"], segments["decay"] = recipe.dropout * fade, decay * fade
             refill()
             loss = descent.run_epoch(recipe.rate * np.minimum(done / _WARM_UP, 1 - done))
-            if passed := int(stop * CHECKPOINTS + 1e-9) - len(losses):
-                losses += [loss] * passed
-                keeper.look(passed)
-            report(stop - start)
-    return keeper.result(losses)
+            if passed := range(_checkpoint(begin) + 1, _checkpoint(end) + 1):
+                keeper.look(passed, loss)
+            state["done"][0], state["stages"][0] = end, state["stages"][0] + 1
+            report(state)
+    return state
 
 
-def _stages(count: int, seconds: float) -> Iterator[tuple[float, float]]:
-    """Cut the schedule, from 0 to 1, into `count` stages, or into fewer if time runs short."""
-    started, done = time.perf_counter(), 0.0
-    for taken in range(count):
+def assemble_member(work: Assignment, task: Task, final: Snapshot) -> Trained:
+    network = Network.blank(_architecture(work, task.recipe), task.seed)
+    network.parameters[:] = final["best_parameters"]
+    member, held_out = Member(network, final["best_tables"]), work.rows.held_out(task.cells)
+    return Trained(
+        member, held_out, final["predictions"], final["losses"][1:], int(final["best_checkpoint"][0])
+    )
+
+
+def _checkpoint(done: float) -> int:
+    return int(done * CHECKPOINTS + 1e-9)
+
+
+def _stages(count: int, done: float, seconds: float) -> Iterator[tuple[float, float]]:
+    """Cut the rest of the schedule, up to 1, into `count` stages, or into fewer if time runs short."""
+    started, taken = time.perf_counter(), 0
+    while done < 1:
         spent, left = time.perf_counter() - started, count - taken
         if taken and seconds < math.inf:
-            left = min(left, max(int((seconds - spent) * taken / spent), 1))
-        start, done = done, 1.0 if left == 1 else done + (1 - done) / left
-        yield start, done
-        if left == 1:
-            return
+            left = min(left, int((seconds - spent) * taken / spent))
+        begin, done, taken = done, 1.0 if left <= 1 else done + (1 - done) / left, taken + 1
+        yield begin, done
 
 
-def _new_network(
-    recipe: Recipe, inputs: int, goal: Goal, embedding_size: int, random: np.random.Generator, seed: int
-) -> Network:
-    sizes = inputs, *recipe.hidden, len(goal.prior)
-    network = Network.blank(
-        replace(design(sizes, recipe.activation, goal.loss, "float32"), embedding_size=embedding_size), seed
+def _architecture(work: Assignment, recipe: Recipe) -> Architecture:
+    sizes = work.features.inputs, *recipe.hidden, len(work.goal.prior)
+    return design(sizes, recipe.activation, work.goal.loss, "float32")
+
+
+def _new_network(work: Assignment, task: Task, embedding: Embedding, random: np.random.Generator) -> Network:
+    net = replace(_architecture(work, task.recipe), embedding_size=count_parameters(embedding))
+    network = Network.blank(net, task.seed)
+    network.parameters[net.layers_size + embedding.tables.size : net.layers_size + net.embedding_size] = (
+        1.0  # The gains.
     )
     for weights, biases in zip(network.weights[:-1], network.biases, strict=False):
         weights[:] = random.normal(0, _WEIGHT_SCALE / math.sqrt(len(weights)), weights.shape)
         biases[:] = random.normal(0, _BIAS_SCALE, len(biases))
-    network.biases[-1] = goal.prior
+    network.biases[-1] = work.goal.prior
     return network
 
 
@@ -139,27 +180,25 @@ class _Keeper:
     def __init__(self, network: Network, embedding: Embedding, held_out: Part, goal: Goal) -> None:
         self._network, self._embedding, self._held_out, self._goal = network, embedding, held_out, goal
         self._data: Data = held_out.data._replace(embedding=embedding)
-        self._predictions = np.empty((len(held_out.sides), network.sizes[-1]), np.float32)
-        self._least = np.full(3, np.inf)  # On each side, and on both.
-        self._losses: list[float] = []
-        self.look(1)
+        self.state: Snapshot = {
+            "best_parameters": np.zeros(network.architecture.layers_size, np.float32),
+            "best_tables": np.zeros_like(embedding.tables),
+            "best_checkpoint": np.zeros(1, int),
+            "least_errors": np.full(3, np.inf),  # On each side, and on both.
+            "predictions": np.zeros((len(held_out.sides), network.sizes[-1]), np.float32),
+            "losses": np.zeros((CHECKPOINTS + 1, 2)),
+        }
+        self.look(range(1), 0.0)
 
-    def look(self, checkpoints: int) -> None:
-        net, sides = self._network, self._held_out.sides
+    def look(self, checkpoints: range, training_loss: float) -> None:
+        net, sides, state = self._network, self._held_out.sides, self.state
         outputs, loss = infer(net.architecture, net.parameters, self._data, n_jobs=1)
-        self._losses += [loss] * checkpoints
+        state["losses"][checkpoints] = training_loss, loss
         errors = self._data.row_weights() * self._goal.stopping_error(outputs, self._data.targets)
         totals = np.append(np.bincount(sides, errors, minlength=2), errors.sum())
-        is_better = totals <= self._least
-        self._least[is_better] = totals[is_better]
-        np.copyto(self._predictions, outputs, where=is_better[1 - sides, None])
+        is_better = totals <= state["least_errors"]
+        state["least_errors"][is_better] = totals[is_better]
+        np.copyto(state["predictions"], outputs, where=is_better[1 - sides, None])
         if is_better[2]:
-            self._best = net.parameters.copy(), self._embedding.tables.copy(), len(self._losses) - 1
-
-    def result(self, losses: list[float]) -> Trained:
-        parameters, tables, checkpoint = self._best
-        network = Network.blank(replace(self._network.architecture, embedding_size=0), self._network.seed)
-        network.parameters[:] = parameters[: len(network.parameters)]
-        return Trained(
-            Member(network, tables), self._held_out, self._predictions, losses, self._losses[1:], checkpoint
-        )
+            state["best_parameters"][:] = net.parameters[: net.architecture.layers_size]
+            state["best_tables"][:], state["best_checkpoint"][0] = self._embedding.tables, checkpoints[-1]

@@ -1,5 +1,6 @@
 """The encoded rows that members train on."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -29,16 +30,37 @@ class Rows(Protocol):
 
     def held_out(self, cells: tuple[int, ...]) -> Part: ...
 
+    def checksum(self) -> int: ...
+
+
+class Deck:
+    """Deals rows in a random order, and shuffles them again when they run out."""
+
+    def __init__(self, rows: Array, shuffler: Shuffler) -> None:
+        self._rows, self._shuffler = rows, shuffler
+        self.left = len(rows)
+        shuffler.shuffle(rows)
+
+    def deal(self, order: Array) -> None:
+        while len(order):
+            if not self.left:
+                self._shuffler.shuffle(self._rows)
+                self.left = len(self._rows)
+            count = min(len(order), self.left)
+            order[:count] = self._rows[self.left - count : self.left]
+            order, self.left = order[count:], self.left - count
+
+
+def checksum(so_far: int, *arrays: Array) -> int:
+    for array in arrays:
+        so_far = zlib.crc32(array.ravel().data, so_far)
+    return so_far
+
 
 def subset(data: Data, rows: Array) -> Data:
     return as_data(
         "float32", data.inputs[rows], data.targets[rows], data.weights[rows] if len(data.weights) else None
     )
-
-
-def as_part(data: Data, rows: Array, cell_of_row: Array, cells: tuple[int, ...], scored: Array) -> Part:
-    sides = cell_of_row == cells[1] if len(cells) == 2 else np.arange(len(rows)) % 2
-    return Part(data, rows, sides.astype(np.int64), np.isin(cell_of_row, scored))
 
 
 @dataclass(frozen=True)
@@ -51,25 +73,17 @@ class RowsInMemory:
     def feed(
         self, cells: tuple[int, ...], order: Array, shuffler: Shuffler
     ) -> tuple[Data, Callable[[], None]]:
-        pool = np.flatnonzero(~np.isin(self.cell_of_row, () if self.validation else cells))
-        used = len(pool)
+        deck = Deck(np.flatnonzero(~np.isin(self.cell_of_row, () if self.validation else cells)), shuffler)
+        return self.data, lambda: deck.deal(order)
 
-        def refill() -> None:
-            nonlocal used
-            filled = 0
-            while filled < len(order):
-                if used == len(pool):
-                    shuffler.shuffle(pool)
-                    used = 0
-                count = min(len(order) - filled, len(pool) - used)
-                order[filled : filled + count] = pool[used : used + count]
-                filled, used = filled + count, used + count
-
-        return self.data, refill
+    def checksum(self) -> int:
+        return checksum(0, *self.data[:3], self.cell_of_row, *(self.validation or ())[:3])
 
     def held_out(self, cells: tuple[int, ...]) -> Part:
         if self.validation:
             rows = np.arange(len(self.validation.inputs))
             return Part(self.validation, rows, rows % 2, rows >= 0)
         rows = np.flatnonzero(np.isin(self.cell_of_row, cells))
-        return as_part(subset(self.data, rows), rows, self.cell_of_row[rows], cells, self.scored)
+        cell = self.cell_of_row[rows]
+        sides = cell == cells[1] if len(cells) == 2 else np.arange(len(rows)) % 2
+        return Part(subset(self.data, rows), rows, sides.astype(np.int64), np.isin(cell, self.scored))

@@ -10,15 +10,6 @@ from glassnet.network import class_probabilities
 
 Scores = dict[str, float]
 
-SCORE_NAMES = {
-    "accuracy": "accuracy",
-    "log_loss": "log loss",
-    "brier": "Brier score",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
-
 _LEAST_PROBABILITY = 1e-7  # float32 rounds anything closer to 1.
 
 
@@ -73,11 +64,3 @@ def summarise(by_row: dict[str, Array], targets: Array, weights: Array, trivial:
                 "r2": float(r2),
             }
     return summary
-
-
-def format_score(name: str, value: float) -> str:
-    if "accuracy" in name:
-        return f"{value:.1%}"
-    if name in ("rmse", "mae"):
-        return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
-    return f"{round(value, 4) + 0.0:.4f}"

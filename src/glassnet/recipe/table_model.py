@@ -1,9 +1,7 @@
 """The recipe from end to end: examples in, fitted model out."""
 
 import math
-import secrets
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,17 +12,17 @@ from glassnet import checks
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.layout import Array
 from glassnet.engine.locating import locate
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, RowError
 from glassnet.model.fitted import FittedModel, with_ranges
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Ensemble
-from glassnet.recipe.cells import count_cells, deal
-from glassnet.recipe.ensemble import Assignment, train_members
+from glassnet.recipe.cells import Cells, count_cells, deal
+from glassnet.recipe.ensemble import Workshop
 from glassnet.recipe.examples import Examples
 from glassnet.recipe.features import Features, choose_features
 from glassnet.recipe.held_out import HeldOut, pool
-from glassnet.recipe.member import Trained
-from glassnet.recipe.rows import RowsInMemory
+from glassnet.recipe.member import Assignment, Trained
+from glassnet.recipe.rows import Rows, RowsInMemory
 from glassnet.recipe.scores import summarise, trivial_outputs
 from glassnet.recipe.sizing import PRESETS, recipes
 from glassnet.recipe.targets import Goal, check_class_count, classification_goal, regression_goal
@@ -48,7 +46,7 @@ _TIME_FOR_MEMBERS = 0.9  # The rest of a time limit is for what follows them.
 class Options:
     preset: str = "default"
     time_limit: float | None = None
-    random_state: int | None = None
+    random_state: int = 0
     n_jobs: int | None = None
 
 
@@ -119,36 +117,46 @@ def fit_table(
     options: Options,
     validation: Examples | None = None,
     schema: Schema | None = None,
-    show: Callable[[float], None] = lambda _: None,
+    workshop: Workshop | None = None,
 ) -> tuple[FittedModel, HeldOut]:
     started = time.perf_counter()
-    options = replace(options, random_state=secrets.randbits(32)) if options.random_state is None else options
-    seed = int(options.random_state or 0)
     examples = examples.tidied()
-    design = design_model(examples, seed, schema)
+    try:
+        design = design_model(examples, options.random_state, schema)
+        data = design.encode(examples)
+    except RowError as error:
+        raise (
+            error if examples.origin is None else RowError(error.fault, examples.origin[error.row])
+        ) from None
+    cells = deal_examples(examples, count_cells(len(examples)), options.random_state)
+    rows = RowsInMemory(data, cells.of_row, cells.scored, design.encode(validation) if validation else None)
+    return train_model(design, examples, rows, len(examples), cells, options, workshop or Workshop(), started)
+
+
+def deal_examples(examples: Examples, count: int, seed: int) -> Cells:
     strata = None if examples.classes is None else examples.targets[:, 0]
-    cells = deal(
-        len(examples),
-        count_cells(len(examples)),
-        np.random.default_rng(seed),
-        strata,
-        examples.groups,
-        examples.time,
-    )
-    rows = RowsInMemory(
-        design.encode(examples), cells.of_row, cells.scored, design.encode(validation) if validation else None
-    )
-    work = Assignment(design.features, design.goal, rows, cells, seed)
-    seconds = seconds_for_members(options, started)
-    trained = train_members(
-        work, recipes(options.preset, len(examples), strata is not None), seconds, options.n_jobs, show
-    )
-    return assemble(design, examples, trained, options, len(examples))
+    return deal(len(examples), count, np.random.default_rng(seed), strata, examples.groups, examples.time)
 
 
-def seconds_for_members(options: Options, started: float) -> float:
+def train_model(
+    design: Design,
+    examples: Examples,
+    rows: Rows,
+    count: int,
+    cells: Cells,
+    options: Options,
+    workshop: Workshop,
+    started: float,
+) -> tuple[FittedModel, HeldOut]:
+    """Train on the `count` rows of `rows`. `examples` may be a sample of them."""
     limit = options.time_limit or math.inf
-    return _TIME_FOR_MEMBERS * max(limit - (time.perf_counter() - started), limit / 4)
+    seconds = _TIME_FOR_MEMBERS * max(limit - (time.perf_counter() - started), limit / 4)
+    work, plan = (
+        Assignment(design.features, design.goal, rows),
+        recipes(options.preset, count, examples.classes is not None),
+    )
+    trained = workshop.train(work, plan, cells, options.random_state, seconds, options.n_jobs)
+    return _assemble(design, examples, trained, options, count)
 
 
 def training_record(
@@ -164,13 +172,13 @@ def training_record(
     }
 
 
-def assemble(
+def _assemble(
     design: Design, examples: Examples, trained: list[Trained], options: Options, rows: int
 ) -> tuple[FittedModel, HeldOut]:
     features, goal, held_out = design.features, design.goal, pool(trained, design.goal)
     record = training_record(examples, design.schema, held_out, design.trivial, rows) | {
-        "loss_curve": np.mean([member.losses for member in trained], axis=0).tolist(),
-        "validation_loss_curve": np.mean([member.validation_losses for member in trained], axis=0).tolist(),
+        "loss_curve": np.mean([member.losses[:, 0] for member in trained], axis=0).tolist(),
+        "validation_loss_curve": np.mean([member.losses[:, 1] for member in trained], axis=0).tolist(),
         "best_checkpoints": [member.best_checkpoint for member in trained],
     }
     ensemble = Ensemble(

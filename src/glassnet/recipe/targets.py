@@ -10,6 +10,7 @@ from glassnet.model.operations import Restore
 from glassnet.recipe.scores import row_scores
 
 MOST_CLASSES = 1000
+_LARGEST_TARGET = 1e100  # Squared errors must stay finite.
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,15 @@ def classification_goal(codes: Array, classes: int, weights: Array | None) -> Go
 
 def regression_goal(targets: Array, weights: Array | None) -> Goal:
     unit = np.abs(targets).max(axis=0) + np.finfo(float).tiny  # So that squares cannot overflow.
+    if unit.max() > _LARGEST_TARGET:
+        raise GlassnetError(
+            f"The target reaches {unit.max():.3g}, and the limit is {_LARGEST_TARGET:g}. Give it in larger units."
+        )
     mean = np.average(targets / unit, axis=0, weights=weights)
     spread = np.sqrt(np.average((targets / unit - mean) ** 2, axis=0, weights=weights))
-    import os
-
-    if (
-        os.environ.get("POIS")
-        and targets.min() >= 0
-        and np.all(mean < 5 * spread)
-        and np.all(np.mean(((targets / unit - mean) / spread) ** 3, axis=0) > 1)
-    ):
+    deviation = np.where(spread > 0, spread, 1.0)
+    is_skewed = np.mean(((targets / unit - mean) / deviation) ** 3, axis=0) > 1
+    # Prices and counts, whose causes tend to multiply. Poisson's loss models that, and still aims at the mean.
+    if targets.min() >= 0 and np.all(is_skewed & (mean < 5 * spread)):
         return Goal("poisson", np.zeros(len(mean)), Restore(np.zeros(len(mean)), mean * unit))
-    return Goal(
-        "squared_error", np.zeros(len(mean)), Restore(mean * unit, np.where(spread > 0, spread, 1.0) * unit)
-    )
+    return Goal("squared_error", np.zeros(len(mean)), Restore(mean * unit, deviation * unit))

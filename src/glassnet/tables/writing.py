@@ -3,7 +3,10 @@
 import gzip
 import io
 import os
+import shutil
 import sys
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -19,11 +22,15 @@ _UNWRITTEN = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".bz2
 _TEXT = cs.string(include_categorical=True) | cs.enum()
 
 
-def write_table(frame: pl.DataFrame, path: str | os.PathLike[str] | None) -> None:
-    """Write Parquet, xlsx, TSV or else CSV, by the suffix, and gzipped after `.gz`. No path means stdout."""
-    if path is None or path == "-":
+def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.PathLike[str] | None) -> None:
+    """Write Parquet, xlsx, TSV or else CSV, by the suffix, and gzipped after `.gz`. No path means stdout.
+
+    A long table can come in pieces, of which only one is held at a time.
+    """
+    frames = [frames] if isinstance(frames, pl.DataFrame) else frames
+    if path is None or str(path) == "-":
         sys.stdout.flush()
-        _write_text(frame, sys.stdout.buffer, ",")
+        _write_text(frames, sys.stdout.buffer, ",")
         sys.stdout.buffer.flush()
         return
     name = Path(path).name.lower()
@@ -33,34 +40,57 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str] | None) -> Non
     with replacing(path) as file:
         if name.endswith(".gz"):
             with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
-                _write(frame, cast(IO[bytes], packed), suffix)
+                _write(frames, cast(IO[bytes], packed), suffix)
         else:
-            _write(frame, file, suffix)
+            _write(frames, file, suffix)
 
 
-def _write(frame: pl.DataFrame, file: IO[bytes], suffix: str) -> None:
+def _write(frames: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
     if suffix in (".parquet", ".pq"):
-        buffer = io.BytesIO()
-        frame.write_parquet(buffer)
-        file.write(buffer.getbuffer())
+        _write_parquet(frames, file)
     elif suffix == ".xlsx":
-        file.write(_workbook(frame))
+        file.write(_workbook(pl.concat(_up_to_a_sheet(frames), how="vertical_relaxed")))
     else:
-        _write_text(frame, file, "\t" if suffix in (".tsv", ".tab") else ",")
+        _write_text(frames, file, "\t" if suffix in (".tsv", ".tab") else ",")
 
 
-def _write_text(frame: pl.DataFrame, file: IO[bytes], separator: str) -> None:
-    frame = frame.with_columns(defused(column.cast(pl.String)) for column in frame.select(_TEXT))
-    frame.columns = defused(pl.Series(frame.columns, dtype=pl.String)).to_list()
-    # Written in pieces by Python, so that a closed pipe or a full disk raises the usual OSError.
-    for start in range(0, max(frame.height, 1), 100_000):
-        text = frame.slice(start, 100_000).write_csv(
+def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    """Polars cannot append to a Parquet file, but it can stream many into one."""
+    with tempfile.TemporaryDirectory(prefix="glassnet-") as folder:
+        parts = []
+        for number, frame in enumerate(frames):
+            frame.write_parquet(buffer := io.BytesIO(), compression="lz4")
+            (part := Path(folder, str(number))).write_bytes(buffer.getbuffer())
+            parts.append(pl.scan_parquet(part, glob=False))
+        pl.concat(parts, how="vertical_relaxed").sink_parquet(whole := Path(folder, "whole"))
+        with whole.open("rb") as written:
+            shutil.copyfileobj(written, file)
+
+
+def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str) -> None:
+    # Written in slices by Python, so that a closed pipe or a full disk raises the usual OSError.
+    slices = (
+        frame.slice(start, 100_000) for frame in frames for start in range(0, frame.height or 1, 100_000)
+    )
+    for number, frame in enumerate(slices):
+        frame = frame.with_columns(defused(column.cast(pl.String)) for column in frame.select(_TEXT))
+        frame.columns = defused(pl.Series(frame.columns, dtype=pl.String)).to_list()
+        text = frame.write_csv(
             separator=separator,
-            include_header=start == 0,
+            include_header=number == 0,
             null_value='""' if frame.width == 1 else "",  # Most programs skip an empty line.
             time_format="%H:%M:%S%.f",
         )
         file.write(text.encode())
+
+
+def _up_to_a_sheet(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Stop once there are too many rows, which `_workbook` then refuses."""
+    rows = 0
+    for frame in frames:
+        yield frame
+        if (rows := rows + frame.height) > _SHEET_ROWS:
+            return
 
 
 def _workbook(frame: pl.DataFrame) -> bytes:

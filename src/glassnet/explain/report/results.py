@@ -47,7 +47,7 @@ def headline(evaluation: Evaluation) -> Html:
 
 
 def scores(evaluation: Evaluation, probe: Probe) -> Html:
-    header, *rows = score_tables.overall(evaluation)
+    header, *rows = score_tables.overall(evaluation.scores)
     explained = [
         [join([name, tag("small", _MEANINGS[key])]), *values]
         for key, (name, *values) in zip(evaluation.scores["model"], rows, strict=True)

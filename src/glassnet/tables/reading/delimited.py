@@ -46,8 +46,8 @@ class Delimited(Grid):
         if self.separator == ONE_COLUMN and options.header is None and not expected:
             self._refuse_prose()
 
-        self._first_line = self.head.body[0].line if self.head.body else 1
-        self._csv: tuple[Path | bytes, str, int] = text.utf8, self.separator, self._first_line - 1
+        self.first_line = self.head.body[0].line if self.head.body else 1
+        self._csv: tuple[Path | bytes, str, int] = text.utf8, self.separator, self.first_line - 1
         self._misfits: dict[int, int] = {}  # The number of cells in each row that has too many or too few.
         self.columns = self._read_body()
 
@@ -84,7 +84,7 @@ class Delimited(Grid):
                     return self._scan(plain).collect().get_columns()
             with suppress(pl.exceptions.PolarsError):
                 return self._scan(as_text).collect().get_columns()
-        if isinstance(self._text.utf8, Path):
+        if not self._text.is_whole:
             raise pl.exceptions.ComputeError("An irregular file needs its whole text.")
         self._csv = self._regular_csv(), ",", 0
         return self._scan(as_text).collect().get_columns()
@@ -120,7 +120,7 @@ class Delimited(Grid):
         """The body again, with proper quotes and even rows, which Polars insists on."""
         width, regular = len(self.header), io.StringIO()
         writer = csv.writer(regular, lineterminator="\n")
-        for row, (_, cells) in enumerate(records(self._text.head, self.separator, self._first_line)):
+        for row, (_, cells) in enumerate(records(self._text.head, self.separator, self.first_line)):
             # Between runs of spaces an empty cell leaves no trace, so a short row is unclear too.
             if "".join(cells[width:]).strip() or (self.separator in ALIGNED and 0 < len(cells) < width):
                 self._misfits[row] = len(cells)
@@ -134,7 +134,7 @@ class Delimited(Grid):
             if self._misfits[row] < len(self.header):
                 remedy = "Write NA in its empty cells"
             raise GlassnetError(
-                f"Line {self.line(row)} has {self._misfits[row]} cells, but the table has {len(self.header)} "
+                f"{self.place(row).capitalize()} has {self._misfits[row]} cells, but the table has {len(self.header)} "
                 f"columns ({', '.join(self.layout)}). {remedy}, or give --separator or --header."
             )
 
@@ -150,7 +150,7 @@ class Delimited(Grid):
         return formulas.restored(cells) if cells.dtype == pl.String else cells
 
     def line(self, row: int) -> int:
-        return self._first_line + row + self._breaks_above[row]
+        return self.first_line + row + self._breaks_above[row]
 
     @cached_property
     def _breaks_above(self) -> pl.Series:

@@ -17,16 +17,17 @@ class Grid:
     separator: str | None = None
     unit = "row"
     marker = ""  # What the nulls were written as, in columns that are already numbers.
+    skipped = 0  # The file's lines, or rows, that lie between the header and this piece of it.
 
     def line(self, row: int) -> int:
         return row + 1
 
     def place(self, row: int) -> str:
-        return f"{self.unit} {self.line(row)}"
+        return f"{self.unit} {self.skipped + self.line(row)}"
 
     def places(self, rows: Sequence[int]) -> str:
         """Such as "lines 4, 9, 12 and 80 more"."""
-        shown = ", ".join(str(self.line(row)) for row in rows[:5])
+        shown = ", ".join(str(self.skipped + self.line(row)) for row in rows[:5])
         more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
         return f"{self.unit}{'s' * (len(rows) > 1)} {shown}{more}"
 

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 import polars as pl
@@ -14,10 +15,12 @@ from glassnet.tables.reading.delimited import read_delimited
 from glassnet.tables.reading.grid import Frame, Grid
 from glassnet.tables.reading.names import as_expected, distinct_names, find_column
 from glassnet.tables.reading.options import Expected, Kind, ReadOptions
-from glassnet.tables.reading.parquet import Parquet
+from glassnet.tables.reading.parquet import PARQUET_SIGNATURE, read_parquet
 from glassnet.tables.reading.sentinels import suspected_marker
 from glassnet.tables.reading.source import open_source
 from glassnet.tables.reading.table import Table
+
+WORKBOOK_SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 class Reading:
@@ -122,9 +125,14 @@ def read(
     path: str | os.PathLike[str], options: ReadOptions, expected: Mapping[str, Expected] | None = None
 ) -> Reading:
     """Read a table. With a model's `expected` columns, they decide the types, and no row of data is lost."""
-    expected = expected or {}
+    with naming_file(path):
+        return Reading(_read_grid(path, options, expected or {}), options, expected or {})
+
+
+@contextmanager
+def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        return Reading(_read_grid(path, options, expected), options, expected)
+        yield
     except GlassnetError as error:
         raise GlassnetError(f"{'stdin' if path == '-' else path}: {error}") from error.__cause__
 
@@ -143,12 +151,12 @@ def read_frame(frame: pl.DataFrame, expected: Mapping[str, Expected] | None = No
 
 def _read_grid(path: str | os.PathLike[str], options: ReadOptions, expected: Mapping[str, Expected]) -> Grid:
     source = open_source(path)
-    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if source.head.startswith(WORKBOOK_SIGNATURES):
         from glassnet.tables.reading.workbook import read_workbook
 
         return read_workbook(source.whole(), options, expected)
-    if source.head.startswith(b"PAR1\x15"):
-        return Parquet(source)
+    if source.head.startswith(PARQUET_SIGNATURE):
+        return read_parquet(source)
     return read_delimited(source, options, expected)
 
 

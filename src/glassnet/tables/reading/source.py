@@ -39,18 +39,18 @@ def not_a_table(what: str) -> GlassnetError:
 
 def open_source(path: str | os.PathLike[str]) -> Source:
     try:
-        source = _from_bytes(sys.stdin.buffer.read()) if path == "-" else _from_path(Path(path))
+        source = from_bytes(sys.stdin.buffer.read()) if path == "-" else _from_path(Path(path))
     except OSError as error:
         raise GlassnetError(f"{error.strerror}.") from error
     if source.head.startswith(b"\x1f\x8b"):
-        source = _from_bytes(_gunzip(source.whole()))
+        source = from_bytes(_gunzip(source.whole()))
     for signature, what in _NOT_TABLES.items():
         if source.head.startswith(signature):
             raise not_a_table(what)
     return source
 
 
-def _from_bytes(content: bytes) -> Source:
+def from_bytes(content: bytes) -> Source:
     return Source(content, content[:HEAD_BYTES])
 
 
@@ -59,7 +59,7 @@ def _from_path(path: Path) -> Source:
         head = file.read(HEAD_BYTES)
         if len(head) == HEAD_BYTES and path.is_file():
             return Source(path.absolute(), head)
-        return _from_bytes(head + file.read())  # Small, or a pipe, which can be read only once.
+        return from_bytes(head + file.read())  # Small, or a pipe, which can be read only once.
 
 
 def _gunzip(packed: bytes) -> bytes:

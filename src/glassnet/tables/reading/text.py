@@ -7,7 +7,7 @@ from pathlib import Path
 import charset_normalizer
 
 from glassnet.errors import GlassnetError
-from glassnet.tables.reading.source import Source, not_a_table
+from glassnet.tables.reading.source import HEAD_BYTES, Source, not_a_table
 
 _ENCODING_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _OTHER_FORMATS = {
@@ -19,19 +19,20 @@ _OTHER_FORMATS = {
 
 @dataclass(frozen=True)
 class Text:
-    head: str  # Whole lines, which end in \n: all of them, unless `utf8` is a path.
+    head: str  # Whole lines, which end in \n: all of them, if `is_whole`.
     utf8: Path | bytes
     encoding: str
+    is_whole: bool = True
 
 
 def text_in_place(source: Source, encoding: str | None) -> Text | None:
     """A large file that starts as plain UTF-8, which Polars can read, and check, without a copy."""
-    if encoding or not isinstance(source.content, Path):
+    if encoding or len(source.head) < HEAD_BYTES:
         return None
     head, encoding = _decode(source.head[: source.head.rfind(b"\n") + 1], None) or ("", "")
     if encoding != "UTF-8" or head.count("\n") < 3 or re.search("\r(?!\n)|\0", head[:100_000]):
         return None
-    return Text(_checked(head), source.content, encoding)
+    return Text(_checked(head), source.content, encoding, is_whole=False)
 
 
 def whole_text(source: Source, encoding: str | None) -> Text:
