@@ -98,6 +98,8 @@ def activate(kind: int, z: Matrix, a: Matrix, slope: Matrix) -> None:
     # A constant kind gives the commonest functions a loop with no branch in it.
     if kind == RELU:
         _activate(RELU, z, a, slope)
+    elif kind == SILU:
+        _activate(SILU, z, a, slope)
     elif kind == TANH:
         _activate(TANH, z, a, slope)
     else:

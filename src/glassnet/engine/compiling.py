@@ -1,11 +1,13 @@
 """How engine functions are compiled and cached."""
 
 import functools
+import gc
 import hashlib
 import logging
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -63,10 +65,22 @@ class EntryPoint:
             dispatcher = numba.njit(nogil=True, cache=True, **OPTIONS)(function)
         except RuntimeError:  # No folder is writable.
             dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-        with event.install_listener("numba:compile", _Announcer()):
+        with event.install_listener("numba:compile", _Announcer()), _collector_paused():
             dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes millions of small objects. Scanning them for garbage would take a sixth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Announcer(event.Listener):

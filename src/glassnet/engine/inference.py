@@ -1,18 +1,19 @@
 """The forward pass alone: predictions, hidden activations and held-out losses."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from glassnet.engine.batches import Data, read_only
+from glassnet.engine.batches import Data
 from glassnet.engine.compiling import EntryPoint
 from glassnet.engine.cores import thread_count
 from glassnet.engine.layers import Dropout, propagate
-from glassnet.engine.layout import Architecture, Array
+from glassnet.engine.layout import Architecture, Array, aligned_zeros
 from glassnet.engine.machine.matrices import entry, transposed
 from glassnet.engine.machine.system import flush_subnormals, restore_float_mode
 from glassnet.engine.plan import make_plan
-from glassnet.engine.workspace import Block, Workspace, by_row, by_unit, new_workspace, spare_panel
+from glassnet.engine.workspace import Block, Workspace, by_row, by_unit, spare_panel
 
 _OPERATIONS_PER_CHUNK = 30_000_000  # A few milliseconds: worth a thread, and quick to answer Ctrl-C.
 _FEWEST_CHUNK_ROWS = 256
@@ -33,7 +34,7 @@ def _infer(work: Workspace, data: Data, order: Array, layer_index: int, out: Arr
             values = by_row(scratch, layer, layer.a, block)
         for row in range(block.rows):
             for unit in range(layer.units):
-                out[position + row, unit] = entry(values, row, unit)
+                out[position + row, unit] += entry(values, row, unit)
         position += block.rows
     loss = 0.0
     for group in range(len(tally)):
@@ -54,18 +55,45 @@ def infer(
 
     Layer 0 is the input. The last layer's activations are the predictions.
     """
-    count = len(data.targets if rows is None else rows)
+    return infer_sum([(net, parameters, data)], rows, layer, n_jobs)
+
+
+def infer_sum(
+    members: Sequence[tuple[Architecture, Array, Data]],
+    rows: Array | None = None,
+    layer: int = -1,
+    n_jobs: int | None = None,
+) -> tuple[Array, float]:
+    """Like `infer`, summed over networks whose layers have the same sizes. They share one scratch."""
+    first, _, data = members[0]
+    count, kind, variant = len(data.targets if rows is None else rows), data.kind, data.variant
     block_rows = min(1 << max(count - 1, 0).bit_length(), _FEWEST_CHUNK_ROWS)
-    plan = make_plan(net, block_rows, "predict", data.kind)
-    chunk = max(_OPERATIONS_PER_CHUNK // plan.row_cost // _FEWEST_CHUNK_ROWS, 1) * _FEWEST_CHUNK_ROWS
-    out = np.empty((count, net.sizes[layer]), net.dtype)
+    plans = [make_plan(net, block_rows, "predict", kind) for net, _, _ in members]
+    chunk = (
+        max(_OPERATIONS_PER_CHUNK // (plans[0].row_cost * len(plans) * _FEWEST_CHUNK_ROWS), 1)
+        * _FEWEST_CHUNK_ROWS
+    )
+    out, layer = np.zeros((count, first.sizes[layer]), first.dtype), layer % len(first.sizes)
 
     def infer_chunk(start: int) -> float:
         stop = min(start + chunk, count)
-        order = read_only(np.arange(start, stop) if rows is None else rows[start:stop], "int64")
-        work, tally = new_workspace(plan, parameters), np.zeros(plan.tally_size)
-        arguments = work, data, order, layer % len(net.sizes), out[start:stop], tally
-        return _infer.compiled(data.variant, *arguments)(*arguments)
+        order = np.arange(start, stop) if rows is None else rows[start:stop].copy()
+        scratch, tally, part = (
+            aligned_zeros(plans[0].scratch_size, first.dtype),
+            np.zeros(plans[0].tally_size),
+            out[start:stop],
+        )
+        for plan, (_, parameters, data) in zip(plans, members, strict=True):
+            arguments = (
+                Workspace(plan.shape, plan.layers, parameters, scratch),
+                data,
+                order,
+                layer,
+                part,
+                tally,
+            )
+            loss = _infer.compiled(variant, *arguments)(*arguments)
+        return loss
 
     starts = range(0, count, chunk)
     if len(starts) < 2 or (threads := thread_count(n_jobs)) == 1:

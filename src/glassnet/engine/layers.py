@@ -16,7 +16,7 @@ from glassnet.engine.embeddings import Embedding, embed, embed_backward
 from glassnet.engine.layout import Array
 from glassnet.engine.losses import apply_loss
 from glassnet.engine.machine.matrices import Matrix, as_matrix, repeated, row_range, transposed
-from glassnet.engine.machine.tiles import ADD, ASSIGN, MULTIPLY
+from glassnet.engine.machine.tiles import ADD, ASSIGN, GATE, MULTIPLY, RECTIFY
 from glassnet.engine.machine.vectors import lane_sum, lanes, load, splat, store
 from glassnet.engine.products import multiply, multiply_transposed, sum_rows
 from glassnet.engine.sparse import SparseRows, densify, sparse_forward, sparse_gradient
@@ -47,6 +47,32 @@ def propagate(
     apply_loss(shape.loss, shape.loss_parameter, z, targets, prediction, delta, tally)
 
 
+@spliced
+def backpropagate(
+    work: Workspace, data: Data, rows: Array, block: Block, spare: Matrix, dropout: Dropout, whole_rows: int
+) -> None:
+    backward(work, _first_to_learn(data.embedding), block, spare, dropout, whole_rows)
+    _teach_embedding(work, data.embedding, data.inputs, rows, block)
+
+
+@kernel
+def _first_to_learn(embedding: Embedding | None) -> int:
+    return 1 if embedding is None else 0
+
+
+@kernel
+def _teach_embedding(
+    work: Workspace, embedding: Embedding | None, positions: Array, rows: Array, block: Block
+) -> None:
+    if embedding is not None:
+        embed_backward(
+            embedding,
+            as_matrix(positions),
+            rows,
+            by_row(work.scratch, work.layers[0], work.layers[0].delta, block),
+        )
+
+
 @kernel
 def _load_inputs(
     work: Workspace,
@@ -66,6 +92,12 @@ def _load_inputs(
 
 
 @kernel
+def _is_fused(layer: Any, dropout: Dropout) -> bool:
+    """Whether ReLU happens inside the products. Its slope is then not stored, but read off the sign of a."""
+    return layer.may_fuse and dropout.share == 0
+
+
+@spliced
 def forward(
     work: Workspace, sparse: SparseRows | None, rows: Array, block: Block, spare: Matrix, dropout: Dropout
 ) -> Matrix:
@@ -79,15 +111,16 @@ def forward(
         a = by_row(scratch, layer, layer.a, block)
         slope = by_row(scratch, layer, layer.slope, block)
         biases = repeated(biases_in(parameters, layer), block.rows)
-        if sparse is not None and index == 1:
+        is_fused = _is_fused(layer, dropout)
+        if layer.is_sparse:
             sparse_forward(sparse, rows, weights, biases, z)
         else:
-            multiply(a_below, weights, z, ADD, biases, spare)
-        activate(layer.activation, z, a, slope)
+            multiply(a_below, weights, z, RECTIFY if is_fused else ADD, biases, spare)
+        if not is_fused:
+            activate(layer.activation, z, a, slope)
         if dropout.share > 0:
-            drop_out(
-                dropout.share, dropout.draw + index * _LAYER_STRIDE + dropout.position * layer.units, a, slope
-            )
+            first_draw = dropout.draw + index * _LAYER_STRIDE + dropout.position * layer.units
+            drop_out(dropout.share, first_draw, a, slope)
         a_below = a
 
     output = layers[-1]
@@ -100,22 +133,16 @@ def forward(
     return z
 
 
-@kernel
+@spliced
 def backward(
-    work: Workspace,
-    embedding: Embedding | None,
-    positions: Array,
-    rows: Array,
-    block: Block,
-    spare: Matrix,
-    whole_rows: int,
+    work: Workspace, first: int, block: Block, spare: Matrix, dropout: Dropout, whole_rows: int
 ) -> None:
-    """Carry the output layer's δ back through the hidden layers, and into the embedding if there is one."""
+    """Carry the output layer's δ back to layer `first`. That is 0, the inputs, only if an embedding learns from them."""
     _, layers, parameters, scratch = work
-    for index in range(len(layers) - 2, 0 if embedding is None else -1, -1):
-        finish = MULTIPLY if index else ASSIGN  # The inputs have no slope.
+    for index in range(len(layers) - 2, first - 1, -1):
         layer, above = layers[index], layers[index + 1]
-        slope = by_row(scratch, layer, layer.slope, block)
+        finish = ASSIGN if index == 0 else GATE if _is_fused(layer, dropout) else MULTIPLY
+        slope = by_row(scratch, layer, layer.a if finish == GATE else layer.slope, block)
         delta = by_row(scratch, layer, layer.delta, block)
         if index == len(layers) - 2:
             delta_above = transposed(by_unit(scratch, above, above.delta, above.units, block))
@@ -125,13 +152,9 @@ def backward(
             delta_above = by_row(scratch, above, above.delta, block)
             weights = weights_in(parameters, above, layer.units, above.units)
             multiply_transposed(delta_above, weights, delta, finish, slope, spare, whole_rows)
-    if embedding is not None:
-        embed_backward(
-            embedding, as_matrix(positions), rows, by_row(scratch, layers[0], layers[0].delta, block)
-        )
 
 
-@kernel
+@spliced
 def gradients(
     work: Workspace,
     sparse: SparseRows | None,
@@ -157,7 +180,7 @@ def gradients(
                 _output_bias_gradient(left, gradient, layer, finish)
         first, stop = share(left.rows, team)
         out = row_range(weights_in(gradient, layer, left.rows, right.columns), first, stop - first)
-        if sparse is not None and index == 1 and len(layers) > 2:
+        if layer.is_sparse:
             sparse_gradient(sparse, rows, right, first, out, finish)
         else:
             multiply(row_range(left, first, stop - first), right, out, finish, out, spare)
@@ -169,6 +192,5 @@ def _output_bias_gradient(delta: Matrix, gradient: Array, output: Any, finish: i
         total = splat(delta, 0.0)
         for row in range(0, delta.columns, lanes(delta)):
             total += load(delta, unit, row)
-        gradient[output.biases + unit] = lane_sum(total) + (
-            gradient[output.biases + unit] if finish == ADD else 0
-        )
+        earlier = gradient[output.biases + unit] if finish == ADD else 0
+        gradient[output.biases + unit] = earlier + lane_sum(total)

@@ -16,7 +16,7 @@ from typing import Literal
 
 import numpy as np
 
-from glassnet.engine.activations import ACTIVATIONS
+from glassnet.engine.activations import ACTIVATIONS, RELU
 from glassnet.engine.layout import CACHE_LINE, Architecture, Array, Span, record, round_up
 from glassnet.engine.losses import CROSS_ENTROPY, LOSSES
 from glassnet.engine.machine.emitter import VECTOR_BYTES
@@ -25,7 +25,7 @@ from glassnet.engine.machine.vectors import QUAD
 
 # weights and biases are offsets into the parameters; z, a, slope and delta into the scratch. Entry 0 is the
 # input.
-LAYER = record("units activation weights weight_step biases z a slope delta row_step")
+LAYER = record("units activation is_sparse may_fuse weights weight_step biases z a slope delta row_step")
 # A run of parameters that is updated alike. Each piece of the update is a few of these. The step's rate is
 # multiplied by `rate`, and each step shrinks the parameters by the step's rate times `decay`, apart from the
 # gradient.
@@ -153,7 +153,7 @@ def _place_layers(
     inputs = input_delta = scratch.take(slots, dense_inputs + (QUAD if kind == "embedded" else 0))
     if kind == "embedded" and purpose != "predict":
         input_delta = scratch.take(slots, inputs.columns)
-    layers = [(net.sizes[0], 0, 0, 0, 0, 0, inputs.start, 0, input_delta.start, inputs.step)]
+    layers = [(net.sizes[0], *[0] * 7, inputs.start, 0, input_delta.start, inputs.step)]
     for index, (units, weights, biases) in enumerate(zip(net.sizes[1:], *net.spans, strict=True)):
         is_output = index == len(net.activations)
         shape = (units, slots) if is_output else (slots, units)
@@ -171,7 +171,9 @@ def _place_layers(
             delta.start,
             a.step,
         )
-        layers.append((units, activation, *places))
+        is_sparse = kind == "sparse" and index == 0 and not is_output
+        may_fuse = activation == RELU and purpose != "trace" and not is_sparse
+        layers.append((units, activation, is_sparse, may_fuse, *places))
     return np.array(layers, LAYER)
 
 

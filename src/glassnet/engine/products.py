@@ -6,12 +6,13 @@ from glassnet.engine.machine.matrices import Matrix, column_range
 from glassnet.engine.machine.tiles import (
     ADD,
     ASSIGN,
+    GATE,
     PANEL_VECTORS,
     dot_rows,
     multiply_panel,
     transpose_tile,
 )
-from glassnet.engine.machine.vectors import lanes, load, splat, store
+from glassnet.engine.machine.vectors import lanes, load, splat, store, where
 
 # Copying a panel of b pays once it is used this many times over, and only if b is too big for the L1 cache.
 _ROWS_WORTH_PACKING = 24
@@ -55,7 +56,7 @@ def _multiply_wide(
 
 @spliced
 def multiply(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix, spare: Matrix) -> None:
-    """out = a @ b, then ADD or MULTIPLY `operand`, which may be `out` itself. `spare` is room for one panel."""
+    """out = a @ b, finished with `operand`, which may be `out` itself. `spare` is room for one panel."""
     if out.columns <= PANEL_VECTORS * lanes(a):
         _multiply_panel(a, b, out, finish, operand)
     else:
@@ -68,18 +69,21 @@ def _multiply_by_dots(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: M
     for column in range(0, out.columns, lanes(a)):
         for row in range(out.rows):
             dots = dot_rows(a, row, b, column)
-            store(out, row, column, dots if finish == ASSIGN else dots * load(operand, row, column))
+            if finish != ASSIGN:
+                slope = load(operand, row, column)
+                dots = where(slope > 0.0, dots, 0.0) if finish == GATE else dots * slope
+            store(out, row, column, dots)
 
 
 @spliced
 def multiply_transposed(
     a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix, spare: Matrix, whole_rows: int
 ) -> None:
-    """out = a @ b.T, then MULTIPLY `operand` if asked. The padding of `out` repeats its last column.
+    """out = a @ b.T, finished by ASSIGN, MULTIPLY or GATE. The padding of `out` repeats its last column.
 
     `whole_rows` is the height of `a` before it was split among threads: the method must not depend on them.
     """
-    if whole_rows <= min(8, 2 * (a.columns + lanes(a) - 1) // lanes(a)):
+    if whole_rows <= min(8, 2 * ((a.columns + lanes(a) - 1) // lanes(a))):
         _multiply_by_dots(a, b, out, finish, operand)
     else:
         _multiply_wide(a, b, True, out, finish, operand, spare)

@@ -34,9 +34,11 @@ def _clear(out: Matrix) -> None:
 
 
 @kernel
-def sparse_forward(x: SparseRows, rows: Array, weights: Matrix, biases: Matrix, z: Matrix) -> None:
+def sparse_forward(x: SparseRows | None, rows: Array, weights: Matrix, biases: Matrix, z: Matrix) -> None:
     """z = x[rows] @ weights + biases"""
     never_inline()
+    if x is None:
+        return
     _clear(z)
     for slot in range(z.rows):
         for k in range(x.starts[rows[slot]], x.starts[rows[slot] + 1]):
@@ -46,9 +48,13 @@ def sparse_forward(x: SparseRows, rows: Array, weights: Matrix, biases: Matrix, 
 
 
 @kernel
-def sparse_gradient(x: SparseRows, rows: Array, delta: Matrix, first: int, out: Matrix, finish: int) -> None:
+def sparse_gradient(
+    x: SparseRows | None, rows: Array, delta: Matrix, first: int, out: Matrix, finish: int
+) -> None:
     """ASSIGN or ADD (x[rows].T @ delta)[first : first + len(out)] to `out`."""
     never_inline()
+    if x is None:
+        return
     if finish == ASSIGN:
         _clear(out)
     for slot in range(delta.rows):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from glassnet.engine.batches import Data
 from glassnet.engine.compiling import EntryPoint, kernel, spliced
 from glassnet.engine.embeddings import Embedding, build_tables, build_tables_backward
-from glassnet.engine.layers import Dropout, backward, gradients, propagate
+from glassnet.engine.layers import Dropout, backpropagate, gradients, propagate
 from glassnet.engine.layout import Array, record
 from glassnet.engine.machine.matrices import as_matrix, matrix_in, row_range
 from glassnet.engine.machine.system import flush_subnormals, observe, publish, restore_float_mode
@@ -74,7 +74,7 @@ def _sum_shard(
             noise = Dropout(job.dropout, draw, first - step * job.batch_size)
             tally = run.tally[shard * shape.groups + first_group :]
             propagate(work, data, run.order[first:], mine, spare, noise, tally)
-            backward(work, data.embedding, data.inputs, run.order[first:], mine, spare, whole.rows)
+            backpropagate(work, data, run.order[first:], mine, spare, noise, whole.rows)
         meet(run.signals, team)
         finish = ASSIGN if position == rows[0] else ADD
         gradients(work, data.sparse, run.order[position:], whole, spare, run.sums[shard], finish, team)

@@ -69,11 +69,19 @@ class Estimator(BaseEstimator):
 
     def _numbers(self, X: Any, reset: bool = False, sparse: bool = False, check_finite: bool = True) -> Any:
         """Check a matrix of numbers. A plain array skips scikit-learn's check, which outlasts a small prediction."""
+        is_named = not reset and hasattr(self, "feature_names_in_")
+        if (
+            is_named
+            and hasattr(X, "to_numpy")
+            and list(getattr(X, "columns", ())) == self.feature_names_in_.tolist()
+        ):
+            values = X.to_numpy()
+            X, is_named = (values, False) if values.size and values.dtype in FLOATS else (X, True)
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS
         if is_plain and reset:
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
-        elif not is_plain or X.shape[1] != self.n_features_in_ or hasattr(self, "feature_names_in_"):
+        elif not is_plain or X.shape[1] != self.n_features_in_ or is_named:
             accept_sparse = "csr" if sparse else False
             X = validate_data(
                 self, X, reset=reset, accept_sparse=accept_sparse, dtype=FLOATS, ensure_all_finite=False

@@ -6,15 +6,16 @@ operation does not hang together.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from glassnet.checks import all_finite
-from glassnet.engine.batches import as_data
+from glassnet.engine.batches import Data, as_data
 from glassnet.engine.embeddings import LOOKUP, Embedding
-from glassnet.engine.inference import infer
-from glassnet.engine.layout import Array
+from glassnet.engine.inference import infer, infer_sum
+from glassnet.engine.layout import Architecture, Array
 from glassnet.engine.locating import FEATURE, locate
 from glassnet.engine.machine.vectors import QUAD
 from glassnet.network import Network
@@ -154,34 +155,44 @@ class Ensemble:
                 net.dtype == member.tables.dtype == "float32" and net.activations,
                 "members are float32 networks",
             )
-            ends = net.sizes[0], net.sizes[-1], net.loss
             require(
-                ends == (first.network.sizes[0], first.network.sizes[-1], first.network.architecture.loss),
+                (net.sizes, net.loss) == (first.network.sizes, first.network.architecture.loss),
                 "members are alike",
             )
         return first.network.sizes[-1]
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
-        data = as_data("float32", locate(values, self.features, self.knots))
-        total = np.zeros((len(values), self.members[0].network.sizes[-1]))
-        for member in self.members:
-            total += member.network.outputs(
-                data._replace(embedding=self.embedding(member)), call and call.n_jobs
-            )
+        positions, targets, weights, *_ = as_data("float32", locate(values, self.features, self.knots))
+        members = [
+            (net, parameters, Data(positions, targets, weights, None, embedding))
+            for net, parameters, embedding in self._for_the_engine
+        ]
+        total = infer_sum(members, n_jobs=call and call.n_jobs)[0].astype(float)
         is_softmax = self.members[0].network.output_activation == "softmax"
         return total / (total.sum(axis=1, keepdims=True) if is_softmax else len(self.members))
 
     def embedded(self, values: Array, member: int) -> Array:
         """The inputs that one member's network gets."""
-        chosen = self.members[member]
-        data = as_data("float32", locate(values, self.features, self.knots))._replace(
-            embedding=self.embedding(chosen)
-        )
-        return infer(chosen.network.architecture, chosen.network.parameters, data, layer=0)[0]
+        net, parameters, embedding = self._for_the_engine[member]
+        data = as_data("float32", locate(values, self.features, self.knots))._replace(embedding=embedding)
+        return infer(net, parameters, data, layer=0)[0]
 
-    def embedding(self, member: Member) -> Embedding:
-        tables = np.require(member.tables, requirements=["C", "W"])
-        return Embedding(np.require(self.lookups, requirements=["C", "W"]), tables, tables[:0], tables[:0])
+    @cached_property
+    def _for_the_engine(self) -> list[tuple[Architecture, Array, Embedding]]:
+        def prepared(member: Member) -> tuple[Architecture, Array, Embedding]:
+            lookups, tables = (
+                np.require(part, requirements=["C", "W"]) for part in (self.lookups, member.tables)
+            )
+            return (
+                member.network.architecture,
+                member.network.parameters,
+                Embedding(lookups, tables, tables[:0], tables[:0]),
+            )
+
+        return list(map(prepared, self.members))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_for_the_engine"}
 
 
 @dataclass(frozen=True)

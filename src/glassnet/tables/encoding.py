@@ -19,6 +19,7 @@ from glassnet.tables.reading.names import folded
 from glassnet.tables.schema import kind_of
 
 _VALUES_PER_CHUNK = 1 << 21
+_FEW_ROWS = 1000  # Below this, a loop in Python beats setting up a query.
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
@@ -50,7 +51,7 @@ class Levels:
         return self._by_key.get(label_key(value), math.nan) if place is None else place
 
     def places(self, values: pl.Series) -> Array:
-        if len(values) < 64:
+        if len(values) < _FEW_ROWS:
             return np.array([self.place(value) for value in values.to_list()], float)
         values = values.cast(pl.String)
         distinct = values.drop_nulls().unique()

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -54,6 +54,16 @@ def nothing(*_: Any) -> Any:
     return types.none
 
 
+class View(NamedTuple):
+    """A Matrix's fields, unpacked once. Every instruction that is not written saves compile time."""
+
+    data: Value
+    rows: Value
+    columns: Value
+    row_step: Value
+    column_step: Value
+
+
 class Emitter:
     """Writes the instructions of one primitive, in the precision of its arguments."""
 
@@ -62,6 +72,7 @@ class Emitter:
         vector = vector_of(signature.return_type, *signature.args)
         self.lanes, self.bits = vector.lanes, vector.dtype.bitwidth
         self.vector = context.get_value_type(vector)
+        self._pointer = self.vector.as_pointer()
         self.integers = ir.VectorType(ir.IntType(self.bits), self.lanes)
 
     def splat(self, value: Value) -> Value:
@@ -92,42 +103,41 @@ class Emitter:
         """Call the LLVM function `name` on vectors."""
         return self.call(f"llvm.{name}.v{self.lanes}f{self.bits}", self.vector, *map(self.splat, arguments))
 
-    def address(self, matrix: Value, row: Value, column: Value, width: int = 1) -> Value:
-        """Point at `width` numbers of a Matrix. They must start inside it, and may end in its padding."""
-        builder = self.builder
-        data, rows, columns, row_step, column_step = cgutils.unpack_tuple(builder, matrix)
+    def view(self, matrix: Value) -> View:
+        return matrix if isinstance(matrix, View) else View(*cgutils.unpack_tuple(self.builder, matrix))
+
+    def address(self, matrix: Value, row: Value | None, column: Value, width: int = 1) -> Value:
+        """Point at `width` numbers of a Matrix. They must start inside it, and may end in its padding.
+
+        A `row` of None is the first.
+        """
+        builder, view = self.builder, self.view(matrix)
         if self.context.enable_boundscheck:
-            cgutils.do_boundscheck(self.context, builder, row, rows)
-            cgutils.do_boundscheck(self.context, builder, column, columns)
+            cgutils.do_boundscheck(self.context, builder, row or INT64(0), view.rows)
+            cgutils.do_boundscheck(self.context, builder, column, view.columns)
             if width > 1:
-                end = builder.select(builder.icmp_signed("==", row_step, INT64(0)), columns, row_step)
-                cgutils.do_boundscheck(self.context, builder, builder.add(column, INT64(width - 1)), end)
-        offset = column if width > 1 else builder.mul(column, column_step)
-        return builder.gep(data, [builder.add(builder.mul(row, row_step), offset)], inbounds=True)
+                end = builder.select(cgutils.is_null(builder, view.row_step), view.columns, view.row_step)
+                cgutils.do_boundscheck(self.context, builder, self.plus(column, width - 1), end)
+        offset = column if width > 1 else builder.mul(column, view.column_step)
+        offset = builder.add(builder.mul(row, view.row_step), offset) if row else offset
+        return builder.gep(view.data, [offset], inbounds=True)
 
-    def vector_address(self, matrix: Value, row: Value, column: Value) -> Value:
-        return self.builder.bitcast(self.address(matrix, row, column, self.lanes), self.vector.as_pointer())
+    def vector_address(self, matrix: Value, row: Value | None, column: Value) -> Value:
+        return self.builder.bitcast(self.address(matrix, row, column, self.lanes), self._pointer)
 
-    def load(self, matrix: Value, row: Value, column: Value) -> Value:
+    def load(self, matrix: Value, row: Value | None, column: Value) -> Value:
         return self.builder.load(self.vector_address(matrix, row, column), align=self.bits // 8)
 
-    def store(self, matrix: Value, row: Value, column: Value, vector: Value) -> None:
+    def store(self, matrix: Value, row: Value | None, column: Value, vector: Value) -> None:
         self.builder.store(vector, self.vector_address(matrix, row, column), align=self.bits // 8)
 
-    def rows(self, matrix: Value) -> Value:
-        return self.builder.extract_value(matrix, 1)
-
-    def columns(self, matrix: Value) -> Value:
-        return self.builder.extract_value(matrix, 2)
-
-    def skip_rows(self, matrix: Value, count: Value) -> Value:
-        """matrix[count:]"""
+    def skip_rows(self, view: View, count: Value | None = None) -> View:
+        """view[count:], or view[1:]. Stepping a row at a time saves a multiplication."""
         builder = self.builder
-        data, rows, _, row_step, _ = cgutils.unpack_tuple(builder, matrix)
-        matrix = builder.insert_value(
-            matrix, builder.gep(data, [builder.mul(count, row_step)], inbounds=True), 0
+        data = builder.gep(
+            view.data, [builder.mul(count, view.row_step) if count else view.row_step], inbounds=True
         )
-        return builder.insert_value(matrix, builder.sub(rows, count), 1)
+        return view._replace(data=data, rows=builder.sub(view.rows, count or INT64(1)))
 
     def plus(self, index: Value, constant: int) -> Value:
         return self.builder.add(index, INT64(constant), flags=["nsw"])

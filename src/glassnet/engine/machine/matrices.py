@@ -52,8 +52,8 @@ def as_matrix(array: Any) -> Matrix:
 @primitive(_matrix_type)
 def row_range(code: Emitter, matrix: Value, first: Value, count: Value) -> Value:
     """matrix[first : first + count]"""
-    _check_fits(code, first, count, code.rows(matrix))
-    return code.builder.insert_value(code.skip_rows(matrix, first), count, 1)
+    _check_fits(code, first, count, (view := code.view(matrix)).rows)
+    return _pack(code, *code.skip_rows(view, first)._replace(rows=count))
 
 
 @primitive(_matrix_type)

@@ -14,32 +14,31 @@ from glassnet.engine.machine.emitter import (
     vector_of,
 )
 
-# What happens to a finished tile on its way to memory.
-ASSIGN, ADD, MULTIPLY = range(3)
+# How a finished tile is combined with an operand on its way to memory. The last two are ReLU and its backward pass,
+# which cost less here than a further trip through the cache: max(tile + operand, 0), and tile where operand > 0.
+ASSIGN, ADD, MULTIPLY, RECTIFY, GATE = FINISHES = range(5)
 
 PANEL_VECTORS = 4 if VECTOR_REGISTERS == 32 else 2
 
 
 def _tile_heights(vectors: int) -> list[int]:
     """The tallest tile that leaves registers for one row of b and one entry of a, then those for leftovers."""
-    return [min(8, (VECTOR_REGISTERS - vectors - 1) // vectors), 4, 2, 1]
+    return [min(8, (VECTOR_REGISTERS - vectors - 1) // vectors), 4, 3, 2, 1]
 
 
 @primitive(nothing)
 def multiply_panel(code: Emitter, a: Value, b: Value, out: Value, finish: Value, operand: Value) -> None:
-    """out = a @ b, then ADD or MULTIPLY `operand`. `out` is at most PANEL_VECTORS wide."""
-    builder = code.builder
+    """out = a @ b, finished with `operand`. `out` is at most PANEL_VECTORS wide."""
+    builder, (a, b, out, operand) = code.builder, map(code.view, (a, b, out, operand))
     done = builder.append_basic_block()
-    by_width = builder.switch(
-        builder.udiv(code.plus(code.columns(out), code.lanes - 1), INT64(code.lanes)), done
-    )
+    by_width = builder.switch(builder.udiv(code.plus(out.columns, code.lanes - 1), INT64(code.lanes)), done)
     for vectors in range(1, PANEL_VECTORS + 1):
         by_width.add_case(vectors, case := builder.append_basic_block())
         builder.position_at_end(case)
         columns = [INT64(vector * code.lanes) for vector in range(vectors)]
         top = INT64(0)
         for height in _tile_heights(vectors):
-            left = builder.sub(code.rows(out), top)
+            left = builder.sub(out.rows, top)
             covered = builder.sub(left, builder.urem(left, INT64(height)))
             with builder.if_then(cgutils.is_not_null(builder, covered)), code.loop(covered, height, []) as i:
                 row = builder.add(top, i)
@@ -51,18 +50,18 @@ def multiply_panel(code: Emitter, a: Value, b: Value, out: Value, finish: Value,
 
 
 def _rows_from(code: Emitter, matrix: Value, first: Value, count: int) -> list[Value]:
-    """matrix[first:], matrix[first + 1:], ... Stepping from each to the next saves a multiplication."""
+    """matrix[first:], matrix[first + 1:], ..."""
     rows = [code.skip_rows(matrix, first)]
     while len(rows) < count:
-        rows.append(code.skip_rows(rows[-1], INT64(1)))
+        rows.append(code.skip_rows(rows[-1]))
     return rows
 
 
 def _sum_tile(code: Emitter, a_rows: list[Value], b: Value, columns: list[Value]) -> list[Value]:
     sums = [code.vector(None)] * (len(a_rows) * len(columns))
-    with code.loop(code.columns(a_rows[0]), 1, sums) as k:
+    with code.loop(a_rows[0].columns, 1, sums) as k:
         b_row = [code.load(b, k, column) for column in columns]
-        a_column = [code.repeat(code.builder.load(code.address(row, INT64(0), k))) for row in a_rows]
+        a_column = [code.repeat(code.builder.load(code.address(row, None, k))) for row in a_rows]
         terms = zip(product(a_column, b_row), sums, strict=True)
         sums[:] = [code.lanewise("fmuladd", left, right, total) for (left, right), total in terms]
     return sums
@@ -78,24 +77,39 @@ def _store_tile(
     operand: Value,
 ) -> None:
     builder, height = code.builder, len(sums) // len(columns)
+    rows = list(zip(_rows_from(code, out, row, height), _rows_from(code, operand, row, height), strict=True))
     done = builder.append_basic_block()
     by_finish = builder.switch(finish, done)
-    for kind, combine in (ASSIGN, None), (ADD, builder.fadd), (MULTIPLY, builder.fmul):
+    for kind in FINISHES:
         by_finish.add_case(kind, case := builder.append_basic_block())
         builder.position_at_end(case)
-        rows = zip(_rows_from(code, out, row, height), _rows_from(code, operand, row, height), strict=True)
         for ((out_row, operand_row), column), total in zip(product(rows, columns), sums, strict=True):
-            result = combine(total, code.load(operand_row, INT64(0), column)) if combine else total
-            code.store(out_row, INT64(0), column, result)
+            code.store(out_row, None, column, _finished(code, kind, total, operand_row, column))
         builder.branch(done)
     builder.position_at_end(done)
 
 
+def _finished(code: Emitter, kind: int, total: Value, operand_row: Value, column: Value) -> Value:
+    if kind == ASSIGN:
+        return total
+    builder, operand, zero = code.builder, code.load(operand_row, None, column), code.vector(None)
+    if kind == MULTIPLY:
+        return builder.fmul(total, operand)
+    if kind == GATE:
+        return builder.select(builder.fcmp_ordered(">", operand, zero), total, zero)
+    total = builder.fadd(total, operand)
+    return total if kind == ADD else builder.select(builder.fcmp_ordered(">", zero, total), zero, total)
+
+
 def _row_per_lane(code: Emitter, matrix: Value, first: Value) -> list[Value]:
-    """Consecutive row numbers. Past the end of the matrix its last row repeats."""
-    builder, last = code.builder, code.plus(code.rows(matrix), -1)
-    rows = [code.plus(first, lane) for lane in range(code.lanes)]
-    return [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
+    """matrix[first:], matrix[first + 1:], ... Past the end of the matrix its last row repeats."""
+    builder, rows = code.builder, [code.skip_rows(code.view(matrix), first)]
+    for lane in range(1, code.lanes):
+        exists = builder.icmp_signed(">", rows[0].rows, INT64(lane))
+        rows.append(
+            rows[0]._replace(data=builder.select(exists, code.skip_rows(rows[-1]).data, rows[-1].data))
+        )
+    return rows
 
 
 def _exchange(code: Emitter, first: Value, second: Value, distance: int) -> tuple[Value, Value]:
@@ -109,10 +123,11 @@ def dot_rows(code: Emitter, a: Value, a_row: Value, b: Value, first_b_row: Value
     """Lane i is the dot product of a[a_row] and b[first_b_row + i]. Both must be padded with zeros."""
     rows = _row_per_lane(code, b, first_b_row)
     sums = [code.vector(None)] * code.lanes
-    with code.loop(code.columns(a), code.lanes, sums) as k:
+    with code.loop(code.view(a).columns, code.lanes, sums) as k:
         left = code.load(a, a_row, k)
         sums[:] = [
-            code.lanewise("fmuladd", left, code.load(b, j, k), s) for j, s in zip(rows, sums, strict=True)
+            code.lanewise("fmuladd", left, code.load(row, None, k), s)
+            for row, s in zip(rows, sums, strict=True)
         ]
     while len(sums) > 1:
         pairs, distance = zip(sums[::2], sums[1::2], strict=True), code.lanes // len(sums)
@@ -125,7 +140,7 @@ def transpose_tile(
     code: Emitter, source: Value, row: Value, column: Value, out: Value, out_column: Value
 ) -> None:
     """Transpose the square at source[row, column], one vector wide, to out[column, out_column]."""
-    square = [code.load(source, i, column) for i in _row_per_lane(code, source, row)]
+    square = [code.load(line, None, column) for line in _row_per_lane(code, source, row)]
     for distance in (1 << bit for bit in range(code.lanes.bit_length() - 1)):
         for i in range(code.lanes):
             if not i & distance:

@@ -92,7 +92,7 @@ def load_quad(code: Emitter, matrix: Value, row: Value, column: Value) -> Value:
 def load_remainder(code: Emitter, matrix: Value, row: Value, column: Value) -> Value:
     """Like `load`, for a matrix without padding: lanes past the end of the row are 0, and are not read."""
     builder = code.builder
-    left = code.repeat(builder.trunc(builder.sub(code.columns(matrix), column), INT32))
+    left = code.repeat(builder.trunc(builder.sub(code.view(matrix).columns, column), INT32))
     inside = builder.icmp_signed("<", left.type(list(range(code.lanes))), left)
     address = builder.bitcast(code.address(matrix, row, column), code.vector.as_pointer())
     name = f"llvm.masked.load.v{code.lanes}f{code.bits}.p0"
