@@ -2,14 +2,14 @@
 
 import math
 
+from glassnet.engine import elementary
 from glassnet.engine.compiling import kernel
-from glassnet.engine.elementary import exp, expm1
+from glassnet.engine.elementary import exp
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix
 from glassnet.engine.machine.vectors import (
     Vector,
     at_least,
-    at_most,
     lane_numbers,
     lanes,
     load,
@@ -40,8 +40,7 @@ def leaky_relu(z: Vector) -> tuple[Vector, Vector]:
 
 @kernel
 def tanh(z: Vector) -> tuple[Vector, Vector]:
-    growth = expm1(2.0 * at_most(z, 20.0))  # Through e²ᶻ itself, a small z would lose its digits.
-    a = growth / (growth + 2.0)
+    a = elementary.tanh(z)
     return a, 1.0 - a * a
 
 

@@ -74,6 +74,10 @@ def gather_inputs(source: Matrix, rows: Array, inputs: Matrix) -> None:
     never_inline()
     step, last = lanes(inputs), len(rows) - 1
     tail = (source.columns - 1) // step * step
+    if not tail:  # So many short rows are in flight at once that prefetching would only add work.
+        for slot in range(inputs.rows):
+            store(inputs, slot, 0, load_remainder(source, rows[np.uint64(slot)], 0))
+        return
     for slot in range(inputs.rows):
         row, ahead = rows[slot], rows[min(slot + ROWS_AHEAD, last)]
         for column in range(0, tail, step):

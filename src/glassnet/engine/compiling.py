@@ -29,6 +29,11 @@ def kernel(function: Function) -> Function:
     return register_jitable(forceinline=True, **OPTIONS)(function)
 
 
+def shared(function: Function) -> Function:
+    """For a large kernel that both entry points and kernels call, which `kernel` would compile once for each."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
+
+
 def spliced(function: Function) -> Function:
     """Like `kernel`, but Numba pastes the source into the caller.
 

@@ -25,11 +25,15 @@ _EXPM1_SINGLE = _EXPM1_DOUBLE[:6]
 _ATANH_DOUBLE = tuple(2 / n for n in range(1, 21, 2))
 _ATANH_SINGLE = _ATANH_DOUBLE[:5]
 
+# A minimax fit of tanh(x) / x by a ratio of polynomials in x². It takes half the work of going through exp.
+_TANH_REACH = 8.0
+_TANH_TOP = (1.0, 0.13446794, 0.0035743127, 2.1939115e-05, 1.5292446e-08)
+_TANH_BOTTOM = (1.0, 0.46780124, 0.026174802, 0.00034157175, 8.5476887e-07)
+
 
 @kernel
-def _split_exp(x: Vector) -> tuple[Vector, Vector]:
-    """Return 2ᵏ and eʳ - 1, where x = k·ln 2 + r. x is held to where eˣ is a normal, finite number."""
-    limit = 87.0 if is_single(x) else 708.0
+def _split_exp(x: Vector, limit: float) -> tuple[Vector, Vector]:
+    """Return 2ᵏ and eʳ - 1, where x = k·ln 2 + r, once x is held within ±limit."""
     x = at_most(at_least(x, -limit), limit)
     k, power = nearest_power_of_two(x * _LOG2_E)
     r = x - k * _LN2_HIGH - k * _LN2_LOW
@@ -38,15 +42,20 @@ def _split_exp(x: Vector) -> tuple[Vector, Vector]:
 
 @kernel
 def exp(x: Vector) -> Vector:
-    power, fraction = _split_exp(x)
+    """eˣ, which stops at the ends of the normal, finite numbers."""
+    power, fraction = _split_exp(x, 87.0 if is_single(x) else 708.0)
     return power * fraction + power
 
 
 @kernel
-def expm1(x: Vector) -> Vector:
-    """eˣ - 1, with full relative accuracy near 0."""
-    power, fraction = _split_exp(x)
-    return power * fraction + (power - 1.0)
+def tanh(x: Vector) -> Vector:
+    """Through e²ˣ itself, a small x would lose its digits. Both forms here keep them."""
+    if is_single(x):
+        x = at_most(at_least(x, -_TANH_REACH), _TANH_REACH)
+        return x * polynomial(x * x, _TANH_TOP, _TANH_TOP) / polynomial(x * x, _TANH_BOTTOM, _TANH_BOTTOM)
+    power, fraction = _split_exp(2.0 * x, 40.0)
+    growth = power * fraction + (power - 1.0)
+    return growth / (growth + 2.0)
 
 
 @kernel

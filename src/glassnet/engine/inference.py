@@ -10,6 +10,7 @@ from glassnet.engine.compiling import EntryPoint
 from glassnet.engine.cores import thread_count
 from glassnet.engine.layers import Dropout, propagate
 from glassnet.engine.layout import Architecture, Array, aligned_zeros
+from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import entry, transposed
 from glassnet.engine.machine.system import flush_subnormals, restore_float_mode
 from glassnet.engine.plan import make_plan
@@ -21,6 +22,7 @@ _FEWEST_CHUNK_ROWS = 256
 
 @EntryPoint
 def _infer(work: Workspace, data: Data, order: Array, layer_index: int, out: Array, tally: Array) -> float:
+    never_inline()
     mode = flush_subnormals()
     shape, scratch, layer = work.shape[0], work.scratch, work.layers[layer_index]
     spare = spare_panel(scratch, shape, 0)

@@ -137,7 +137,7 @@ def forward(
 def backward(
     work: Workspace, first: int, block: Block, spare: Matrix, dropout: Dropout, whole_rows: int
 ) -> None:
-    """Carry the output layer's δ back to layer `first`. That is 0, the inputs, only if an embedding learns from them."""
+    """Carry the output layer's δ back to layer `first`. That is 0, the inputs, only for an embedding."""
     _, layers, parameters, scratch = work
     for index in range(len(layers) - 2, first - 1, -1):
         layer, above = layers[index], layers[index + 1]

@@ -80,7 +80,9 @@ def make_plan(net: Architecture, batch_size: int, purpose: Purpose, inputs: Inpu
     targets = scratch.take(target_lines, slots * shards).start
     spare_rows = net.padded(max(dense_inputs, *net.sizes[1:], slots))
     spare = scratch.take(spare_rows * pieces, PANEL_VECTORS * VECTOR_BYTES // itemsize, spread=False).start
-    groups = round_up(slots * itemsize // VECTOR_BYTES, 8)
+    groups = round_up(
+        slots * itemsize // VECTOR_BYTES, 8 if shards > 1 else 1
+    )  # A cache line for each shard.
     shape = (
         loss,
         shards,

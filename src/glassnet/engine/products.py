@@ -1,6 +1,6 @@
 """Matrix products. An entry is always summed in the same order, however the result is split among threads."""
 
-from glassnet.engine.compiling import kernel, spliced
+from glassnet.engine.compiling import kernel, shared, spliced
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, column_range
 from glassnet.engine.machine.tiles import (
@@ -12,14 +12,14 @@ from glassnet.engine.machine.tiles import (
     multiply_panel,
     transpose_tile,
 )
-from glassnet.engine.machine.vectors import lanes, load, splat, store, where
+from glassnet.engine.machine.vectors import Vector, lane_sum, lanes, load, splat, store, where
 
 # Copying a panel of b pays once it is used this many times over, and only if b is too big for the L1 cache.
 _ROWS_WORTH_PACKING = 24
 _VECTORS_IN_L1 = 512
 
 
-@kernel
+@shared
 def _multiply_panel(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix) -> None:
     never_inline()
     multiply_panel(a, b, out, finish, operand)
@@ -58,9 +58,18 @@ def _multiply_wide(
 def multiply(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix, spare: Matrix) -> None:
     """out = a @ b, finished with `operand`, which may be `out` itself. `spare` is room for one panel."""
     if out.columns <= PANEL_VECTORS * lanes(a):
-        _multiply_panel(a, b, out, finish, operand)
+        _multiply_panel(a, b, out, int(finish), operand)  # A constant would be compiled apart.
     else:
         _multiply_wide(a, b, False, out, finish, operand, spare)
+
+
+@kernel
+def _one_dot(a: Matrix, row: int, b: Matrix) -> Vector:
+    """The same bits as `dot_rows` gives for a b of one row, without computing them once for each lane."""
+    total = splat(a, 0.0)
+    for k in range(0, a.columns, lanes(a)):
+        total = load(a, row, k) * load(b, 0, k) + total
+    return splat(a, lane_sum(total))
 
 
 @kernel
@@ -68,7 +77,7 @@ def _multiply_by_dots(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: M
     never_inline()
     for column in range(0, out.columns, lanes(a)):
         for row in range(out.rows):
-            dots = dot_rows(a, row, b, column)
+            dots = dot_rows(a, row, b, column) if b.rows > 1 else _one_dot(a, row, b)
             if finish != ASSIGN:
                 slope = load(operand, row, column)
                 dots = where(slope > 0.0, dots, 0.0) if finish == GATE else dots * slope

@@ -49,7 +49,8 @@ class Shuffler:
         return zlib.crc32(self.state.data)
 
     def shuffle(self, order: Array) -> None:
-        _shuffle.compiled("int64", self.state, order)(self.state, order)
+        arguments = self.state, order, np.empty(_WORDS, np.uint32)
+        _shuffle.compiled("int64", *arguments)(*arguments)
 
     def draw(self, below: int, count: int) -> Array:
         """Draw whole numbers with replacement."""
@@ -72,6 +73,7 @@ def _twisted(word: int, following: int, distant: int) -> int:
 
 @kernel
 def _tempered(word: Any) -> int:
+    word = np.int64(word)
     word ^= word >> 11
     word ^= (word << 7) & 0x9D2C5680
     word ^= (word << 15) & 0xEFC60000
@@ -79,7 +81,7 @@ def _tempered(word: Any) -> int:
 
 
 @EntryPoint
-def _shuffle(state: Array, order: Array) -> None:
+def _shuffle(state: Array, order: Array, draws: Array) -> None:
     """Fisher and Yates's shuffle. A draw that is too large swaps an entry with itself: a branch would mispredict."""
     position: Any = np.int64(state[_WORDS])
     last, mask = len(order) - 1, 0xFFFFFFFF
@@ -94,10 +96,13 @@ def _shuffle(state: Array, order: Array) -> None:
             position = 0
         while mask >> 1 >= last:
             mask >>= 1
-        for word in range(position, min(_WORDS, position + last - (mask >> 1))):
-            draw = _tempered(np.int64(state[np.uint64(word)])) & mask
+        count = min(_WORDS - position, last - (mask >> 1))
+        for i in range(count):
+            draws[i] = _tempered(state[np.uint64(position + i)]) & mask
+        for i in range(count):
+            draw: Any = np.int64(draws[i])
             here, there = np.uint64(last), np.uint64(min(draw, last))
             order[here], order[there] = order[there], order[here]
             last -= draw <= last
-            position += 1
+        position += count
     state[_WORDS] = position

@@ -8,6 +8,7 @@ from glassnet.engine.compiling import EntryPoint, kernel, spliced
 from glassnet.engine.embeddings import Embedding, build_tables, build_tables_backward
 from glassnet.engine.layers import Dropout, backpropagate, gradients, propagate
 from glassnet.engine.layout import Array, record
+from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import as_matrix, matrix_in, row_range
 from glassnet.engine.machine.system import flush_subnormals, observe, publish, restore_float_mode
 from glassnet.engine.machine.tiles import ADD, ASSIGN
@@ -161,6 +162,7 @@ def _sum_squares(run: Run, biases: bool) -> float:
 @EntryPoint
 def take_steps(work: Workspace, data: Data, run: Run, rank: int, threads: int) -> int:
     """Thread 0 takes the job's steps, and returns the first that it left. The others help until dismissed."""
+    never_inline()
     mode = flush_subnormals()
     team, job = Team(rank, threads), run.job[0]
     step = 0

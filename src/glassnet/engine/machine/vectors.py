@@ -149,11 +149,9 @@ def sqrt(code: Emitter, x: Value) -> Value:
 
 @primitive(lambda x: x.dtype)
 def lane_sum(code: Emitter, x: Value) -> Value:
-    """Add up the lanes, in a fixed order."""
-    half = code.lanes // 2
-    while half:
-        x = code.builder.fadd(code.shuffle(x, x, range(half)), code.shuffle(x, x, range(half, 2 * half)))
-        half //= 2
+    """Add up the lanes: neighbours first, and then ever further apart, as `dot_rows` does."""
+    for bit in range(code.lanes.bit_length() - 1):
+        x = code.builder.fadd(x, code.shuffle(x, x, [lane ^ (1 << bit) for lane in range(code.lanes)]))
     return code.builder.extract_element(x, INT32(0))
 
 
