@@ -23,13 +23,13 @@ class Pace:
     Neither can be seen in advance, and both can change during a fit.
     """
 
-    _WINDOW_SECONDS = 0.002
-    _FIRST_WAIT, _LONGEST_WAIT = 24, 400  # Windows between trials.
+    _WINDOW_SECONDS = 0.001
+    _FIRST_WAIT, _LONGEST_WAIT = 32, 1000  # Windows between trials.
 
-    def __init__(self, together: bool) -> None:
+    def __init__(self, together: bool, has_long_steps: bool = False) -> None:
         self.together = together
         self._wait = self._FIRST_WAIT
-        self._windows_left = self._wait if together else 1
+        self._windows_left = self._wait if has_long_steps else 1 + together  # Short steps make a trial cheap.
         self._cost_to_beat: float | None = None
         self._seconds, self._rows = 0.0, 0
 

@@ -14,9 +14,9 @@ from glassnet.engine.steps import JOB, Run, take_steps
 from glassnet.engine.team import DISMISSED, new_signals
 from glassnet.engine.workspace import new_workspace
 
-# Ctrl-C waits while compiled code runs. Calls are kept to a few milliseconds, and a step that is much longer
+# Ctrl-C waits while compiled code runs. Calls are kept to about a millisecond, and a step that is much longer
 # than that runs on another thread.
-_OPERATIONS_PER_CALL = 20_000_000
+_OPERATIONS_PER_CALL = 10_000_000
 _OPERATIONS_TOO_LONG_TO_BLOCK = 300_000_000
 _OPERATIONS_WORTH_A_THREAD = 5_000_000
 
@@ -56,7 +56,10 @@ class Trainer:
         run = Run(job, order, self.rates, self.losses, moments, sums, segments, squares, tally, self._signals)
         self._arguments = self.workspace, data, run
         self._kernel = take_steps.compiled(data.variant, *self._arguments, 0, 1)
-        self._pace = Pace(together=self.steps * plan.step_cost > _OPERATIONS_WORTH_A_THREAD)
+        self._pace = Pace(
+            together=self.steps * plan.step_cost > _OPERATIONS_WORTH_A_THREAD,
+            has_long_steps=plan.step_cost > _OPERATIONS_PER_CALL / 10,
+        )
         self._n_jobs, self._cores = n_jobs, 0
         self._pool: ThreadPoolExecutor | None = None
         self._helpers: list[Future[int]] = []
