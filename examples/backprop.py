@@ -54,7 +54,7 @@ def loss_and_gradients(weights, biases, activation, loss, x, y, l2=0.0):
 if __name__ == "__main__":
     x, y = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([[0.0], [1], [1], [0]])  # Exclusive or.
     random = np.random.default_rng(0)
-    weights, biases = [random.normal(size=(2, 4)), random.normal(size=(4, 1))], [np.zeros(4), np.zeros(1)]
+    weights, biases = [random.normal(size=(2, 8)), random.normal(size=(8, 1))], [np.zeros(8), np.zeros(1)]
     for _ in range(2000):
         _, dw, db = loss_and_gradients(
             weights, biases, ACTIVATIONS["tanh"], LOSSES["binary_cross_entropy"], x, y

@@ -1,5 +1,6 @@
 import math
 import random
+import runpy
 
 import backprop
 import numpy as np
@@ -115,3 +116,8 @@ def test_plots_are_saved(lesson, count, tmp_path):
     lesson.run(page, epochs=2)
     paths = page.save_plots(tmp_path, "lesson")
     assert [path.read_bytes()[:4] for path in paths] == [b"\x89PNG"] * count
+
+
+def test_the_plain_network_learns_exclusive_or(capsys):
+    runpy.run_path(backprop.__file__, run_name="__main__")
+    assert capsys.readouterr().out == "[0. 1. 1. 0.]\n"

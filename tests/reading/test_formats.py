@@ -141,3 +141,8 @@ def test_reading_a_csv_file_imports_nothing_heavy(tmp_path):
     code = "import sys, glassnet.tables.writing, glassnet.tables.reading as r; r.read_table(sys.argv[1]); "
     modules = subprocess.check_output([sys.executable, "-c", code + "print(*sys.modules)", path], text=True)
     assert not {"fastexcel", "xlsxwriter", "pandas", "pyarrow", "sklearn", "numba"} & set(modules.split())
+
+
+@pytest.mark.parametrize("label", ["€5", "≥3", "−1x", "5 µ", "é"])
+def test_a_symbol_in_a_tiny_utf8_file_survives(read_text, label):
+    assert read_text(f"kind,n\n{label},1\nother,2\nmore,3\n".encode()).frame["kind"][0] == label

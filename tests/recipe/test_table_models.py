@@ -233,3 +233,13 @@ def test_a_tight_time_limit_trains_fewer_members(shop, X):
 def test_class_counts_are_bounded(y, message):
     with pytest.raises(GlassnetError, match=message):
         classifier(np.ones((1200, 1)), list(y))
+
+
+def test_a_large_array_is_taken_a_slice_at_a_time(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(6000, 3))
+    x[::7, 1], x[:, 2] = np.nan, 1
+    monkeypatch.setattr("glassnet.recipe.table_model._SAMPLE_VALUES", 0)
+    monkeypatch.setattr("glassnet.tables.encoding._VALUES_PER_CHUNK", 0)
+    copied = regressor(x, x[:, 0], sample_weight=np.arange(6000) % 9).predict(x)
+    monkeypatch.setattr("glassnet.tables.frames._MOST_COPIED", 0)
+    np.testing.assert_array_equal(regressor(x, x[:, 0], sample_weight=np.arange(6000) % 9).predict(x), copied)

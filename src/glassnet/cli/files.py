@@ -13,7 +13,7 @@ from glassnet.cli.console import tell_notes
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError
 from glassnet.model.fitted import FittedModel
-from glassnet.tables.encoding import Encoder, chunks
+from glassnet.tables.encoding import Encoder
 from glassnet.tables.reading import Expected, Reading, ReadOptions, read
 from glassnet.tables.reading.names import are_positions
 
@@ -49,7 +49,7 @@ class ModelInput:
     frame: pl.DataFrame  # The model's columns only.
 
     def raw_chunks(self) -> Iterator[tuple[int, Array]]:
-        for start, raw in chunks(self.encoder, self.frame):
+        for start, raw in self.encoder.chunks(self.frame):
             if not self.model.allows_missing and np.isnan(raw).any():
                 row, index = np.argwhere(np.isnan(raw))[0]
                 raise RowError(

@@ -23,8 +23,8 @@ from glassnet.progress import progress_bar
 from glassnet.recipe.ensemble import Workshop
 from glassnet.recipe.examples import Examples, as_groups, as_time
 from glassnet.recipe.table_model import RULES, Options, fit_table
-from glassnet.tables.encoding import Encoder, Levels, chunks
-from glassnet.tables.frames import as_frame, as_series
+from glassnet.tables.encoding import Encoder, Levels
+from glassnet.tables.frames import as_frame, as_series, is_large_array
 from glassnet.tables.reading.names import are_positions
 from glassnet.tables.schema import with_text_read
 from glassnet.training.subject import Subject
@@ -65,46 +65,31 @@ class BaseTable(Estimator):
         self._require_targets(y)
         if (X_val is None) != (y_val is None) or sum(part is not None for part in (groups, time, X_val)) > 1:
             raise GlassnetError("Give at most one of groups, time, and X_val together with y_val.")
-        frame = as_frame(X)
-        if not frame.height or not frame.width:
-            raise GlassnetError(
-                f"Found a table with {frame.height} sample(s) and {frame.width} feature(s), "
-                "so there is nothing to learn."
-            )
-        given = frame.columns
-        frame, spellings, notes = with_text_read(frame)
-        weights = checks.as_row_weights(sample_weight, len(frame))
-        examples = Examples(frame, np.empty(0), weights, target_names=_names(y), spellings=spellings)
-        examples = self._with_targets(examples, y)
-        if groups is not None:
-            examples = replace(examples, groups=as_groups(_column(frame, groups)))
-            if (
-                isinstance(groups, str) and frame.width > 1
-            ):  # New groups are the point, so their names are no help.
-                examples = replace(examples, frame=frame.drop(groups))
+        examples, notes = self._examples(X, y, sample_weight)
+        frame, given = examples.frame, examples.frame.columns
         if time is not None:
-            examples = replace(examples, time=as_time(_column(frame, time)))
+            examples = replace(examples, time=as_time(_column(examples, time)))
+        if groups is not None:
+            examples = replace(examples, groups=as_groups(_column(examples, groups)))
+        if isinstance(groups, str) and frame.width > 1:  # New groups are the point, so names are no help.
+            examples = replace(examples, frame=frame.drop(groups))
         validation = None
         if X_val is not None:
             held = _named(as_frame(X_val), given, type(self).__name__)
             validation = Examples(held, self._targets_like(examples, y_val, len(held)))
 
-        seed = (
-            self.random_state
-            if isinstance(self.random_state, Integral)
-            else check_random_state(self.random_state).randint(2**31)
-        )
-        options = Options(self.preset, self.time_limit, int(seed), self.n_jobs)
+        seed = self.random_state
+        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
         with progress_bar("Training", bool(self.verbose)) as show:
+            options = Options(self.preset, self.time_limit, seed, self.n_jobs)
             model, _ = fit_table(
                 examples, options, validation, workshop=Workshop(show, cluster=joblib_cluster())
             )
         self.__dict__.pop("feature_names_in_", None)
         self._take(replace(model, record=model.record | {"given_columns": given}))
-        surprising = [name for name, reason in self.left_out_.items() if reason not in ("constant", "empty")]
-        for note in notes + [f"Left out, as identifiers or free text: {listing(surprising)}."] * bool(
-            surprising
-        ):
+        if surprising := [name for name, why in self.left_out_.items() if why not in ("constant", "empty")]:
+            notes.append(f"Left out, as identifiers or free text: {listing(surprising)}.")
+        for note in notes:
             warnings.warn(note, stacklevel=2)
         return self
 
@@ -120,6 +105,22 @@ class BaseTable(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Examples, list[str]]:
+        """Also return what the user should know of how text was read."""
+        array = X if is_large_array(X) else None
+        frame = as_frame(X if array is None else X[:0])
+        rows = len(frame if array is None else array)
+        if not rows or not frame.width:
+            raise GlassnetError(
+                f"Found {rows} sample(s) and {frame.width} feature(s), so there is nothing to learn."
+            )
+        frame, spellings, notes = with_text_read(frame)
+        weights, no_targets = checks.as_row_weights(sample_weight, rows), np.empty((rows, 0))
+        examples = Examples(
+            frame, no_targets, weights, target_names=_names(y), spellings=spellings, array=array
+        )
+        return self._with_targets(examples, y), notes
 
     def _with_targets(self, examples: Examples, y: Any) -> Examples:
         raise NotImplementedError
@@ -146,8 +147,9 @@ class BaseTable(Estimator):
         row = X.row(0, named=True) if isinstance(X, pl.DataFrame) and X.height == 1 else X
         if isinstance(row, Mapping) and (raw := self._encoder.encode_row(row)) is not None:
             return [raw]
-        frame = self._encoder.select(_named(as_frame(X), model.record["given_columns"], type(self).__name__))
-        return (raw for _, raw in chunks(self._encoder, frame))
+        names, is_large = model.record["given_columns"], is_large_array(X)
+        frame = _named(as_frame(X[:0] if is_large else X), names, type(self).__name__)
+        return (raw for _, raw in self._encoder.chunks(X if is_large else frame, names))
 
     def _outputs(self, X: Any) -> Array:
         parts, far = list[Array](), 0
@@ -187,7 +189,7 @@ class TableClassifier(ClassifierMixin, BaseTable):
         return self._model.probabilities(outputs)
 
     def _with_targets(self, examples: Examples, y: Any) -> Examples:
-        classes, codes = as_labels(y, len(examples.frame))
+        classes, codes = as_labels(y, len(examples))
         if examples.weights is not None:  # A class whose rows all weigh nothing is not there.
             is_present = np.bincount(codes, examples.weights) > 0
             classes, codes = classes[is_present], np.maximum(is_present.cumsum() - 1, 0)[codes]
@@ -219,7 +221,7 @@ class TableRegressor(RegressorMixin, BaseTable):
         return tags
 
     def _with_targets(self, examples: Examples, y: Any) -> Examples:
-        return replace(examples, targets=self._numeric_targets(y, len(examples.frame)))
+        return replace(examples, targets=self._numeric_targets(y, len(examples)))
 
     def _targets_like(self, known: Examples | FittedModel, y: Any, rows: int) -> Array:
         targets = self._numeric_targets(y, rows)
@@ -240,12 +242,13 @@ def _named(frame: pl.DataFrame, names: list[str], owner: str) -> pl.DataFrame:
     return frame.rename(dict(zip(frame.columns, names, strict=True)))
 
 
-def _column(frame: pl.DataFrame, values: Any) -> pl.Series:
+def _column(examples: Examples, values: Any) -> pl.Series:
+    frame = examples.frame
     if isinstance(values, str):
         if values not in frame.columns:
             raise GlassnetError(f"There is no column {values!r}. {suggestion(values, frame.columns)}")
         return frame[values]
-    require_rows(len(frame), len(values))
+    require_rows(len(examples), len(values))
     return with_text_read(as_series(values).alias("given").to_frame())[0].to_series()
 
 

@@ -63,7 +63,7 @@ class Standardise:
                 return self.apply(values.toarray())
             parts = values.data / self.scale[values.indices], values.indices, values.indptr
             return type(values)(parts, shape=values.shape)
-        shifted = values - self.shift
+        shifted = np.subtract(values, self.shift, order="C")
         return np.divide(shifted, self.scale, out=shifted)
 
 

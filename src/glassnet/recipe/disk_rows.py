@@ -22,9 +22,9 @@ from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import GlassnetError
 from glassnet.recipe.cells import Cells
 from glassnet.recipe.rows import Deck, Part, RowsInMemory, checksum
+from glassnet.recipe.sizing import MOST_MEMBERS
 
 BLOCK_BYTES = 32 << 20
-_MOST_MEMBERS = 36
 _HELD_OUT_ROWS_PER_CELL = 3000
 
 Parts = list[Array]  # Inputs, targets, weights and cells, in the order of their rows.
@@ -50,7 +50,7 @@ class RowsOnDisk:
         self._file: IO[bytes] = make(prefix="glassnet-", buffering=0)
         self._name = self._file.name
         self._lock, self._random, self._scored = threading.Lock(), np.random.default_rng(seed), cells.scored
-        self._first_held_cell = cells.count - _MOST_MEMBERS
+        self._first_held_cell = cells.count - MOST_MEMBERS
         self._held_share = _HELD_OUT_ROWS_PER_CELL * cells.count / rows
         self._pieces: list[tuple[int, int]] = []  # Each one's place in the file, and its rows.
         self._held: list[Parts] = []

@@ -8,7 +8,8 @@ import polars as pl
 
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError
-from glassnet.tables.encoding import as_floats
+from glassnet.tables.encoding import as_floats, without_infinities
+from glassnet.tables.frames import as_frame
 from glassnet.tables.schema import kind_of
 
 _MOST_ROWS_TO_SORT = 1000
@@ -25,16 +26,38 @@ class Examples:
     target_names: tuple[str, ...] = ()
     spellings: dict[str, str] = field(default_factory=dict)
     origin: Array | None = None  # Each row's number before any were dropped or moved, for messages.
+    array: Array | None = (
+        None  # A large array of numbers, too costly to copy. `frame` then has its columns only.
+    )
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: Array) -> "Examples":
         parts: dict[str, Any] = {
-            name: getattr(self, name) for name in ("frame", "targets", "weights", "groups", "time")
+            name: getattr(self, name)
+            for name in ("frame" if self.array is None else "array", "targets", "weights", "groups", "time")
         }
         parts["origin"] = np.arange(len(self)) if self.origin is None else self.origin
         return replace(self, **{name: part[rows] for name, part in parts.items() if part is not None})
+
+    def sample(self, size: int, seed: int) -> pl.DataFrame:
+        """At most about `size` rows: random ones, and those that hold each column's extremes."""
+        if len(self) <= size:
+            return self.frame if self.array is None else as_frame(self.array)
+        if self.array is None:
+            columns = (
+                column for column in self.frame if column.dtype.is_numeric() or column.dtype.is_temporal()
+            )
+        else:
+            columns = (pl.Series(column) for column in self.array.T)
+        extremes = [
+            row for column in columns for row in (column.arg_min(), column.arg_max()) if row is not None
+        ]
+        rows = np.union1d(np.random.default_rng(seed).integers(len(self), size=size), extremes).astype(
+            np.int64
+        )
+        return without_infinities(self.frame[rows] if self.array is None else as_frame(self.array[rows]))
 
     def tidied(self) -> "Examples":
         """Drop the rows that weigh nothing. In a small table, sort the rows, and merge copies into weights.

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-# Members, the width of their layers, and the length of their training as a share of the default's.
-_SIZES = {"fast": (4, 96, 0.6), "default": (12, 128, 1.0), "best": (36, 160, 1.5)}
+# Members; members from 200,000 rows on; the width of their layers; their steps, as a share of the default's.
+_SIZES = {"fast": (4, 4, 96, 0.75), "default": (12, 4, 128, 1.0), "best": (24, 24, 160, 1.5)}
 PRESETS = tuple(_SIZES)
+MOST_MEMBERS = max(members for members, *_ in _SIZES.values())
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,20 @@ def _temperaments(is_classifier: bool) -> list[dict[str, Any]]:
         {"embedding_rate": 0.6, "frequency": 0.8},
         {"activation": "relu", "dropout": 0.05 if is_classifier else 0.0},
         {"dropout": 0.3 if is_classifier else 0.2, "decay": 0.04, "embedding_decay": 0.1},
+        {"frequency": 0.5, "dropout": 0.0},
+        {"activation": "gelu", "embedding_rate": 0.3, "frequency": 1.5},
+        {"activation": "relu", "embedding_rate": 0.6, "embedding_decay": 0.1},
+        {"embedding_rate": 0.1, "decay": 0.003, "frequency": 0.2},
     ]
 
 
 def recipes(preset: str, rows: int, is_classifier: bool) -> list[Recipe]:
     """More rows get wider networks and larger batches. They need fewer epochs, and gain less from more members."""
-    members, width, effort = _SIZES[preset]
+    members, fewer_members, width, effort = _SIZES[preset]
     size = sum(rows >= threshold for threshold in (2_000, 15_000, 200_000))
     batch_size, width = 64 << size, round(width * (1, 1, 1.5, 2)[size])
-    epochs = 48 * min((7_000 / rows) ** 0.45, 1.0)
-    steps = max(effort * max(epochs * rows / batch_size, min(500 + 4 * rows, 1500)), rows / batch_size)
+    epochs = 38 * min((7_000 / rows) ** 0.45, 1.0)
+    steps = max(effort * max(epochs * rows / batch_size, min(400 + 3 * rows, 1200)), rows / batch_size)
     base = Recipe(
         (width,) * 3,
         batch_size,
@@ -48,6 +53,6 @@ def recipes(preset: str, rows: int, is_classifier: bool) -> list[Recipe]:
         0.04 if is_classifier else 0.07,
         0.12 if is_classifier else 0.03,
     )
-    temperaments = _temperaments(is_classifier)
-    members = max(members // 3 if size == 3 else members, len(temperaments))
+    temperaments = _temperaments(is_classifier)[: None if preset == "best" else 4]
+    members = fewer_members if size == 3 else members
     return [replace(base, **temperaments[member % len(temperaments)]) for member in range(members)]

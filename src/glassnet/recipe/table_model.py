@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from glassnet import checks
 from glassnet.engine.batches import Data, as_data
@@ -27,7 +26,7 @@ from glassnet.recipe.scores import summarise, trivial_outputs
 from glassnet.recipe.sizing import PRESETS, recipes
 from glassnet.recipe.targets import Goal, check_class_count, classification_goal, regression_goal
 from glassnet.recipe.trends import fit_trend
-from glassnet.tables.encoding import Encoder, chunks, without_infinities
+from glassnet.tables.encoding import Encoder
 from glassnet.tables.reading.names import are_positions
 from glassnet.tables.schema import Schema, choose_schema
 
@@ -63,9 +62,8 @@ class Design:
     mean_weight: float
 
     def encode(self, examples: Examples) -> Data:
-        frame = self.encoder.select(examples.frame)
-        positions = np.empty((len(frame), len(self.features.records)), np.float32)
-        for start, raw in chunks(self.encoder, frame):
+        positions = np.empty((len(examples), len(self.features.records)), np.float32)
+        for start, raw in self.encoder.chunks(examples.frame if examples.array is None else examples.array):
             positions[start : start + len(raw)] = locate(raw, self.features.records, self.features.knots)
         weights = None if examples.weights is None else examples.weights / self.mean_weight
         return as_data("float32", positions, self.goal.encode(examples.targets), weights)
@@ -74,42 +72,20 @@ class Design:
 def design_model(examples: Examples, seed: int, schema: Schema | None = None) -> Design:
     if len(examples) < 2:
         raise GlassnetError(f"A table model needs at least 2 rows, but there is {len(examples)} sample.")
-    schema = schema or choose_schema(examples.frame, examples.spellings)
+    sample = examples.sample(max(_SAMPLE_VALUES // examples.frame.width, _FEWEST_SAMPLE_ROWS), seed)
+    schema = schema or choose_schema(examples.frame if examples.array is None else sample, examples.spellings)
     encoder = Encoder(schema.columns)
-    frame = encoder.select(examples.frame)
-    if len(frame) > (size := max(_SAMPLE_VALUES // frame.width, _FEWEST_SAMPLE_ROWS)):
-        frame = _sample(frame, size, seed)
-    raw = encoder.encode(frame)
-    targets, weights, classes = (
-        examples.targets,
-        examples.weights,
-        0 if examples.classes is None else len(examples.classes),
-    )
+    raw, targets, weights = encoder.encode(encoder.select(sample)), examples.targets, examples.weights
+    classes = 0 if examples.classes is None else len(examples.classes)
     if classes:
         check_class_count(classes)
-    goal = (
-        classification_goal(targets[:, 0], classes, weights) if classes else regression_goal(targets, weights)
-    )
-    mean_weight = 1.0 if weights is None else float(weights.mean())
+        goal = classification_goal(targets[:, 0], classes, weights)
+    else:
+        goal = regression_goal(targets, weights)
+    features, trivial = choose_features(schema.columns, raw), trivial_outputs(targets, weights, classes)
     return Design(
-        schema,
-        encoder,
-        choose_features(schema.columns, raw),
-        goal,
-        raw,
-        trivial_outputs(targets, weights, classes),
-        mean_weight,
+        schema, encoder, features, goal, raw, trivial, 1.0 if weights is None else float(weights.mean())
     )
-
-
-def _sample(frame: pl.DataFrame, size: int, seed: int) -> pl.DataFrame:
-    """Random rows, and those that hold each column's extremes."""
-    ordered = [column for column in frame if column.dtype.is_numeric() or column.dtype.is_temporal()]
-    extremes = [row for column in ordered for row in (column.arg_min(), column.arg_max()) if row is not None]
-    sample = frame[
-        np.union1d(np.random.default_rng(seed).integers(len(frame), size=size), extremes).astype(np.int64)
-    ]
-    return without_infinities(sample)
 
 
 def fit_table(
@@ -125,8 +101,8 @@ def fit_table(
         design = design_model(examples, options.random_state, schema)
         data = design.encode(examples)
     except RowError as error:
-        raise (
-            error if examples.origin is None else RowError(error.fault, examples.origin[error.row])
+        raise RowError(
+            error.fault, error.row if examples.origin is None else examples.origin[error.row]
         ) from None
     cells = deal_examples(examples, count_cells(len(examples)), options.random_state)
     rows = RowsInMemory(data, cells.of_row, cells.scored, design.encode(validation) if validation else None)

@@ -14,6 +14,7 @@ import polars as pl
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError, listing
 from glassnet.model.fitted import Column
+from glassnet.tables.frames import as_frame
 from glassnet.tables.reading import Expected, read_frame
 from glassnet.tables.reading.names import folded
 from glassnet.tables.schema import kind_of
@@ -102,6 +103,19 @@ class Encoder:
             raise RowError(fault, first_row + row)
         return raw
 
+    def chunks(self, table: pl.DataFrame | Array, names: Sequence[str] = ()) -> Iterator[tuple[int, Array]]:
+        """Each run of rows' first row number and raw values. A whole table of float64 would double the memory.
+
+        An array's columns have these `names`, or else are numbered.
+        """
+        table = self.select(table) if isinstance(table, pl.DataFrame) else table
+        size = max(_VALUES_PER_CHUNK // table.shape[1], 1024)
+        for start in range(0, max(len(table), 1), size):
+            part = table[start : start + size]
+            if not isinstance(part, pl.DataFrame):
+                part = self.select(pl.DataFrame(part, names, orient="row") if names else as_frame(part))
+            yield start, self.encode(part, start)
+
     def encode_row(self, row: Mapping[str, Any]) -> Array | None:
         """The quick way for one row of ordinary Python values. None means that it needs `encode`."""
         raw = []
@@ -124,13 +138,6 @@ class Encoder:
             else:
                 return None
         return np.array([raw], float)
-
-
-def chunks(encoder: Encoder, frame: pl.DataFrame) -> Iterator[tuple[int, Array]]:
-    """Each run of rows' first row number and raw values. A whole table of float64 would double the memory."""
-    size = max(_VALUES_PER_CHUNK // frame.width, 1024)
-    for start in range(0, max(len(frame), 1), size):
-        yield start, encoder.encode(frame.slice(start, size), start)
 
 
 def without_infinities(sample: pl.DataFrame) -> pl.DataFrame:

@@ -10,6 +10,8 @@ import polars as pl
 
 from glassnet.errors import GlassnetError
 
+_MOST_COPIED = 1 << 22
+
 
 def as_frame(X: Any) -> pl.DataFrame:
     """Take pandas, Polars, Arrow, an array, a dict of columns or of one row's values, or a list of such rows.
@@ -43,6 +45,11 @@ def as_frame(X: Any) -> pl.DataFrame:
     if len(lengths := {len(column) for column in series}) > 1:
         raise GlassnetError(f"The columns have different lengths: {sorted(lengths)}.")
     return pl.DataFrame(series)
+
+
+def is_large_array(X: Any) -> bool:
+    """An array of numbers that should become a frame a slice at a time, because Polars would copy it."""
+    return isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf" and X.size > _MOST_COPIED
 
 
 def as_series(values: Any) -> pl.Series:

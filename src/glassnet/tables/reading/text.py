@@ -46,12 +46,12 @@ def whole_text(source: Source, encoding: str | None) -> Text:
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str] | None:
     if not encoding:
-        # No threshold: by the default one, a short row with a single € is too odd to be UTF-8, and gets
-        # garbled.
         matches = charset_normalizer.from_bytes(
             data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100
         )
+        # Valid UTF-8 is exempt from the usual threshold, by which one short row with a € in it is too odd to be text.
         match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
+        match = match if match and (match.encoding == "utf_8" or match.chaos < 0.2) else None
         return None if match is None else (str(match), _ENCODING_NAMES.get(match.encoding, match.encoding))
     try:
         return data.decode(encoding), encoding

@@ -1,0 +1,69 @@
+"""Polynomials and Levenberg-Marquardt against known answers. The folder holds NIST's .dat files."""
+
+import argparse
+import re
+import time
+import warnings
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+from sklearn.model_selection import KFold, cross_val_predict
+
+from glassnet import MLPRegressor, PolynomialRegressor
+from glassnet.lessons import product
+from glassnet.lessons.page import SEED, half_squared_error
+
+POLYNOMIALS = ["Norris", "Pontius", "Filip", *(f"Wampler{number}" for number in range(1, 6))]
+CURVES = ["Thurber", "Hahn1", "Gauss1", "ENSO"]
+
+
+def read(path):
+    header, _, body = path.read_text().rpartition("Data:")
+    data = np.loadtxt(body.splitlines()[1:])
+    return data[:, 1:], data[:, 0], header
+
+
+def marquardt(layers, seed):
+    return MLPRegressor(hidden_layer_sizes=layers, activation="tanh", solver="lm", random_state=seed)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    warnings.simplefilter("ignore")
+    for name in POLYNOMIALS:
+        x, y, header = read(folder / f"{name}.dat")
+        certified = np.array(re.findall(r"^\s+B\d+\s+(\S+)", header, re.MULTILINE), float)
+        model = PolynomialRegressor(len(certified) - 1).fit(x, y)
+        print(
+            f"{name}: {-np.log10(np.abs(np.append(model.intercept_, model.coef_) / certified - 1).max()):.1f} digits"
+        )
+
+    ratios = np.empty((len(CURVES), 10))
+    for row, name in zip(ratios, CURVES, strict=True):
+        x, y, header = read(folder / f"{name}.dat")
+        certified = float(re.search(r"Residual Sum of Squares:\s+(\S+)", header)[1])
+        for seed in range(len(row)):
+            predicted = cross_val_predict(
+                marquardt(30, seed), x, y, cv=KFold(5, shuffle=True, random_state=seed)
+            )
+            row[seed] = np.sum((predicted - y) ** 2) / certified
+        print(f"{name}: the held-out residual sum is {geometric_mean(row):.2f} of the certified one")
+    by_seed = [geometric_mean(column) for column in ratios.T]
+    print(f"Geometric mean {geometric_mean(by_seed):.2f}; by seed, {min(by_seed):.2f} to {max(by_seed):.2f}")
+
+    (X, y, X_test, y_test), runs = product.rows(SEED), []
+    for seed in range(10):
+        started = time.perf_counter()
+        model = marquardt((8, 8), seed).fit(X, y)
+        runs.append((time.perf_counter() - started, half_squared_error(model.predict(X_test), y_test)))
+    (seconds, loss), (_, worst) = np.median(runs, axis=0), np.max(runs, axis=0)
+    print(
+        f"The product lesson: median test loss {loss:.1e} in {seconds:.2f} s; the worst seed's is {worst:.1e}"
+    )
+
+
+if __name__ == "__main__":
+    main()
