@@ -70,3 +70,8 @@ def test_too_few_distinct_values_are_refused():
         PolynomialRegressor(3).fit([[1], [2], [3], [3], [4]], [1, 2, 3, 4, 5], [1, 1, 1, 1, 0])
     with pytest.warns(UserWarning, match="one of many"):
         PolynomialRegressor(1).fit([[1, 2], [2, 4], [3, 6]], [1, 2, 3])
+
+
+def test_degree_zero_is_the_weighted_mean():
+    model = PolynomialRegressor(0).fit([[0], [1]], [1, 5], [3, 1])
+    assert (model.equation(), model.coef_.shape, model.predict([[9]]).tolist()) == ("y = 2", (0,), [2])

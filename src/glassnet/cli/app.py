@@ -101,7 +101,7 @@ def fit(
         str | None, Option(metavar="COLUMN", help="Score on the latest rows by this column.")
     ] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None,
-    degree: Annotated[int | None, Option(min=1, help="For polynomial.  [default: 2]")] = None,
+    degree: Annotated[int | None, Option(min=0, help="For polynomial.  [default: 2]")] = None,
     layers: Annotated[
         str | None, Option(metavar="64,32", help="For mlp: the hidden layers.  [default: 100]")
     ] = None,

@@ -27,7 +27,7 @@ _TOTAL_DECAY = 0.01  # SGD's rate ends at this share of its start, so that noise
 class PolynomialRegressor(RegressorMixin, Estimator):
     """y = intercept_ + coef_[0]·x + ... + coef_[degree - 1]·x^degree, by least squares.
 
-    X may be flat. With several columns, each gets its own polynomial, and they are added: `coef_` lists the
+    With several columns, each gets its own polynomial, and they are added: `coef_` lists the
     first column's powers, then the second's. With several targets, `coef_` has a row for each.
 
     The solver "exact" needs no settings. "sgd" takes `epochs` passes in batches of `batch_size`, at a rate
@@ -36,7 +36,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
 
     intercept_: Any
     _rules: ClassVar[dict[str, checks.Rule]] = {
-        "degree": checks.whole(1),
+        "degree": checks.whole(0),
         "solver": checks.one_of("exact", "sgd"),
         "epochs": checks.whole(1),
         "learning_rate": checks.NONE | checks.POSITIVE,
@@ -68,16 +68,21 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         low, high = X.min(axis=0) / 2, X.max(axis=0) / 2
         to_unit, basis = (
             Standardise(low + high, np.where(high > low, high - low, 1.0)),
-            Chebyshev(int(self.degree)),
+            Chebyshev(int(self.degree) or 1),
         )
         record: dict[str, Any] = {"is_flat": np.asarray(y).ndim == 1}
-        if self.solver == "exact":
+        if self.degree == 0:
+            record["coefficients"] = np.average(targets, axis=0, weights=weights)[:, None, None] * [1.0, 0.0]
+        elif self.solver == "exact":
             record["coefficients"] = self._solve(X, targets, weights, to_unit, basis)
         else:
             record["coefficients"], record["loss_curve"] = self._descend(
                 basis.apply(to_unit.apply(X)), targets, weights
             )
         constant, *slopes = record["coefficients"][..., 0].T
+        slopes = slopes or list(
+            np.zeros((X.shape[1], len(constant)))
+        )  # Even a constant needs a network with inputs.
         linear = Network(
             [len(slopes), targets.shape[1]], dtype="float64", seed=0, weights=[slopes], biases=[constant]
         )
@@ -96,7 +101,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         names = (
             [column.name for column in model.columns] if model.named else _variables("x", len(model.columns))
         )
-        degree = model.find(Chebyshev).degree
+        degree = self.coef_.shape[-1] // len(names)
         terms = [
             name if power == 1 else f"{name}^{power}" for name in names for power in range(1, degree + 1)
         ]

@@ -7,7 +7,7 @@ from glassnet.model.fitted import Column
 from glassnet.recipe.examples import Examples
 from glassnet.tables.encoding import Encoder, without_infinities
 
-_SUSPICIOUS_SHARE = 0.94
+_SUSPICIOUS_SHARE, _ORDINARY_SHARE = 0.96, 0.97
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CLASSES = 4000, 20, 30
 
 
@@ -42,5 +42,12 @@ def _share_explained(values: Array, targets: Array) -> float:
     order = np.argsort(
         values, kind="stable"
     )  # The rows come shuffled, so that ties say nothing of a file's order.
-    steps = np.diff(targets[order], axis=0)
-    return 1 - float(np.sum(steps**2) / 2 / np.sum(targets**2))
+    by_column, by_chance = (
+        np.sort(np.sum(np.diff(part, axis=0) ** 2, axis=1)) for part in (targets[order], targets)
+    )
+    ordinary = slice(round(_ORDINARY_SHARE * len(by_chance)))  # A few faulty rows must not hide a giveaway.
+    if (
+        by_chance[ordinary].sum() < by_chance.sum() / 2
+    ):  # Unless a few rows are the whole story, as with a rare class.
+        ordinary = slice(None)
+    return 1 - float(by_column[ordinary].sum() / by_chance[ordinary].sum())

@@ -115,9 +115,9 @@ class Emitter:
         if self.context.enable_boundscheck:
             cgutils.do_boundscheck(self.context, builder, row or INT64(0), view.rows)
             cgutils.do_boundscheck(self.context, builder, column, view.columns)
-            if width > 1:
-                end = builder.select(cgutils.is_null(builder, view.row_step), view.columns, view.row_step)
-                cgutils.do_boundscheck(self.context, builder, self.plus(column, width - 1), end)
+            if width > 1:  # A repeated row has no step to measure its padding by.
+                with builder.if_then(cgutils.is_not_null(builder, view.row_step)):
+                    cgutils.do_boundscheck(self.context, builder, self.plus(column, width - 1), view.row_step)
         offset = column if width > 1 else builder.mul(column, view.column_step)
         offset = builder.add(builder.mul(row, view.row_step), offset) if row else offset
         return builder.gep(view.data, [offset], inbounds=True)

@@ -59,10 +59,10 @@ def row_range(code: Emitter, matrix: Value, first: Value, count: Value) -> Value
 @primitive(_matrix_type)
 def column_range(code: Emitter, matrix: Value, first: Value, count: Value) -> Value:
     """matrix[:, first : first + count]"""
-    data, rows, columns, row_step, column_step = cgutils.unpack_tuple(code.builder, matrix)
-    _check_fits(code, first, count, columns)
-    data = code.builder.gep(data, [code.builder.mul(first, column_step)], inbounds=True)
-    return _pack(code, data, rows, count, row_step, column_step)
+    builder, view = code.builder, code.view(matrix)
+    _check_fits(code, first, count, view.columns)
+    data = builder.gep(view.data, [builder.mul(first, view.column_step)], inbounds=True)
+    return _pack(code, *view._replace(data=data, columns=count))
 
 
 @primitive(_matrix_type)
@@ -75,8 +75,7 @@ def transposed(code: Emitter, matrix: Value) -> Value:
 @primitive(_matrix_type)
 def repeated(code: Emitter, row: Value, count: Value) -> Value:
     """A one-row matrix, `count` times over."""
-    data, _, _, padded, column_step = cgutils.unpack_tuple(code.builder, row)
-    return _pack(code, data, count, padded, INT64(0), column_step)
+    return _pack(code, *code.view(row)._replace(rows=count, row_step=INT64(0)))
 
 
 @primitive(lambda matrix, row, column: matrix[0].dtype)
