@@ -195,3 +195,12 @@ def test_divergence_says_when_and_what_to_change():
     with pytest.raises(glassnet.DivergenceError, match=r"diverged by epoch \d+.*Lower the learning rate"):
         mlp.fit(X, Y)
     assert not hasattr(mlp, "coefs_")
+
+
+@pytest.mark.parametrize("name", list(REGRESSORS))
+def test_a_failed_fit_loses_nothing(name):
+    model = REGRESSORS[name]().fit(X, Y)
+    before = model.predict(X)
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        model.fit(np.ones((5, 7)), [1, 2])
+    np.testing.assert_array_equal(model.predict(X), before)

@@ -60,8 +60,8 @@ def test_predictions_are_safe_from_many_threads(X, model):
     np.testing.assert_array_equal(np.concatenate(parts), model.predict(X))
 
 
-def test_the_number_of_threads_changes_nothing(shop, X, model):
-    alone = TableRegressor("fast", random_state=0, n_jobs=1).fit(X[:700], shop["sales"][:700])
+def test_neither_threads_nor_the_order_of_columns_change_anything(shop, X, model):
+    alone = TableRegressor("fast", random_state=0, n_jobs=1).fit(X[:700, ::-1], shop["sales"][:700])
     np.testing.assert_array_equal(alone.predict(X), model.predict(X))
 
 

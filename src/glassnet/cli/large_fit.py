@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,105 +23,97 @@ from glassnet.recipe.disk_rows import BLOCK_BYTES, RowsOnDisk, check_disk_space
 from glassnet.recipe.ensemble import Workshop
 from glassnet.recipe.examples import Examples
 from glassnet.recipe.held_out import HeldOut
-from glassnet.recipe.table_model import Options, deal_examples, design_model, train_model
+from glassnet.recipe.table_model import Design, Options, deal_examples, design_model, train_model
 from glassnet.recipe.targets import classification_goal
 from glassnet.tables.encoding import Levels
-from glassnet.tables.reading import Expected
+from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.pieces import pieces
 from glassnet.tables.schema import kind_of
 
 
 def fit_in_pieces(
-    given: Namespace,
-    table: TrainingTable,
-    budget: Budget,
-    options: Options,
-    workshop: Workshop,
+    given: Namespace, table: TrainingTable, budget: Budget, options: Options, workshop: Workshop
 ) -> tuple[FittedModel, HeldOut]:
-    started, sample, roles, seed = time.perf_counter(), table.examples, table.roles, options.random_state
-    design = design_model(sample, seed, table.schema)
-    estimate = round(len(sample) / table.share)
-    check_disk_space(
-        round(1.1 * estimate * (4 * (len(design.features.records) + sample.targets.shape[1] + 1) + 2))
-    )
+    started, sample, seed = time.perf_counter(), table.examples, options.random_state
+    design, estimate = design_model(sample, seed, table.schema), round(len(sample) / table.share)
+    check_disk_space(estimate, len(design.features.records) + sample.targets.shape[1])
     cells = deal_examples(sample, min(count_cells(estimate), len(sample)), seed)
-    dealer = _Dealer(cells, table, seed)
-    expected = (
-        _expected(table)
-        | design.encoder.expected()
-        | expected_targets(roles.targets, roles.classes, table.reading.spellings)
-    )
-    class_weights, notes, unlabelled = np.zeros(0), list[str](), 0
+    dealer, census = _Dealer(cells, table, seed), _Census(table.roles)
 
     with RowsOnDisk(cells, estimate, seed, is_shared=workshop.cluster is not None) as rows:
         with progress_bar("Encoding") as show:
-            for piece in pieces(Path(given.file), table.how, expected, budget.piece_bytes):
-                reading = piece.read(replace(table.how, types={}), expected)
-                notes += [f"{piece.path}: {note}" for note in reading.notes]
-                kept = roles.labelled(reading.frame, may_be_none=True)
-                unlabelled += len(reading.frame) - len(kept)
-                if not len(kept):
-                    continue
-                with naming_places(str(piece.path), reading, kept):
+            for path, reading in _readings(given.file, table, design, budget):
+                if len(kept := census.labelled(path, reading)):
                     frame = reading.frame if len(kept) == len(reading.frame) else reading.frame[kept]
-                    roles = _with_new_classes(roles, frame)
-                    examples = replace(roles, groups=None).examples(frame)
-                    rows.add(design.encode(examples), dealer.deal(frame, examples))
-                if roles.classes is not None:
-                    class_weights = np.pad(class_weights, (0, len(roles.classes) - len(class_weights)))
-                    class_weights += np.bincount(examples.targets[:, 0], examples.weights, len(class_weights))
+                    with naming_places(path, reading, kept):
+                        examples = census.examples(frame)
+                        rows.add(design.encode(examples), dealer.deal(frame, examples))
                 show(rows.count / estimate)
-        tell_notes(notes)
-        tell(
-            f"Encoded {count(rows.count, 'row')} to disk"
-            + f", and left out {unlabelled:,} without a target" * bool(unlabelled)
-            + "."
-        )
+        tell_notes(census.notes)
+        if census.unlabelled:
+            tell_notes([f"{count(census.unlabelled, 'row')} without a target left out."])
+        tell(f"Encoded {count(rows.count, 'row')} to disk.")
 
-        numbers = None
-        if roles.classes is not None:
-            order = roles.classes.argsort()
-            numbers, shares = order.argsort(), class_weights[order] / class_weights.sum()
-            design = replace(
-                design, goal=classification_goal(np.arange(len(order)), len(order), shares), trivial=shares
-            )
-            sample = replace(sample, classes=roles.classes[order])
-        validation = read_validation(
-            given.validation, replace(table, roles=replace(roles, classes=sample.classes))
-        )
-        rows.finish(numbers, design.encode(validation) if validation else None)
+        class_numbers = None
+        if census.roles.classes is not None:
+            order = census.roles.classes.argsort()
+            class_numbers, shares = order.argsort(), census.class_weights[order] / census.class_weights.sum()
+            goal = classification_goal(np.arange(len(order)), len(order), shares)
+            design = replace(design, goal=goal, trivial=shares)
+            sample = replace(sample, classes=census.roles.classes[order])
+        table = replace(table, roles=replace(table.roles, classes=sample.classes))
+        validation = read_validation(given.validation, table)
+        rows.finish(class_numbers, design.encode(validation) if validation else None)
+
         threads = min(thread_count(options.n_jobs), max(budget.memory // (3 * BLOCK_BYTES), 1))
         with progress_bar("Training") as show:
-            model, held_out = train_model(
-                design,
-                sample,
-                rows,
-                rows.count,
-                cells,
-                replace(options, n_jobs=threads),
-                replace(workshop, show=show),
-                started,
-            )
+            bounded, workshop = replace(options, n_jobs=threads), replace(workshop, show=show)
+            model, held_out = train_model(design, sample, rows, rows.count, cells, bounded, workshop, started)
     return replace(model, settings=vars(options)), held_out
 
 
-def _expected(table: TrainingTable) -> dict[str, Expected]:
-    """Every column keeps the kind that it had in the sample."""
-    reading, roles = table.reading, table.roles
+def _readings(
+    file: str, table: TrainingTable, design: Design, budget: Budget
+) -> Iterator[tuple[str, Reading]]:
+    """Each piece and its file's name. Every column keeps the kind that it had in the sample."""
+    roles, spellings = table.roles, table.reading.spellings
     expected = {
-        column.name: Expected(kind_of(column), reading.spellings.get(column.name)) for column in reading.frame
+        column.name: Expected(kind_of(column), spellings.get(column.name)) for column in table.reading.frame
     }
     ignored = [name for name in (*table.schema.left_out, roles.groups) if name and name != roles.time]
-    return expected | dict.fromkeys(ignored, Expected("category"))
+    expected |= dict.fromkeys(ignored, Expected("category")) | design.encoder.expected()
+    expected |= expected_targets(roles.targets, roles.classes, spellings)
+    for piece in pieces(Path(file), table.how, expected, budget.piece_bytes):
+        yield str(piece.path), piece.read(replace(table.how, types={}), expected)
 
 
-def _with_new_classes(roles: Roles, frame: pl.DataFrame) -> Roles:
-    """Add, after the others, the rare classes that the sample missed."""
-    if roles.classes is None:
-        return roles
-    labels = frame[roles.targets[0]].unique().sort()
-    new = labels.filter(np.isnan(Levels(roles.classes.tolist()).places(labels)))
-    return roles.with_classes(new, roles.classes) if len(new) else roles
+class _Census:
+    """Counts what only the whole table can tell. Rare classes that the sample missed come after the others."""
+
+    def __init__(self, roles: Roles) -> None:
+        self.roles = roles
+        self.class_weights: Array = np.zeros(0)
+        self.notes, self.unlabelled = list[str](), 0
+
+    def labelled(self, path: str, reading: Reading) -> Array:
+        rows = self.roles.labelled(reading.frame, may_be_none=True)
+        self.notes += [f"{path}: {note}" for note in reading.notes]
+        self.unlabelled += len(reading.frame) - len(rows)
+        return rows
+
+    def examples(self, frame: pl.DataFrame) -> Examples:
+        if (known := self.roles.classes) is not None:
+            labels = frame[self.roles.targets[0]].unique().sort()
+            if len(new := labels.filter(np.isnan(Levels(known.tolist()).places(labels)))):
+                self.roles = self.roles.with_classes(new, known)
+        examples = replace(self.roles, groups=None).examples(frame)  # `_Dealer` sees to the groups.
+        if examples.classes is not None:
+            weights = np.bincount(examples.targets[:, 0], examples.weights, len(examples.classes)).astype(
+                float
+            )
+            weights[: len(self.class_weights)] += self.class_weights
+            self.class_weights = weights
+        return examples
 
 
 class _Dealer:

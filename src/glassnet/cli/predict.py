@@ -36,15 +36,11 @@ def run(given: Namespace) -> None:
     surprises, budget = Surprises(), budget_for(given.file, given.memory)
     with connected(given.cluster) as cluster:
         frames = _noted(_predict(model, given, budget, cluster), surprises)
-        if given.out or not given.as_json:
+        if given.as_json and not given.out:
+            listed = pl.concat(frames).to_dict(as_series=False)
+        else:
             write_table(frames, given.out)
-        listed = (
-            {"out": given.out}
-            if given.out
-            else pl.concat(frames).to_dict(as_series=False)
-            if given.as_json
-            else {}
-        )
+            listed = {"out": given.out}
     surprises.report(model)
     if given.as_json:
         answer("", {"rows": surprises.rows, "far_outside": surprises.far_rows} | listed, as_json=True)

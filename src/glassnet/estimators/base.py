@@ -1,6 +1,8 @@
 """What all the estimators share: input checks, and the way to and from a fitted model's description."""
 
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -32,6 +34,17 @@ class Estimator(BaseEstimator):
     def _keep_settings(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of `__init__` under their own names."""
         self.__dict__.update({name: value for name, value in arguments.items() if name in self._rules})
+
+    @contextmanager
+    def _replacing_model(self) -> Iterator[None]:
+        """Set the fitted model aside while another is fitted, and bring it back if that fails."""
+        before = dict(self.__dict__)
+        self.__dict__.pop("_model", None)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _check_settings(self) -> None:
         checks.check_settings(type(self).__name__, self.__dict__, **self._rules)

@@ -58,6 +58,11 @@ class PolynomialRegressor(RegressorMixin, Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check_settings()
+        with self._replacing_model():
+            self._take(self._fit(X, y, sample_weight))
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> FittedModel:
         X = self._numbers(X, reset=True).astype(float, copy=False)
         targets = self._numeric_targets(y, len(X))
         weights = checks.as_row_weights(sample_weight, len(X))
@@ -86,10 +91,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         linear = Network(
             [len(slopes), targets.shape[1]], dtype="float64", seed=0, weights=[slopes], biases=[constant]
         )
-        self._take(
-            self._new_model(task="regression", operations=(to_unit, basis, Dense(linear)), record=record)
-        )
-        return self
+        return self._new_model(task="regression", operations=(to_unit, basis, Dense(linear)), record=record)
 
     def predict(self, X: Any) -> Array:
         model = self._fitted()
@@ -124,8 +126,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         if X.shape[1] == 1 and (distinct := len(np.unique(X))) <= self.degree:
             raise GlassnetError(
                 f"A polynomial of degree {self.degree} needs at least {self.degree + 1} distinct values "
-                "of x, but "
-                f"there are {distinct} in {len(X)} sample(s). Lower the degree, or add data."
+                f"of x, but there are {distinct} in {len(X)} sample(s). Lower the degree, or add data."
             )
         if X.shape[1] * self.degree > _MOST_TERMS:
             raise GlassnetError(

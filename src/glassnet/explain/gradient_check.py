@@ -63,8 +63,7 @@ class GradientCheck:
         if wrong := self.first_failure:
             verdict = (
                 f"Going backward, the first error is in layer {wrong.layer} (counting from 0): "
-                "the gradient of "
-                f"{wrong.name} is {wrong.gradient:.6g}, and should be {wrong.estimate:.6g}."
+                f"the gradient of {wrong.name} is {wrong.gradient:.6g}, and should be {wrong.estimate:.6g}."
             )
         else:
             verdict = (

@@ -89,7 +89,8 @@ class FittedModel:
 
     def outputs(self, raw: Any, n_jobs: int | None = None, first_row: int = 0) -> Array:
         """From raw (rows, columns) values, dense or CSR, to (rows, outputs): predicted values, or probabilities."""
-        rows = raw.shape[0]
+        rows, width = raw.shape
+        require(width == len(self.columns), f"the model has {width} columns")
         chunk = max(_VALUES_PER_CHUNK // len(self.columns), 1024)
         if rows <= chunk:
             outputs = self._apply(raw, n_jobs)

@@ -30,8 +30,9 @@ _HELD_OUT_ROWS_PER_CELL = 3000
 Parts = list[Array]  # Inputs, targets, weights and cells, in the order of their rows.
 
 
-def check_disk_space(needed: int) -> None:
-    folder = tempfile.gettempdir()
+def check_disk_space(rows: int, columns: int) -> None:
+    """`rows` is an estimate, so leave a margin. Each row also has a weight and a cell."""
+    folder, needed = tempfile.gettempdir(), 1.1 * rows * (4 * columns + 6)
     if (free := shutil.disk_usage(folder).free) < needed:
         raise GlassnetError(
             f"Training needs {needed / 1e9:.3g} GB in {folder}, where {free / 1e9:.3g} GB is free. "

@@ -75,10 +75,8 @@ class Workshop:
     def _on_threads(
         self, threads: int, work: Assignment, jobs: list[tuple[Task, Snapshot | None]]
     ) -> list[Snapshot]:
-        done, abandoned = (
-            np.array([start["done"][0] if start else 0.0 for _, start in jobs]),
-            threading.Event(),
-        )
+        done = np.array([start["done"][0] if start else 0.0 for _, start in jobs])
+        abandoned = threading.Event()
 
         def train(member: int) -> Snapshot:
             def report(state: Snapshot) -> None:

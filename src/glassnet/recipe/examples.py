@@ -80,7 +80,8 @@ class Examples:
             return kept
         whole_rows = pl.DataFrame(kept.targets).hstack(kept.frame.rename(lambda name: f"x{name}"))
         distinct = whole_rows.n_unique()
-        key = next((column for column in measurements if column.n_unique() == distinct), None)
+        by_name = sorted(measurements, key=lambda column: column.name)
+        key = next((column for column in by_name if column.n_unique() == distinct), None)
         if key is None or distinct < 2:
             return kept
         _, first, place = np.unique(key.to_numpy(), return_index=True, return_inverse=True)

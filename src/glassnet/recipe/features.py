@@ -41,9 +41,8 @@ class Features:
 
 def choose_features(columns: Sequence[Column], raw: Array) -> Features:
     """`raw` may be a sample of the rows. The targets play no part, so nothing leaks into held-out scores."""
-    sources = [
-        (index, period) for index, column in enumerate(columns) for period in _periods(column, raw[:, index])
-    ]
+    by_name = sorted(enumerate(columns), key=lambda pair: pair[1].name)  # Their order then changes nothing.
+    sources = [(index, period) for index, column in by_name for period in _periods(column, raw[:, index])]
     most_knots = min(max(_KNOTS_IN_ALL // len(sources), _FEWEST_KNOTS), _MOST_KNOTS)
     lanes = min(max(_INPUTS_IN_ALL // len(sources), 1), QUAD)
     records, all_knots, lookups, bases, waves = [], [np.empty(0)], [], [], []

@@ -79,10 +79,8 @@ def train_member(
     per_checkpoint = math.ceil(recipe.steps / CHECKPOINTS)
     stages = math.ceil(per_checkpoint * recipe.batch_size * len(network.parameters) / _MULTIPLIES_PER_STAGE)
     steps = math.ceil(per_checkpoint / stages)
-    order, memory = (
-        np.zeros(steps * recipe.batch_size, np.int64),
-        Memory.fresh(network, Shuffler.seeded(task.seed)),
-    )
+    order = np.zeros(steps * recipe.batch_size, np.int64)
+    memory = Memory.fresh(network, Shuffler.seeded(task.seed))
     data, refill = work.rows.feed(task.cells, order, memory.shuffler)
     keeper = _Keeper(network, embedding, work.rows.held_out(task.cells), work.goal)
     state = {
@@ -148,9 +146,8 @@ def _architecture(work: Assignment, recipe: Recipe) -> Architecture:
 def _new_network(work: Assignment, task: Task, embedding: Embedding, random: np.random.Generator) -> Network:
     net = replace(_architecture(work, task.recipe), embedding_size=count_parameters(embedding))
     network = Network.blank(net, task.seed)
-    network.parameters[net.layers_size + embedding.tables.size : net.layers_size + net.embedding_size] = (
-        1.0  # The gains.
-    )
+    gains = slice(net.layers_size + embedding.tables.size, net.layers_size + net.embedding_size)
+    network.parameters[gains] = 1.0
     for weights, biases in zip(network.weights[:-1], network.biases, strict=False):
         weights[:] = random.normal(0, _WEIGHT_SCALE / math.sqrt(len(weights)), weights.shape)
         biases[:] = random.normal(0, _BIAS_SCALE, len(biases))

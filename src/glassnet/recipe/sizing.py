@@ -46,13 +46,10 @@ def recipes(preset: str, rows: int, is_classifier: bool) -> list[Recipe]:
     batch_size, width = 64 << size, round(width * (1, 1, 1.5, 2)[size])
     epochs = 38 * min((7_000 / rows) ** 0.45, 1.0)
     steps = max(effort * max(epochs * rows / batch_size, min(400 + 3 * rows, 1200)), rows / batch_size)
-    base = Recipe(
-        (width,) * 3,
-        batch_size,
-        round(steps),
-        0.04 if is_classifier else 0.07,
-        0.12 if is_classifier else 0.03,
-    )
+    rate, dropout = (0.04, 0.12) if is_classifier else (0.07, 0.03)
+    base = Recipe((width,) * 3, batch_size, round(steps), rate, dropout)
     temperaments = _temperaments(is_classifier)[: None if preset == "best" else 4]
     members = fewer_members if size == 3 else members
-    return [replace(base, **temperaments[member % len(temperaments)]) for member in range(members)]
+    chosen = [replace(base, **temperaments[member % len(temperaments)]) for member in range(members)]
+    sharpness = 3 if is_classifier else 1  # Classes often part at thresholds, which quick embeddings find.
+    return [replace(recipe, embedding_rate=sharpness * recipe.embedding_rate) for recipe in chosen]

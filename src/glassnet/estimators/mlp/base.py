@@ -3,11 +3,11 @@
 import functools
 import math
 import warnings
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.model_selection import train_test_split
@@ -21,16 +21,15 @@ from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
 from glassnet.estimators.mlp.coefficients import Coefficients
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
+from glassnet.estimators.mlp.settings import STOCHASTIC
 from glassnet.estimators.mlp.solvers import SOLVERS, Problem, Progress, make_optimizer, warn_unconverged
 from glassnet.estimators.mlp.stopping import Validation, Watch
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, Restore, Standardise
-from glassnet.network import ACTIVATION, Network, design
+from glassnet.network import Network, design
 from glassnet.progress import progress_bar
 from glassnet.training.optimizers import Memory
 from glassnet.training.subject import Subject
-
-STOCHASTIC = "sgd", "adam"
 
 _FLOAT32_OFFSET = 100
 _HISTORY = (
@@ -41,38 +40,6 @@ _cached_design = functools.lru_cache(maxsize=64)(design)
 
 
 class BaseMLP(Coefficients):
-    _rules: ClassVar[dict[str, checks.Rule]] = {
-        "hidden_layer_sizes": checks.whole(1) | checks.each(checks.whole(1)),
-        "activation": ACTIVATION,
-        "solver": checks.one_of("lbfgs", *STOCHASTIC),
-        "alpha": checks.NOT_NEGATIVE,
-        "batch_size": checks.one_of("auto") | checks.whole(1),
-        "learning_rate": checks.one_of("constant", "invscaling", "adaptive"),
-        "learning_rate_init": checks.POSITIVE,
-        "power_t": checks.NOT_NEGATIVE,
-        "max_iter": checks.whole(1),
-        "shuffle": checks.FLAG,
-        "random_state": checks.RANDOM_STATE,
-        "tol": checks.NOT_NEGATIVE,
-        "verbose": checks.FLAG | checks.whole(0),
-        "warm_start": checks.FLAG,
-        "momentum": checks.number(0, 1, "[]"),
-        "nesterovs_momentum": checks.FLAG,
-        "early_stopping": checks.FLAG,
-        "validation_fraction": checks.SHARE,
-        "beta_1": checks.SHARE,
-        "beta_2": checks.SHARE,
-        "epsilon": checks.POSITIVE,
-        "n_iter_no_change": checks.whole(1)
-        | checks.Rule("infinity", lambda x: isinstance(x, float) and x == math.inf),
-        "max_fun": checks.whole(1),
-        "scale": checks.one_of("auto") | checks.FLAG,
-        "dropout": checks.SHARE,
-        "clip_norm": checks.NONE | checks.POSITIVE,
-        "stopping_metric": checks.Rule("a name", lambda x: isinstance(x, str)) | checks.FUNCTION,
-        "callbacks": checks.NONE | checks.FUNCTION | checks.each(checks.FUNCTION),
-        "n_jobs": checks.N_JOBS,
-    }
     _progress: Progress
     loss_curve_: list[float]
     best_loss_: float | None
@@ -156,60 +123,38 @@ class BaseMLP(Coefficients):
         if incremental and self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
         fresh = not (self.__sklearn_is_fitted__() and (self.warm_start or incremental))
-        if fresh:
-            self.__dict__.pop("_model", None)
-        else:
-            self._adopt_coefficients()
-        self._forget_coefficients()
-
-        rows = self._numbers(X, reset=fresh, sparse=True, check_finite=not fresh)
-        targets, outputs = self._targets(y, rows.shape[0], fresh, incremental)
-        weights = self._weigh(targets, checks.as_row_weights(sample_weight, len(targets)), incremental)
-        if fresh:
-            self._begin(rows, targets, outputs, weights)
-        try:
+        with self._replacing_model() if fresh else nullcontext():
+            if not fresh:
+                self._adopt_coefficients()
+            self._forget_coefficients()
+            rows = self._numbers(X, reset=fresh, sparse=True, check_finite=not fresh)
+            targets, outputs = self._targets(y, rows.shape[0], fresh, incremental)
+            weights = self._weigh(targets, checks.as_row_weights(sample_weight, len(targets)), incremental)
+            if fresh:
+                self._begin(rows, targets, outputs, weights)
             network = self._resume(outputs, fresh, incremental)
-            mean_weight = self._mean_weight(weights, len(targets), incremental)
-            scaled_weights = (
-                None
-                if weights is None and mean_weight == 1
-                else np.full(len(targets), 1 if weights is None else weights) / mean_weight
-            )
-            data = self._as_data(rows, targets, scaled_weights)
+            weights, mean_weight = self._progress.normalise(weights, len(targets), incremental)
+            data = self._as_data(rows, targets, weights)
             problem = Problem(network, data, np.arange(len(targets)), self.alpha / mean_weight, fresh)
             if held_out is None and self.early_stopping and self.solver != "lbfgs":
                 problem.rows, held_out = self._split(X, y, sample_weight, targets, fresh)
             self._train(problem, self._validation(*held_out) if held_out else None, incremental)
-        except ValueError:
-            if fresh:
-                del self._model
-            raise
         return self
 
     def _begin(self, X: Any, targets: Array, outputs: int, weights: Array | None) -> None:
-        """Choose the scaling, and draw the first weights just as scikit-learn does."""
+        """Choose the scaling and the first weights."""
         summary = summarise(X)
         if not checks.all_finite(summary):
             self._require_finite(X)
         sizes = X.shape[1], *self._hidden_sizes(), outputs
         network = Network.blank(self._architecture(sizes, X.dtype.name))
         random = check_random_state(self.random_state)
-        names = network.architecture.activations or ("identity",)
-        for name, (inputs, units), layer, bias in zip(
-            (*names, names[-1]), pairwise(sizes), network.weights, network.biases, strict=False
-        ):
-            bound = math.sqrt((2 if name == "logistic" else 6) / (inputs + units))
-            layer[:], bias[:] = (
-                random.uniform(-bound, bound, (inputs, units)),
-                random.uniform(-bound, bound, units),
-            )
-        input_scaling = choose_scaling(X, summary, self._scale_mode(), weights)
-        self._start_from(
-            network,
-            input_scaling,
+        _draw_weights(network, random)
+        before, after = (
+            choose_scaling(X, summary, self._scale_mode(), weights),
             self._target_scaling(targets, weights),
-            Shuffler.following(random),
         )
+        self._start_from(network, before, after, Shuffler.following(random))
 
     def _start_from(
         self,
@@ -255,15 +200,6 @@ class BaseMLP(Coefficients):
             progress.stale_epochs, progress.rate_cuts, progress.first_rate = 0, 0, self.learning_rate_init
             self.best_loss_ = math.inf
         return network
-
-    def _mean_weight(self, weights: Array | None, rows: int, incremental: bool) -> float:
-        """Dividing by each batch's own mean, or each call's, would erase the weights when these are small."""
-        progress = self._progress
-        progress.weight_total = progress.weight_total * incremental + (
-            rows if weights is None else float(weights.sum())
-        )
-        progress.weighed_rows = progress.weighed_rows * incremental + rows
-        return progress.weight_total / progress.weighed_rows
 
     def _split(
         self, X: Any, y: Any, sample_weight: Any, targets: Array, fresh: bool
@@ -321,9 +257,8 @@ class BaseMLP(Coefficients):
     def _unconverged_message(self) -> str:
         if self.solver in STOCHASTIC:
             return (
-                f"Stochastic Optimizer: Maximum iterations ({self.max_iter}) reached and the "
-                "optimization "
-                "hasn't converged yet."
+                f"Stochastic Optimizer: Maximum iterations ({self.max_iter}) reached "
+                "and the optimization hasn't converged yet."
             )
         return f"{self.solver} failed to converge after {self.max_iter} iteration(s): increase max_iter."
 
@@ -332,7 +267,7 @@ class BaseMLP(Coefficients):
         return (int(sizes),) if isinstance(sizes, Integral) else tuple(map(int, sizes))
 
     def _scale_mode(self) -> bool | str:
-        # With no arithmetic of scikit-learn's to follow, "lm" gets the scaling that its one penalty assumes.
+        # With no arithmetic of scikit-learn's to follow, "lm" gets the scaling that its penalties assume.
         return True if self.scale == "auto" and self.solver == "lm" else self.scale
 
     def _architecture(self, sizes: tuple[int, ...], dtype: str) -> Architecture:
@@ -344,12 +279,8 @@ class BaseMLP(Coefficients):
         before, after = self._scalings()
         if after and targets is not None:
             targets = after.inverse().apply(targets)
-        return as_data(
-            self._model.find(Dense).network.architecture.dtype,
-            before.apply(X) if before else X,
-            targets,
-            weights,
-        )
+        dtype = self._model.find(Dense).network.architecture.dtype
+        return as_data(dtype, before.apply(X) if before else X, targets, weights)
 
     def _subject(self, X: Any, y: Any, member: int) -> Subject:
         network, rows = self._fitted().find(Dense).network, self._numbers(X, sparse=True)
@@ -364,11 +295,8 @@ class BaseMLP(Coefficients):
     def _describe(self) -> FittedModel:
         model = super()._describe()
         history = {name: getattr(self, name) for name in _HISTORY if hasattr(self, name)}
-        return replace(
-            model,
-            record=model.record
-            | {"history": history, "progress": self._progress.as_record(model.find(Dense).network)},
-        )
+        progress = self._progress.as_record(model.find(Dense).network)
+        return replace(model, record=model.record | {"history": history, "progress": progress})
 
     @classmethod
     def _from_description(cls, model: FittedModel) -> Self:
@@ -378,3 +306,12 @@ class BaseMLP(Coefficients):
         )
         mlp._progress = Progress.from_record(model.record["progress"], model.find(Dense).network)
         return mlp
+
+
+def _draw_weights(network: Network, random: np.random.RandomState) -> None:
+    """The same draws as scikit-learn's, which bounds the output layer by the last hidden activation."""
+    names = network.architecture.activations or ("identity",)
+    for name, weights, biases in zip((*names, names[-1]), network.weights, network.biases, strict=False):
+        bound = math.sqrt((2 if name == "logistic" else 6) / sum(weights.shape))
+        weights[:] = random.uniform(-bound, bound, weights.shape)
+        biases[:] = random.uniform(-bound, bound, biases.shape)

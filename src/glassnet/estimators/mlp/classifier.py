@@ -13,6 +13,7 @@ from glassnet import checks
 from glassnet.engine.layout import Array
 from glassnet.estimators.base import as_labels, require_rows
 from glassnet.estimators.mlp.base import BaseMLP
+from glassnet.estimators.mlp.settings import RULES
 from glassnet.model.fitted import FittedModel
 from glassnet.network import Network
 
@@ -31,7 +32,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     class_weight : "balanced", or a dict of weights by label.
     """
 
-    _rules: ClassVar[dict[str, checks.Rule]] = BaseMLP._rules | {
+    _rules: ClassVar[dict[str, checks.Rule]] = RULES | {
         "class_weight": checks.NONE
         | checks.one_of("balanced")
         | checks.Rule("a dict", lambda x: isinstance(x, dict | list))

@@ -11,8 +11,9 @@ from sklearn.utils.metaestimators import available_if
 from glassnet import checks
 from glassnet.engine.layout import Architecture, Array
 from glassnet.errors import SettingError
-from glassnet.estimators.mlp.base import STOCHASTIC, BaseMLP
+from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
+from glassnet.estimators.mlp.settings import RULES, STOCHASTIC
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Restore
 from glassnet.network import Network
@@ -32,7 +33,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     quantile : The one that the quantile loss estimates.
     """
 
-    _rules: ClassVar[dict[str, checks.Rule]] = BaseMLP._rules | {
+    _rules: ClassVar[dict[str, checks.Rule]] = RULES | {
         "loss": checks.one_of("squared_error", "poisson", *_ROBUST_LOSSES),
         "solver": checks.one_of("lbfgs", *STOCHASTIC, "lm"),
         "huber_delta": checks.NONE | checks.POSITIVE,
@@ -128,8 +129,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             if count > marquardt.MOST_PARAMETERS:
                 raise SettingError(
                     f"The solver 'lm' takes up to {marquardt.MOST_PARAMETERS:,} parameters, "
-                    f"and layers of {sizes} "
-                    f"have {count:,}. Use smaller layers, or solver='lbfgs'."
+                    f"and layers of {sizes} have {count:,}. Use smaller layers, or solver='lbfgs'."
                 )
         return super()._architecture(sizes, dtype)
 

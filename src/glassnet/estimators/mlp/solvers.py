@@ -6,6 +6,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
@@ -40,6 +41,17 @@ class Progress:
     rate_cuts: int = 0
     weight_total: float = 0.0
     weighed_rows: int = 0
+
+    def normalise(self, weights: Array | None, rows: int, incremental: bool) -> tuple[Array | None, float]:
+        """Divide by the mean weight of all rows so far, and return that too. A batch's own mean would erase them."""
+        if not incremental:
+            self.weight_total, self.weighed_rows = 0.0, 0
+        self.weight_total += rows if weights is None else float(weights.sum())
+        self.weighed_rows += rows
+        mean = self.weight_total / self.weighed_rows
+        if weights is None:
+            return None if mean == 1 else np.full(rows, 1 / mean), mean
+        return weights / mean, mean
 
     def as_record(self, network: Network) -> dict[str, Any]:
         """Plain data, free of the engine's layout."""

@@ -114,9 +114,8 @@ class Watch:
         mlp, progress = self._mlp, self._progress
         watched = "Validation score" if self._stop_early else "Training loss"
         news = (
-            f"{watched} did not improve more than tol={mlp.tol:f} for {mlp.n_iter_no_change:.0f} "
-            "consecutive "
-            "epochs."
+            f"{watched} did not improve more than tol={mlp.tol:f} "
+            f"for {mlp.n_iter_no_change:.0f} consecutive epochs."
         )
         if mlp.solver != "sgd" or mlp.learning_rate != "adaptive":
             self._say(f"{news} Stopping.")

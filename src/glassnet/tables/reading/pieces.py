@@ -47,10 +47,8 @@ class TextPiece:
 
     def thinned(self, share: float) -> bytes:
         """Short runs of rows from all along the piece."""
-        body, runs = (
-            io.BytesIO(self.body if self.body.endswith(b"\n") or not self.body else self.body + b"\n"),
-            [],
-        )
+        is_ended = self.body.endswith(b"\n") or not self.body
+        body, runs = io.BytesIO(self.body if is_ended else self.body + b"\n"), []
         while run := _whole_rows(body, _RUN_BYTES if share < 1 else len(self.body)):
             runs.append(run)
             _whole_rows(body, int(len(run) * (1 / share - 1)))
@@ -152,9 +150,8 @@ def _start(path: Path) -> bytes:
 def _extent(table: pl.LazyFrame) -> tuple[int, int]:
     """The rows, and the bytes in one."""
     head = table.head(1000).collect()
-    return table.select(pl.len()).collect().item(), max(
-        int(head.estimated_size()) // (len(head) or 1), 8 * head.width
-    )
+    row_bytes = max(int(head.estimated_size()) // (len(head) or 1), 8 * head.width)
+    return table.select(pl.len()).collect().item(), row_bytes
 
 
 @contextmanager
@@ -164,12 +161,10 @@ def _opened(path: Path, encoding: str | None) -> Iterator[tuple[Any, str | None]
         with (gzip.open if _start(path).startswith(_GZIP) else open)(path, "rb") as file:
             has_mark = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             file.seek(0)
-            is_wide = has_mark or "16" in (encoding or "")
-            yield (
-                (codecs.EncodedFile(file, "utf-8", encoding or "utf-16"), None)
-                if is_wide
-                else (file, encoding)
-            )
+            if has_mark or "16" in (encoding or ""):
+                yield codecs.EncodedFile(file, "utf-8", encoding or "utf-16"), None
+            else:
+                yield file, encoding
     except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
         raise GlassnetError("It is damaged or cut short.") from error
 
