@@ -1,4 +1,5 @@
 import gzip
+import shlex
 import shutil
 import signal
 import socket
@@ -126,19 +127,7 @@ def test_resuming_ends_with_the_same_model(glassnet, rows, monkeypatch, memory):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_ctrl_c_leaves_the_old_model_and_a_checkpoint(rows):
     Path("model").write_bytes(b"previous")
-    command = [
-        sys.executable,
-        "-m",
-        "glassnet",
-        "fit",
-        "rows.csv",
-        "--target",
-        "y",
-        "--preset",
-        "best",
-        "--out",
-        "model",
-    ]
+    command = [sys.executable, *shlex.split("-m glassnet fit rows.csv --target y --preset best --out model")]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while not list(Path().glob("model.checkpoint/member-*")) and process.poll() is None:
             time.sleep(0.05)

@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its work when it runs, so that --help stays quick."""
 
+import signal
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -291,4 +293,7 @@ def _run(command: str, given: dict[str, Any]) -> None:
     from argparse import Namespace
     from importlib import import_module
 
-    import_module(f"glassnet.cli.{command}").run(Namespace(**given))
+    module = import_module(f"glassnet.cli.{command}")
+    if sys.platform != "win32":  # Importing Polars makes a wait for input sleep through Ctrl-C.
+        signal.siginterrupt(signal.SIGINT, True)
+    module.run(Namespace(**given))

@@ -15,6 +15,8 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
+from glassnet.engine.waiting import result_of
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need no reference counts (_nrt). Every option is set on every function
@@ -58,7 +60,7 @@ class EntryPoint:
             compiler = ThreadPoolExecutor(1)
             outcome = compiler.submit(self._compile, variant, signature)
             compiler.shutdown(wait=False)
-            self._variants[variant] = outcome.result()
+            self._variants[variant] = result_of(outcome)
         return self._variants[variant]
 
     def _compile(self, variant: str, signature: tuple[Any, ...]) -> Callable[..., Any]:

@@ -12,6 +12,7 @@ from glassnet.engine.layout import Architecture, Array, aligned_zeros
 from glassnet.engine.plan import Purpose, make_plan
 from glassnet.engine.steps import JOB, Run, take_steps
 from glassnet.engine.team import DISMISSED, new_signals
+from glassnet.engine.waiting import result_of
 from glassnet.engine.workspace import new_workspace
 
 # Ctrl-C waits while compiled code runs. Calls are kept to about a millisecond, and a step that is much longer
@@ -83,7 +84,7 @@ class Trainer:
             threads = self._team_size() if self.plan.pieces > 1 and self._pace.together else 1
             started = time.perf_counter()
             if cost > _OPERATIONS_TOO_LONG_TO_BLOCK:
-                reached = self._in_thread(0, threads).result()
+                reached = result_of(self._in_thread(0, threads))
             else:
                 reached = self._kernel(*self._arguments, 0, threads)
             if self._signals[DISMISSED]:

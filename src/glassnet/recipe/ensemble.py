@@ -10,6 +10,7 @@ import numpy as np
 
 from glassnet.cluster import Cluster
 from glassnet.engine.cores import thread_count
+from glassnet.engine.waiting import result_of
 from glassnet.progress import Show
 from glassnet.recipe.cells import Cells
 from glassnet.recipe.checkpoints import Checkpoints
@@ -91,7 +92,8 @@ class Workshop:
 
         pool = ThreadPoolExecutor(threads)
         try:
-            return list(pool.map(train, range(len(jobs))))
+            members = [pool.submit(train, member) for member in range(len(jobs))]
+            return [result_of(member) for member in members]
         finally:
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
