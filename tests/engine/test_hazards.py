@@ -167,11 +167,11 @@ def test_ctrl_c_abandons_one_long_step(monkeypatch):
     before = net.parameters.copy()
     glassnet.train(net.astype("float32"), X[:1], y[:1], epochs=1)
 
-    def interrupted(_):
+    def interrupted(*_, **__):
         time.sleep(0.05)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("concurrent.futures.Future.result", interrupted)
+    monkeypatch.setattr("glassnet.engine.waiting.wait", interrupted)
     with pytest.raises(KeyboardInterrupt):
         glassnet.train(net, X, y, epochs=1, batch_size=None, shuffle=False)
     np.testing.assert_array_equal(net.parameters, before)
