@@ -1,19 +1,12 @@
 """What a Dask cluster costs, on loopback: two worker processes of one thread each, beside two local threads."""
 
-import time
-
 import joblib
 import numpy as np
 from distributed import Client, LocalCluster
+from training import seconds
 
 from glassnet import TableRegressor
 from glassnet.cluster import Cluster, connected
-
-
-def seconds(function, *arguments):
-    started = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - started
 
 
 def connect(address):

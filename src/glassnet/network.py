@@ -142,6 +142,11 @@ class Network:
         return OUTPUT_ACTIVATIONS.get(self.architecture.loss, "identity")
 
     @property
+    def functions(self) -> tuple[str, ...]:
+        """Each layer's activation, with the output's last."""
+        return *self.architecture.activations, self.output_activation
+
+    @property
     def weights(self) -> list[Array]:
         """Each layer's (inputs, units) weights. They are writable views."""
         return _Views(self.architecture.views(self.parameters)[0])
@@ -170,8 +175,9 @@ class Network:
     def neurons(self, digits: int = 6) -> str:
         """Each neuron's weights and bias, one line apiece."""
         lines = []
-        names = (*self.architecture.activations, self.output_activation)
-        for layer, (weights, biases, name) in enumerate(zip(self.weights, self.biases, names, strict=True)):
+        for layer, (weights, biases, name) in enumerate(
+            zip(self.weights, self.biases, self.functions, strict=True)
+        ):
             lines.append(f"layers[{layer}], {name}")
             for unit, (incoming, bias) in enumerate(zip(weights.T, biases, strict=True)):
                 listed = " ".join(f"{weight:+.{digits}f}" for weight in incoming)

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from glassnet.cli.arguments import check_output
-from glassnet.cli.console import answer, count, table, tell
+from glassnet.cli.console import answer, count, table, tell, tell_notes
 from glassnet.cli.files import ModelInput, naming_places, read_for_model, read_options
 from glassnet.cli.predict import Surprises
 from glassnet.cli.roles import Roles, expected_targets
+from glassnet.cli.summaries import unlabelled_notes
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError, listing
 from glassnet.explain import score_tables
@@ -43,8 +44,7 @@ def run(given: Namespace) -> None:
 
     unlabelled = len(reading.frame) - len(rows)
     notes = _notes(model, unlabelled, unseen)
-    for note in notes:
-        tell(f"Note: {note}")
+    tell_notes(notes)
     surprises.report(model)
     counts = {
         "unlabelled_rows": unlabelled,
@@ -167,7 +167,7 @@ def _outputs(inputs: ModelInput, n_jobs: int | None, surprises: Surprises) -> It
 
 
 def _notes(model: FittedModel, unlabelled: int, unseen: pl.Series) -> list[str]:
-    notes = [f"{count(unlabelled, 'row')} without a target left out."] if unlabelled else []
+    notes = unlabelled_notes(unlabelled)
     if len(unseen):
         notes.append(
             f"{count(len(unseen), 'row')} counted as wrong, for a label that training did not have: "

@@ -13,6 +13,7 @@ from glassnet.cli.console import count, tell, tell_notes
 from glassnet.cli.files import naming_places
 from glassnet.cli.memory import Budget
 from glassnet.cli.roles import Roles, expected_targets
+from glassnet.cli.summaries import unlabelled_notes
 from glassnet.cli.training_table import TrainingTable, read_validation
 from glassnet.engine.cores import thread_count
 from glassnet.engine.layout import Array
@@ -50,8 +51,7 @@ def fit_in_pieces(
                         rows.add(design.encode(examples), dealer.deal(frame, examples))
                 show(rows.count / estimate)
         tell_notes(census.notes)
-        if census.unlabelled:
-            tell_notes([f"{count(census.unlabelled, 'row')} without a target left out."])
+        tell_notes(unlabelled_notes(census.unlabelled))
         tell(f"Encoded {count(rows.count, 'row')} to disk.")
 
         class_numbers = None

@@ -17,11 +17,10 @@ from glassnet.errors import GlassnetError, RowError
 from glassnet.model.fitted import Column, FittedModel, with_ranges
 from glassnet.model.operations import Expand
 from glassnet.persistence import describe
-from glassnet.recipe.cells import deal
 from glassnet.recipe.examples import Examples
 from glassnet.recipe.held_out import HeldOut
 from glassnet.recipe.scores import row_scores, trivial_outputs
-from glassnet.recipe.table_model import training_record
+from glassnet.recipe.table_model import deal_examples, training_record
 from glassnet.tables.encoding import Encoder
 from glassnet.tables.reading.names import are_positions
 from glassnet.tables.schema import Schema
@@ -115,9 +114,8 @@ def _cross_validate(
     examples: Examples, predict: Callable[[Array, Array], Array], seed: int, show: Callable[[float], None]
 ) -> tuple[Array, Array]:
     """Return the rows that were held out, and their predictions."""
-    strata = None if examples.classes is None else examples.targets[:, 0]
     count = len(examples) if len(examples) <= 20 else _FOLDS  # A polynomial may need nearly every row.
-    cells = deal(len(examples), count, np.random.default_rng(seed), strata, examples.groups, examples.time)
+    cells = deal_examples(examples, count, seed)
     folds, rows, parts = cells.scored[-1:] if len(examples) >= _ROWS_FOR_ONE_FOLD else cells.scored, [], []
     for done, fold in enumerate(folds, 1):
         show(done / (len(folds) + 1))

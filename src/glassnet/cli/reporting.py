@@ -9,7 +9,7 @@ import polars as pl
 
 from glassnet.cli.console import count, tell
 from glassnet.cli.files import ModelInput
-from glassnet.cli.summaries import task_line
+from glassnet.cli.summaries import task_line, unlabelled_notes
 from glassnet.cli.training_table import TrainingTable
 from glassnet.engine.layout import Array
 from glassnet.explain.metrics import Evaluation, evaluate
@@ -17,7 +17,6 @@ from glassnet.explain.outcomes import compare
 from glassnet.explain.probe import Probe, rows_to_probe
 from glassnet.explain.report import Source, write_report
 from glassnet.model.fitted import FittedModel
-from glassnet.recipe.giveaways import find_giveaways
 from glassnet.recipe.held_out import HeldOut
 from glassnet.tables.encoding import Encoder
 from glassnet.tables.reading import Reading
@@ -30,11 +29,11 @@ def write_fit_report(path: Path, model: FittedModel, table: TrainingTable, held_
     examples, notes = table.examples, list(table.reading.notes)
     if table.share < 1:
         notes.append(f"That was a sample. Training went on to read all {model.record['rows']:,} rows.")
-    elif unlabelled := len(table.reading.frame) - len(examples):
-        notes.append(f"{count(unlabelled, 'row')} without a target left out.")
+    else:
+        notes += unlabelled_notes(len(table.reading.frame) - len(examples))
     notes += [
         f"{name!r} alone gives away {share:.0%} of the target. If it is not known beforehand, the scores mislead."
-        for name, share in list(find_giveaways(examples, table.schema.columns).items())[:5]
+        for name, share in table.giveaways.items()
     ]
     scored = f"Scored on {count(evaluation.rows, 'row')}, each predicted without having been trained on."
     if table.roles.weight:

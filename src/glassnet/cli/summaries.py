@@ -41,3 +41,7 @@ def task_line(targets: Sequence[str], classes: Any, task: str = "") -> str:
         if classes is None
         else f"classification of {names} ({count(len(classes), 'class')})"
     )
+
+
+def unlabelled_notes(rows: int) -> list[str]:
+    return [f"{count(rows, 'row')} without a target left out."] if rows else []

@@ -9,7 +9,7 @@ from glassnet.cli.console import count, tell, tell_notes
 from glassnet.cli.files import naming_places, read_options
 from glassnet.cli.memory import Budget
 from glassnet.cli.roles import Roles, expected_targets
-from glassnet.cli.summaries import column_lines, task_line
+from glassnet.cli.summaries import column_lines, task_line, unlabelled_notes
 from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, listing
 from glassnet.recipe.examples import Examples
@@ -28,6 +28,7 @@ class TrainingTable:
     rows: Array  # Those of the reading that are in `examples`.
     examples: Examples
     schema: Schema
+    giveaways: dict[str, float]  # The first few.
     share: float = 1.0  # Below 1, all this is of a sample, and the rest is still to be read.
 
     def origin(self) -> dict[str, Any]:
@@ -57,8 +58,10 @@ def read_training_table(given: Namespace, budget: Budget | None = None) -> Train
         declared = [find_column(name, reading.frame.columns) for name in how.types if name not in how.drop]
         schema = choose_schema(examples.frame, reading.spellings, declared)
         _refuse_markers(reading, [*roles.targets, *(column.name for column in schema.columns)])
-        _introduce(given, reading, examples, schema, is_sample=share < 1)
-    return TrainingTable(how, reading, roles, rows, examples, schema, share)
+        giveaways = dict(list(find_giveaways(examples, schema.columns).items())[:5])
+        table = TrainingTable(how, reading, roles, rows, examples, schema, giveaways, share)
+        _introduce(given, table)
+    return table
 
 
 def read_validation(path: str | None, table: TrainingTable) -> Examples | None:
@@ -94,18 +97,17 @@ def _refuse_markers(reading: Reading, used: list[str]) -> None:
         )
 
 
-def _introduce(
-    given: Namespace, reading: Reading, examples: Examples, schema: Schema, is_sample: bool
-) -> None:
+def _introduce(given: Namespace, table: TrainingTable) -> None:
+    reading, examples, schema, is_sample = table.reading, table.examples, table.schema, table.share < 1
     tell(
         f"Read {'a sample of ' * is_sample}{count(len(reading.frame), 'row')} from {given.file} ({reading.layout})."
     )
     for line in column_lines(schema.columns, schema.left_out):
         tell(line)
     tell_notes(reading.notes)
-    if (unlabelled := len(reading.frame) - len(examples)) and not is_sample:
-        tell(f"Note: {count(unlabelled, 'row')} without a target left out.")
-    for name, share in list(find_giveaways(examples, schema.columns).items())[:5]:
+    if not is_sample:
+        tell_notes(unlabelled_notes(len(reading.frame) - len(examples)))
+    for name, share in table.giveaways.items():
         tell(
             f"Warning: {name!r} alone gives away {share:.0%} of the target. "
             "If it is not known beforehand, --drop it."

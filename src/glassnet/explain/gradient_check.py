@@ -106,20 +106,20 @@ def check_gradients(
         view[entry] = original
         return loss
 
-    findings, signal = [], 0.0
+    findings, signal, at = [], 0.0, infer(net.architecture, net.parameters, data)[1]
     for layer in reversed(range(len(net.weights))):
         for side, (part, pull) in enumerate([("weights", subject.l2), ("biases", 0.0)]):
             view, theirs = getattr(net, part)[layer], claimed[side][layer]
             entries = _entries_to_check(theirs, ours[side][layer])
             steps = np.array([_STEP * max(1.0, abs(view[entry])) for entry in entries])
-            below, at, above = (
+            below, above = (
                 np.array(
                     [
                         loss_at(view, entry, view[entry] + sign * step, pull)
                         for entry, step in zip(entries, steps, strict=True)
                     ]
                 )
-                for sign in (-1, 0, 1)
+                for sign in (-1, 1)
             )
             estimates, values = (above - below) / (2 * steps), np.array([theirs[entry] for entry in entries])
             # Rounding blurs an estimate. So does a ReLU's kink, by as much as the slopes on its two sides

@@ -104,7 +104,7 @@ def trace(
             for weights, biases in zip(*net.architecture.views(flat), strict=True)
         ]
 
-    functions = (*net.architecture.activations, net.output_activation)
+    functions = net.functions
     updates = by_layer(_next_step(subject)) if subject.optimizer else [(None, None)] * len(functions)
     parts = zip(functions, by_layer(net.parameters), by_layer(objective.gradient), updates, strict=True)
     layers = []

@@ -102,7 +102,7 @@ def _layers(model: Any, edges: str) -> tuple[list[Array], list[Array], list[str]
         lines = [layer.weights if edges == "weights" else layer.weight_gradient for layer in model.layers]
         return lines, [layer.biases for layer in model.layers], [layer.function for layer in model.layers]
     net = model if isinstance(model, Network) else describe(model).networks()[0]
-    return net.weights, net.biases, [*net.architecture.activations, net.output_activation]
+    return net.weights, net.biases, list(net.functions)
 
 
 def _draw_edges(ax: Axes, layer: int, left: Array, right: Array, values: Array) -> None:

@@ -1,7 +1,6 @@
 """The scores that `fit` prints. They are written here because importing scikit-learn's would double its start-up."""
 
 import math
-from collections.abc import Collection
 
 import numpy as np
 
@@ -13,9 +12,7 @@ Scores = dict[str, float]
 _LEAST_PROBABILITY = 1e-7  # float32 rounds anything closer to 1.
 
 
-def row_scores(
-    outputs: Array, targets: Array, is_classifier: bool, wanted: Collection[str] = ()
-) -> dict[str, Array]:
+def row_scores(outputs: Array, targets: Array, is_classifier: bool) -> dict[str, Array]:
     """Each row's part in the scores, which are all means over rows. For classes, `targets` holds class numbers."""
     if not is_classifier:
         errors = outputs.astype(float) - targets
@@ -25,11 +22,11 @@ def row_scores(
         }
     probabilities, truth = class_probabilities(outputs.astype(float)), targets[:, 0].astype(int)
     of_truth = probabilities[np.arange(len(truth)), truth]
-    scores = {"squared_error": np.einsum("rc,rc->r", probabilities, probabilities) - 2 * of_truth + 1}
-    if wanted != ("squared_error",):
-        scores["accuracy"] = (probabilities.argmax(axis=1) == truth) * 1.0
-        scores["log_loss"] = -np.log(np.maximum(of_truth, _LEAST_PROBABILITY))
-    return scores
+    return {
+        "squared_error": np.einsum("rc,rc->r", probabilities, probabilities) - 2 * of_truth + 1,
+        "accuracy": (probabilities.argmax(axis=1) == truth) * 1.0,
+        "log_loss": -np.log(np.maximum(of_truth, _LEAST_PROBABILITY)),
+    }
 
 
 def trivial_outputs(targets: Array, weights: Array | None, classes: int) -> Array:

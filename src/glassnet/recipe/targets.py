@@ -24,7 +24,7 @@ class Goal:
 
     def stopping_error(self, outputs: Array, targets: Array) -> Array:
         """Squared error, of probabilities too: the log loss would stop at the first few confident mistakes."""
-        return row_scores(outputs, targets, self.scaling is None, ("squared_error",))["squared_error"]
+        return row_scores(outputs, targets, self.scaling is None)["squared_error"]
 
 
 def check_class_count(count: int) -> None:

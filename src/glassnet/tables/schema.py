@@ -9,6 +9,7 @@ import polars as pl
 from glassnet.errors import GlassnetError
 from glassnet.model.fitted import Column, Kind
 from glassnet.tables.reading import read_frame
+from glassnet.tables.reading.columns import stored_kind
 
 MOST_LEVELS = 10_000
 
@@ -64,10 +65,7 @@ def kind_of(values: pl.Series) -> Kind:
         raise GlassnetError(
             f"Column {values.name!r} holds {dtype} values, which a table model cannot use. Drop it."
         )
-    if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
-        return "number"
-    kinds: dict[object, Kind] = {pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "date", pl.Time: "time"}
-    return kinds.get(dtype.base_type(), "category")
+    return "number" if dtype in (pl.Duration, pl.Null) else stored_kind(values) or "category"
 
 
 def _level_counts(values: pl.Series) -> pl.DataFrame:

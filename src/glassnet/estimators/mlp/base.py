@@ -61,6 +61,10 @@ class BaseMLP(Coefficients):
             raise ValueError("X_val and y_val must be given together.")
         return self._fit(X, y, sample_weight, None if X_val is None else (X_val, y_val, sample_weight_val))
 
+    def predict(self, X: Any) -> Array:
+        outputs = self._outputs(X)
+        return self._model.decide(outputs)
+
     def hidden_activations(self, X: Any, layer: int = -1) -> Array:
         """The (rows, units) activations of one hidden layer: 0 is the first, and -1 the last."""
         network = self._fitted().find(Dense).network

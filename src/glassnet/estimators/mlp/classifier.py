@@ -88,10 +88,6 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             )
         return self._fit(X, y, sample_weight, None, incremental=True)
 
-    def predict(self, X: Any) -> Array:
-        outputs = self._outputs(X)
-        return self._model.decide(outputs)
-
     def predict_proba(self, X: Any) -> Array:
         outputs = self._outputs(X)
         return self._model.probabilities(outputs)

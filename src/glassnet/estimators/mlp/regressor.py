@@ -83,10 +83,6 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         """Train for one epoch."""
         return self._fit(X, y, sample_weight, None, incremental=True)
 
-    def predict(self, X: Any) -> Array:
-        outputs = self._outputs(X)
-        return self._model.decide(outputs)
-
     def _targets(self, y: Any, rows: int, fresh: bool, incremental: bool) -> tuple[Array, int]:
         targets = self._numeric_targets(y, rows)
         if targets.shape[1] == 1 and np.asarray(y).ndim == 2:

@@ -10,7 +10,7 @@ from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, Expand, Restore, Standardise, Trend
 from glassnet.network import Network
 from glassnet.storage.export.c_program import Program, Vector
-from glassnet.storage.export.parts import flat_embeddings, layers
+from glassnet.storage.export.parts import flat_embeddings, if_missing, layers
 
 _FORMULAS = {
     "relu": "z < 0 ? 0 : z",
@@ -73,9 +73,8 @@ def _chebyshev(operation: Chebyshev, program: Program, x: Vector, raw: Vector) -
 
 
 def _expand(operation: Expand, program: Program, x: Vector, raw: Vector) -> Vector:
-    if_missing = operation.apply(np.full((1, x.size), np.nan))[0]
     is_value = (operation.levels == Expand.VALUE).astype(int)
-    rows = list(zip(operation.columns, is_value, operation.levels, if_missing, strict=True))
+    rows = list(zip(operation.columns, is_value, operation.levels, if_missing(operation), strict=True))
     return program.apply(
         "expand", len(rows), program.records("Expansion", "expansions", rows), x, size=len(rows)
     )

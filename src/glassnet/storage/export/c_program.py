@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -88,6 +89,7 @@ class Program:
         self._constant_bytes += round_up(size, _ALIGNMENT)
 
 
+@cache
 def _kernels() -> dict[str, str]:
     _, *parts = re.split(r"/\* piece: (\w+) \*/", (files(__package__) / "kernels.c").read_text())
     return dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))

@@ -10,7 +10,7 @@ from glassnet.engine.layout import Array
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, Expand, Restore, Standardise, Trend
 from glassnet.network import Network
 from glassnet.storage.export.onnx_graph import Graph, Value
-from glassnet.storage.export.parts import flat_embeddings, layers
+from glassnet.storage.export.parts import flat_embeddings, if_missing, layers
 
 
 def _gelu(node: Graph, z: Value) -> Value:
@@ -63,8 +63,7 @@ def _expand(operation: Expand, node: Graph, x: Value, raw: Value) -> Value:
     x, levels = node.take(x, operation.columns, axis=1), operation.levels
     marks = node.cast(node.holds("Equal", x, np.where(levels < 0, np.nan, levels)), float)
     if_present = node("Where", levels == Expand.VALUE, x, marks)
-    if_missing = np.where(levels == Expand.VALUE, operation.fill, levels == Expand.MISSING).astype(float)
-    return node("Where", node.is_present(x), if_present, if_missing)
+    return node("Where", node.is_present(x), if_present, if_missing(operation))
 
 
 def _dense(operation: Dense, node: Graph, x: Value, raw: Value) -> Value:

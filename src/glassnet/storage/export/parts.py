@@ -6,14 +6,18 @@ import numpy as np
 
 from glassnet.engine.layout import Array
 from glassnet.engine.machine.vectors import QUAD
-from glassnet.model.operations import Ensemble
+from glassnet.model.operations import Ensemble, Expand
 from glassnet.network import Network
 
 
 def layers(network: Network) -> list[tuple[Array, Array, str]]:
     """Each layer's (inputs, units) weights, its biases and its activation."""
-    activations = *network.architecture.activations, network.output_activation
-    return list(zip(network.weights, network.biases, activations, strict=True))
+    return list(zip(network.weights, network.biases, network.functions, strict=True))
+
+
+def if_missing(expand: Expand) -> Array:
+    """Each output's value where its column is missing."""
+    return expand.apply(np.full((1, expand.columns.max() + 1), np.nan))[0].astype(float)
 
 
 class FlatEmbeddings(NamedTuple):

@@ -37,7 +37,7 @@ class Column:
 
     def examine(self, options: ReadOptions, given: missing.GivenMarkers) -> None:
         self._simplify_dtype(given)
-        if (stored := _stored_kind(self.cells)) and self.declared in (None, stored):
+        if (stored := stored_kind(self.cells)) and self.declared in (None, stored):
             self.kind = stored
             self.candidates = [(numbers if stored == "number" else dates).as_stored(self.cells)]
             self.markers = {self.grid.marker} if self.cells.has_nulls() else set()
@@ -137,7 +137,7 @@ class Column:
         return labels.replace(respelled) if respelled else labels
 
 
-def _stored_kind(values: pl.Series) -> Kind | None:
+def stored_kind(values: pl.Series) -> Kind | None:
     if values.dtype.is_numeric():
         return "number"
     kinds: dict[object, Kind] = {pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "date", pl.Time: "time"}

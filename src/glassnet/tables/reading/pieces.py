@@ -20,11 +20,11 @@ from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.options import Expected, ReadOptions
 from glassnet.tables.reading.parquet import PARQUET_SIGNATURE, Parquet, scanning
 from glassnet.tables.reading.reader import WORKBOOK_SIGNATURES, Reading, naming_file
-from glassnet.tables.reading.source import from_bytes
+from glassnet.tables.reading.source import GZIP_SIGNATURE, from_bytes
 from glassnet.tables.reading.text import whole_text
 
 _SUFFIXES = ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".parquet", ".pq"
-_GZIP, _GZIP_FACTOR = b"\x1f\x8b", 5  # About how much a table grows when unpacked.
+_GZIP_FACTOR = 5  # About how much a table grows when unpacked.
 _HEAD_BYTES, _RUN_BYTES = 1 << 20, 1 << 12
 _MOST_LINES_IN_A_CELL = 1000
 
@@ -108,7 +108,7 @@ def unpacked_size(path: Path) -> int | None:
     if not path.is_file() or (start := _start(path)).startswith(WORKBOOK_SIGNATURES):
         return None
     if not start.startswith(PARQUET_SIGNATURE):
-        return path.stat().st_size * (_GZIP_FACTOR if start.startswith(_GZIP) else 1)
+        return path.stat().st_size * (_GZIP_FACTOR if start.startswith(GZIP_SIGNATURE) else 1)
     with naming_file(path), scanning(path) as table:
         rows, row_bytes = _extent(table)
     return rows * row_bytes
@@ -158,7 +158,7 @@ def _extent(table: pl.LazyFrame) -> tuple[int, int]:
 def _opened(path: Path, encoding: str | None) -> Iterator[tuple[Any, str | None]]:
     """The file unpacked, and the encoding to read it in. UTF-16 is recoded, so that a line ends in one byte."""
     try:
-        with (gzip.open if _start(path).startswith(_GZIP) else open)(path, "rb") as file:
+        with (gzip.open if _start(path).startswith(GZIP_SIGNATURE) else open)(path, "rb") as file:
             has_mark = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             file.seek(0)
             if has_mark or "16" in (encoding or ""):

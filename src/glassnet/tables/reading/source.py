@@ -12,6 +12,7 @@ from glassnet.errors import GlassnetError
 from glassnet.tables.reading import limits
 
 HEAD_BYTES = 4_000_000
+GZIP_SIGNATURE = b"\x1f\x8b"
 
 _NOT_TABLES: dict[bytes | tuple[bytes, ...], str] = {
     b"%PDF-": "a PDF document",
@@ -42,7 +43,7 @@ def open_source(path: str | os.PathLike[str]) -> Source:
         source = from_bytes(sys.stdin.buffer.read()) if path == "-" else _from_path(Path(path))
     except OSError as error:
         raise GlassnetError(f"{error.strerror}.") from error
-    if source.head.startswith(b"\x1f\x8b"):
+    if source.head.startswith(GZIP_SIGNATURE):
         source = from_bytes(_gunzip(source.whole()))
     for signature, what in _NOT_TABLES.items():
         if source.head.startswith(signature):
