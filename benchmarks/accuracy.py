@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import glassnet
-from glassnet.recipe.sizing import PRESETS
+from glassnet.tabular.sizing import PRESETS
 
 
 def new_model(name, X, is_classifier):

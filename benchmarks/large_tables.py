@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from glassnet.recipe.sizing import recipes
+from glassnet.tabular.sizing import recipes
 
 COLUMNS, ROWS_PER_FILE = 30, 500_000
 

@@ -7,8 +7,8 @@ from .estimators.mlp.regressor import MLPRegressor as MLPRegressor
 from .estimators.polynomial import PolynomialRegressor as PolynomialRegressor
 from .estimators.table import TableClassifier as TableClassifier
 from .estimators.table import TableRegressor as TableRegressor
-from .explain.gradient_check import check_gradients as check_gradients
-from .explain.tracing import trace as trace
+from .glassbox.gradient_check import check_gradients as check_gradients
+from .glassbox.tracing import trace as trace
 from .network import Network as Network
 from .persistence import export as export
 from .persistence import load as load

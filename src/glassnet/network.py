@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from glassnet import checks
+from glassnet.arrays import Array
 from glassnet.engine.activations import ACTIVATIONS
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.inference import infer
-from glassnet.engine.layout import Architecture, Array
+from glassnet.engine.layout import Architecture
 from glassnet.engine.losses import LOSSES
 from glassnet.engine.objective import Objective
 from glassnet.errors import GlassnetError, SettingError

@@ -31,7 +31,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def export(model: Any, path: str | os.PathLike[str]) -> dict[str, Any]:
     """Write a model as ONNX or as C, by the suffix of `path`. Return the files written and the memory needed."""
-    from glassnet.storage.export import export_model
+    from glassnet.exporting import export_model
 
     return export_model(describe(model), path)
 

@@ -19,7 +19,7 @@ from distributed import Client, LocalCluster
 from sklearn.model_selection import cross_val_score
 
 import glassnet as library
-from glassnet.recipe import disk_rows, ensemble
+from glassnet.tabular import disk_rows, ensemble
 
 FIT = "fit rows.csv --target y --preset fast"
 
@@ -105,7 +105,7 @@ def test_disk_space_is_checked_first(glassnet, rows, monkeypatch):
 def test_resuming_ends_with_the_same_model(glassnet, rows, monkeypatch, memory):
     command, stages = f"{FIT} --memory {memory} --jobs 1 --out model", []
     glassnet(command.replace("out model", "out unbroken"))
-    monkeypatch.setattr("glassnet.recipe.checkpoints._SECONDS_BETWEEN_SAVES", 0.0)
+    monkeypatch.setattr("glassnet.tabular.checkpoints._SECONDS_BETWEEN_SAVES", 0.0)
     offer = ensemble.Checkpoints.offer
 
     def offer_until_the_power_fails(self, member, state):

@@ -12,7 +12,7 @@ from glassnet.engine.embeddings import count_parameters
 from glassnet.engine.locating import FEATURE, locate
 from glassnet.engine.objective import Objective
 from glassnet.model.fitted import Column
-from glassnet.recipe.features import choose_features
+from glassnet.tabular.features import choose_features
 
 
 def plain_inputs(embedding, learned, positions, width):

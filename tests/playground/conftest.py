@@ -4,8 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from glassnet.playground.problems import BUILT_IN
 from glassnet.playground.server import serving
-from glassnet.playground.sources import BUILT_IN
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",

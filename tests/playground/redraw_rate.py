@@ -9,8 +9,8 @@ from conftest import CHROMIUM_FLAGS
 from playwright.sync_api import sync_playwright
 
 from glassnet.cli.play import OwnTable
+from glassnet.playground.problems import BUILT_IN
 from glassnet.playground.server import serving
-from glassnet.playground.sources import BUILT_IN
 
 LARGEST = "layers=16-16-16-16-16-16"
 QUERIES = [

@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
+from glassnet.playground.problems import BUILT_IN
 from glassnet.playground.run import Run
 from glassnet.playground.script import script
-from glassnet.playground.sources import BUILT_IN
 from glassnet.playground.tab import Tab
 
 SOURCES = {source.preset.data: source for source in BUILT_IN}

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from glassnet.arrays import Array
 from glassnet.cli.arguments import check_output
 from glassnet.cli.console import answer, count, table, tell, tell_notes
 from glassnet.cli.files import ModelInput, naming_places, read_for_model, read_options
 from glassnet.cli.predict import Surprises
 from glassnet.cli.roles import Roles, expected_targets
 from glassnet.cli.summaries import unlabelled_notes
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError, listing
-from glassnet.explain import score_tables
-from glassnet.explain.metrics import Evaluation, evaluate
-from glassnet.explain.outcomes import class_labels, compare
+from glassnet.evaluation import score_tables
+from glassnet.evaluation.metrics import Evaluation, evaluate
+from glassnet.evaluation.outcomes import class_labels, compare
 from glassnet.model.fitted import FittedModel
 from glassnet.storage.model_file import read_model
 from glassnet.tables.encoding import Encoder, Levels

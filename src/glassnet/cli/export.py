@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from glassnet.cli.arguments import check_output
 from glassnet.cli.console import answer
-from glassnet.storage.export import export_model
+from glassnet.exporting import export_model
 from glassnet.storage.model_file import read_model
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from glassnet.arrays import Array
 from glassnet.cli.console import tell_notes
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError
 from glassnet.model.fitted import FittedModel
 from glassnet.tables.encoding import Encoder

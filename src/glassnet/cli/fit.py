@@ -16,11 +16,11 @@ from glassnet.cluster import connected
 from glassnet.errors import GlassnetError
 from glassnet.model.fitted import FittedModel
 from glassnet.progress import progress_bar
-from glassnet.recipe.checkpoints import Checkpoints
-from glassnet.recipe.ensemble import Workshop
-from glassnet.recipe.held_out import HeldOut
-from glassnet.recipe.table_model import RULES, Options, fit_table
 from glassnet.storage.model_file import write_model
+from glassnet.tabular.checkpoints import Checkpoints
+from glassnet.tabular.ensemble import Executor
+from glassnet.tabular.held_out import HeldOut
+from glassnet.tabular.table_model import RULES, Options, fit_table
 
 _MODELS_WITH = {
     **dict.fromkeys(("preset", "time_limit", "resume", "cluster"), ("table",)),
@@ -46,7 +46,7 @@ def run(given: Namespace) -> None:
     with connected(given.cluster) as cluster:
         table = read_training_table(given, budget)
         model, held_out = _train(
-            given, table, budget, options, Workshop(checkpoints=checkpoints, cluster=cluster)
+            given, table, budget, options, Executor(checkpoints=checkpoints, cluster=cluster)
         )
     model = replace(model, record=model.record | table.origin())
     if given.out:
@@ -60,14 +60,14 @@ def run(given: Namespace) -> None:
 
 
 def _train(
-    given: Namespace, table: TrainingTable, budget: Budget | None, options: Options, workshop: Workshop
+    given: Namespace, table: TrainingTable, budget: Budget | None, options: Options, executor: Executor
 ) -> tuple[FittedModel, HeldOut]:
     if budget and not budget.fits:
-        return fit_in_pieces(given, table, budget, options, workshop)
+        return fit_in_pieces(given, table, budget, options, executor)
     validation = read_validation(given.validation, table)
     with naming_places(given.file, table.reading, table.rows), progress_bar("Training") as show:
         if given.model == "table":
-            return fit_table(table.examples, options, validation, table.schema, replace(workshop, show=show))
+            return fit_table(table.examples, options, validation, table.schema, replace(executor, show=show))
         from glassnet.cli.plain_models import fit_plain  # It imports scikit-learn.
 
         return fit_plain(table.examples, validation, table.schema, given, show)

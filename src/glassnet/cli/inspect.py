@@ -9,21 +9,21 @@ import glassnet
 from glassnet.cli.console import answer, count, table
 from glassnet.cli.summaries import scores_text, task_line
 from glassnet.errors import GlassnetError, listing
-from glassnet.explain.description import count_weights, known_values, learning_curves, network_lines
-from glassnet.explain.outcomes import class_labels
-from glassnet.explain.text import number, printable
+from glassnet.evaluation.description import count_weights, known_values, learning_curves, network_lines
+from glassnet.evaluation.outcomes import class_labels
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Chebyshev, Dense, Ensemble, Expand, Restore, Standardise, Trend
+from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise, Trend
 from glassnet.storage.model_file import read_model
+from glassnet.text import number, printable
 
 _MOST_COLUMNS = 60
 _STEPS: dict[type, str] = {
-    Expand: "one-hot encode categories and fill gaps",
+    OneHot: "one-hot encode categories and fill gaps",
     Standardise: "scale the inputs",
     Chebyshev: "expand into Chebyshev polynomials",
     Dense: "run the network",
     Ensemble: "embed each column and average the networks",
-    Restore: "scale back to the target's units",
+    Rescale: "scale back to the target's units",
     Trend: "continue trends past the training range",
 }
 

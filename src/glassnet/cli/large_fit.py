@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from glassnet.arrays import Array
 from glassnet.cli.console import count, tell, tell_notes
 from glassnet.cli.files import naming_places
 from glassnet.cli.memory import Budget
@@ -16,32 +17,31 @@ from glassnet.cli.roles import Roles, expected_targets
 from glassnet.cli.summaries import unlabelled_notes
 from glassnet.cli.training_table import TrainingTable, read_validation
 from glassnet.engine.cores import thread_count
-from glassnet.engine.layout import Array
 from glassnet.model.fitted import FittedModel
 from glassnet.progress import progress_bar
-from glassnet.recipe.cells import Cells, count_cells
-from glassnet.recipe.disk_rows import BLOCK_BYTES, RowsOnDisk, check_disk_space
-from glassnet.recipe.ensemble import Workshop
-from glassnet.recipe.examples import Examples
-from glassnet.recipe.held_out import HeldOut
-from glassnet.recipe.table_model import Design, Options, deal_examples, design_model, train_model
-from glassnet.recipe.targets import classification_goal
 from glassnet.tables.encoding import Levels
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.pieces import pieces
 from glassnet.tables.schema import kind_of
+from glassnet.tabular.disk_rows import BLOCK_BYTES, RowsOnDisk, check_disk_space
+from glassnet.tabular.ensemble import Executor
+from glassnet.tabular.examples import Examples
+from glassnet.tabular.folds import Folds, count_folds
+from glassnet.tabular.held_out import HeldOut
+from glassnet.tabular.table_model import Design, Options, deal_examples, design_model, train_model
+from glassnet.tabular.targets import classification_goal
 
 
 def fit_in_pieces(
-    given: Namespace, table: TrainingTable, budget: Budget, options: Options, workshop: Workshop
+    given: Namespace, table: TrainingTable, budget: Budget, options: Options, executor: Executor
 ) -> tuple[FittedModel, HeldOut]:
     started, sample, seed = time.perf_counter(), table.examples, options.random_state
     design, estimate = design_model(sample, seed, table.schema), round(len(sample) / table.share)
     check_disk_space(estimate, len(design.features.records) + sample.targets.shape[1])
-    cells = deal_examples(sample, min(count_cells(estimate), len(sample)), seed)
-    dealer, census = _Dealer(cells, table, seed), _Census(table.roles)
+    folds = deal_examples(sample, min(count_folds(estimate), len(sample)), seed)
+    dealer, census = _Dealer(folds, table, seed), _Census(table.roles)
 
-    with RowsOnDisk(cells, estimate, seed, is_shared=workshop.cluster is not None) as rows:
+    with RowsOnDisk(folds, estimate, seed, is_shared=executor.cluster is not None) as rows:
         with progress_bar("Encoding") as show:
             for path, reading in _readings(given.file, table, design, budget):
                 if len(kept := census.labelled(path, reading)):
@@ -67,8 +67,8 @@ def fit_in_pieces(
 
         threads = min(thread_count(options.n_jobs), max(budget.memory // (3 * BLOCK_BYTES), 1))
         with progress_bar("Training") as show:
-            bounded, workshop = replace(options, n_jobs=threads), replace(workshop, show=show)
-            model, held_out = train_model(design, sample, rows, rows.count, cells, bounded, workshop, started)
+            bounded, executor = replace(options, n_jobs=threads), replace(executor, show=show)
+            model, held_out = train_model(design, sample, rows, rows.count, folds, bounded, executor, started)
     return replace(model, settings=vars(options)), held_out
 
 
@@ -117,23 +117,23 @@ class _Census:
 
 
 class _Dealer:
-    """Deals further rows into the cells that the sample was dealt into."""
+    """Deals further rows into the folds that the sample was dealt into."""
 
-    def __init__(self, cells: Cells, table: TrainingTable, seed: int) -> None:
-        self._cells, self._groups, self._random = cells, table.roles.groups, np.random.default_rng(seed)
+    def __init__(self, folds: Folds, table: TrainingTable, seed: int) -> None:
+        self._folds, self._groups, self._random = folds, table.roles.groups, np.random.default_rng(seed)
         if self._groups:
             names = table.reading.frame[self._groups][table.rows].to_list()
-            self._known, self._cell_of_known = Levels(names), cells.of_row
+            self._known, self._fold_of_known = Levels(names), folds.of_row
 
     def deal(self, frame: pl.DataFrame, examples: Examples) -> Array:
-        if self._cells.edges is not None and examples.time is not None:
-            return self._cells.edges.searchsorted(examples.time, "right").astype(np.int16)
-        cells = self._random.integers(self._cells.count, size=len(frame))
+        if self._folds.edges is not None and examples.time is not None:
+            return self._folds.edges.searchsorted(examples.time, "right").astype(np.int16)
+        folds = self._random.integers(self._folds.count, size=len(frame))
         if self._groups:
             names = frame[self._groups]
-            cells = np.where(
-                names.is_null(), cells, (names.hash() % self._cells.count).to_numpy().astype(np.int64)
+            folds = np.where(
+                names.is_null(), folds, (names.hash() % self._folds.count).to_numpy().astype(np.int64)
             )
             known = self._known.places(names)
-            cells[~np.isnan(known)] = self._cell_of_known[known[~np.isnan(known)].astype(np.int64)]
-        return cells.astype(np.int16)
+            folds[~np.isnan(known)] = self._fold_of_known[known[~np.isnan(known)].astype(np.int64)]
+        return folds.astype(np.int16)

@@ -10,20 +10,20 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 import glassnet
+from glassnet.arrays import Array
 from glassnet.cli.arguments import layer_sizes
 from glassnet.cli.console import tell
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError
+from glassnet.metrics import baseline_outputs, row_scores
 from glassnet.model.fitted import Column, FittedModel, with_ranges
-from glassnet.model.operations import Expand
+from glassnet.model.operations import OneHot
 from glassnet.persistence import describe
-from glassnet.recipe.examples import Examples
-from glassnet.recipe.held_out import HeldOut
-from glassnet.recipe.scores import row_scores, trivial_outputs
-from glassnet.recipe.table_model import deal_examples, training_record
 from glassnet.tables.encoding import Encoder
 from glassnet.tables.reading.names import are_positions
 from glassnet.tables.schema import Schema
+from glassnet.tabular.examples import Examples
+from glassnet.tabular.held_out import HeldOut
+from glassnet.tabular.table_model import deal_examples, training_record
 
 _FOLDS = 5
 _ROWS_FOR_ONE_FOLD = 2000  # From here on, a fifth of the rows gives a steady score.
@@ -92,7 +92,7 @@ def with_table(
     model: FittedModel, examples: Examples, schema: Schema, raw: Array, held_out: HeldOut
 ) -> FittedModel:
     """Add what a model should know of the table that it was trained on: names, ranges, classes and scores."""
-    trivial = trivial_outputs(
+    trivial = baseline_outputs(
         examples.targets, examples.weights, 0 if examples.classes is None else len(examples.classes)
     )
     record = training_record(examples, schema, held_out, trivial, len(examples))
@@ -115,14 +115,14 @@ def _cross_validate(
 ) -> tuple[Array, Array]:
     """Return the rows that were held out, and their predictions."""
     count = len(examples) if len(examples) <= 20 else _FOLDS  # A polynomial may need nearly every row.
-    cells = deal_examples(examples, count, seed)
-    folds, rows, parts = cells.scored[-1:] if len(examples) >= _ROWS_FOR_ONE_FOLD else cells.scored, [], []
-    for done, fold in enumerate(folds, 1):
-        show(done / (len(folds) + 1))
-        rows.append(np.flatnonzero(cells.of_row == fold))
+    folds = deal_examples(examples, count, seed)
+    held, rows, parts = folds.scored[-1:] if len(examples) >= _ROWS_FOR_ONE_FOLD else folds.scored, [], []
+    for done, fold in enumerate(held, 1):
+        show(done / (len(held) + 1))
+        rows.append(np.flatnonzero(folds.of_row == fold))
         try:
             with warnings.catch_warnings(action="ignore"):
-                parts.append(predict(np.flatnonzero(cells.of_row != fold), rows[-1]))
+                parts.append(predict(np.flatnonzero(folds.of_row != fold), rows[-1]))
         except GlassnetError as error:
             raise GlassnetError(f"With some rows held out for scoring, the fit fails. {error}") from None
     return np.concatenate(rows), np.concatenate(parts)
@@ -162,7 +162,7 @@ def _require_plain_numbers(examples: Examples, columns: tuple[Column, ...], raw:
             )
 
 
-def one_hot(columns: tuple[Column, ...], raw: Array) -> Expand:
+def one_hot(columns: tuple[Column, ...], raw: Array) -> OneHot:
     outputs = []
     for index, (column, values) in enumerate(zip(columns, raw.T, strict=True)):
         present = values[~np.isnan(values)]
@@ -170,7 +170,7 @@ def one_hot(columns: tuple[Column, ...], raw: Array) -> Expand:
             commonest = np.argsort(-np.bincount(present.astype(int)), kind="stable")[:_MOST_ONE_HOT_LEVELS]
             outputs += [(index, level, 0.0) for level in sorted(commonest)]
         else:
-            outputs.append((index, Expand.VALUE, np.median(present) if len(present) else 0.0))
+            outputs.append((index, OneHot.VALUE, np.median(present) if len(present) else 0.0))
         if len(present) < len(values):
-            outputs.append((index, Expand.MISSING, 0.0))
-    return Expand(*map(np.array, zip(*outputs, strict=True)))
+            outputs.append((index, OneHot.MISSING, 0.0))
+    return OneHot(*map(np.array, zip(*outputs, strict=True)))

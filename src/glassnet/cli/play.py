@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.cli.console import answer, count, tell
 from glassnet.cli.files import naming_places
 from glassnet.cli.training_table import read_training_table
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, needing_extra
 from glassnet.model.fitted import Column, FittedModel
-from glassnet.model.operations import Dense, Expand, Restore
+from glassnet.model.operations import Dense, OneHot, Rescale
 from glassnet.network import Network
+from glassnet.playground.problems import BUILT_IN, Dataset, Problem
 from glassnet.playground.settings import MOST_ROWS, Settings
-from glassnet.playground.sources import BUILT_IN, Dataset, Source
 from glassnet.playground.toys import Rows, split
 from glassnet.storage.model_file import write_model
 from glassnet.tables.encoding import Encoder
@@ -74,13 +74,13 @@ class OwnTable:
             self._raw = encoder.encode(encoder.select(self._examples.frame))
             self._check_size()
 
-    def as_source(self) -> Source:
+    def as_source(self) -> Problem:
         rows, target = len(self._table.examples), self._examples.target_names[0]
         sample = f"a sample of {MOST_ROWS:,} (the playground's limit) of the " * (rows > MOST_ROWS)
         about = f"Predict {target} from {sample}{count(rows, 'row')} in {self._name}."
         about += "" if self._classes else " The losses are those of the standardised target."
         preset = Settings("table", layers=(8,), optimizer="adam", rate=0.003, batch=32, until=200)
-        return Source("Your table", self._name, about, preset, self.load, ignores=("noise",))
+        return Problem("Your table", self._name, about, preset, self.load, ignores=("noise",))
 
     def load(self, settings: Settings) -> Dataset:
         from glassnet.cli.plain_models import one_hot  # It imports scikit-learn.
@@ -145,12 +145,12 @@ class OwnTable:
             )
 
 
-def _units(columns: Array) -> Restore:
+def _units(columns: Array) -> Rescale:
     varies = np.ptp(columns, axis=0) > 0
-    return Restore(columns.mean(axis=0), np.where(varies, columns.std(axis=0), 1.0))
+    return Rescale(columns.mean(axis=0), np.where(varies, columns.std(axis=0), 1.0))
 
 
 def _input_name(column: Column, level: int) -> str:
-    if level == Expand.VALUE:
+    if level == OneHot.VALUE:
         return column.name
-    return f"no {column.name}" if level == Expand.MISSING else f"{column.name}: {column.levels[level]}"
+    return f"no {column.name}" if level == OneHot.MISSING else f"{column.name}: {column.levels[level]}"

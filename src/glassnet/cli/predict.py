@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from glassnet.arrays import Array
 from glassnet.cli.arguments import check_output
 from glassnet.cli.console import answer, count, tell, tell_notes
 from glassnet.cli.files import as_model_input, expectations, naming_places
 from glassnet.cli.memory import Budget, budget_for
 from glassnet.cluster import Cluster, connected
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, listing
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Ensemble, Trend

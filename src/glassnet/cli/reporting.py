@@ -7,19 +7,19 @@ from pathlib import Path
 
 import polars as pl
 
+from glassnet.arrays import Array
 from glassnet.cli.console import count, tell
 from glassnet.cli.files import ModelInput
 from glassnet.cli.summaries import task_line, unlabelled_notes
 from glassnet.cli.training_table import TrainingTable
-from glassnet.engine.layout import Array
-from glassnet.explain.metrics import Evaluation, evaluate
-from glassnet.explain.outcomes import compare
-from glassnet.explain.probe import Probe, rows_to_probe
-from glassnet.explain.report import Source, write_report
+from glassnet.evaluation.metrics import Evaluation, evaluate
+from glassnet.evaluation.outcomes import compare
+from glassnet.evaluation.probe import Probe, rows_to_probe
+from glassnet.evaluation.report import Captions, write_report
 from glassnet.model.fitted import FittedModel
-from glassnet.recipe.held_out import HeldOut
 from glassnet.tables.encoding import Encoder
 from glassnet.tables.reading import Reading
+from glassnet.tabular.held_out import HeldOut
 
 
 def write_fit_report(path: Path, model: FittedModel, table: TrainingTable, held_out: HeldOut) -> None:
@@ -71,5 +71,5 @@ def _write(
 ) -> None:
     task, frame = task_line(probe.model.targets, probe.model.classes, probe.model.task), reading.frame
     read = f"Read {count(len(frame), 'row')} of {count(frame.width, 'column')} ({reading.layout})."
-    write_report(path, Source(task[0].upper() + task[1:], scored, read, notes), evaluation, probe)
+    write_report(path, Captions(task[0].upper() + task[1:], scored, read, notes), evaluation, probe)
     tell(f"Wrote the report to {path}.")

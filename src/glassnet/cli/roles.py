@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError
-from glassnet.recipe.examples import Examples, as_groups, as_time
-from glassnet.recipe.targets import check_class_count
 from glassnet.tables.encoding import Levels, as_floats
 from glassnet.tables.reading import Expected, find_column
 from glassnet.tables.schema import kind_of
+from glassnet.tabular.examples import Examples, as_groups, as_time
+from glassnet.tabular.targets import check_class_count
 
 _NAMES_A_CLASS = re.compile(r"class|label|categor|type|kind|species|digit|letter|code", re.I)
 _NAMES_AN_AMOUNT = re.compile(r"count|number|^n_|^num|score|rating|quality|(^|[\W_])age|total|amount", re.I)

@@ -5,7 +5,7 @@ from typing import Any
 
 from glassnet.cli.console import count, table
 from glassnet.errors import listing
-from glassnet.explain.score_tables import overall
+from glassnet.evaluation.score_tables import overall
 from glassnet.model.fitted import Column
 
 

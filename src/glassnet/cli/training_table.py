@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from glassnet.arrays import Array
 from glassnet.cli.console import count, tell, tell_notes
 from glassnet.cli.files import naming_places, read_options
 from glassnet.cli.memory import Budget
 from glassnet.cli.roles import Roles, expected_targets
 from glassnet.cli.summaries import column_lines, task_line, unlabelled_notes
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, listing
-from glassnet.recipe.examples import Examples
-from glassnet.recipe.giveaways import find_giveaways
 from glassnet.tables.encoding import Encoder, without_infinities
 from glassnet.tables.reading import Reading, ReadOptions, find_column, read
 from glassnet.tables.reading.pieces import read_sample
 from glassnet.tables.schema import Schema, choose_schema
+from glassnet.tabular.examples import Examples
+from glassnet.tabular.leakage import find_leakage
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def read_training_table(given: Namespace, budget: Budget | None = None) -> Train
         declared = [find_column(name, reading.frame.columns) for name in how.types if name not in how.drop]
         schema = choose_schema(examples.frame, reading.spellings, declared)
         _refuse_markers(reading, [*roles.targets, *(column.name for column in schema.columns)])
-        giveaways = dict(list(find_giveaways(examples, schema.columns).items())[:5])
+        giveaways = dict(list(find_leakage(examples, schema.columns).items())[:5])
         table = TrainingTable(how, reading, roles, rows, examples, schema, giveaways, share)
         _introduce(given, table)
     return table

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.compiling import kernel
-from glassnet.engine.layout import Array, record
+from glassnet.engine.layout import record
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, as_matrix, entry, matrix_in
 from glassnet.engine.machine.vectors import QUAD, ROWS_AHEAD, load_quad, prefetch, store, where

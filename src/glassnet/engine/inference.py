@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.compiling import EntryPoint
 from glassnet.engine.cores import thread_count
 from glassnet.engine.layers import Dropout, propagate
-from glassnet.engine.layout import Architecture, Array, aligned_zeros
+from glassnet.engine.layout import Architecture, aligned_zeros
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import entry, transposed
 from glassnet.engine.machine.system import flush_subnormals, restore_float_mode

@@ -9,11 +9,11 @@ The output layer holds the transposes of its W, z and δ (see `Architecture`), s
 
 from typing import Any, NamedTuple
 
+from glassnet.arrays import Array
 from glassnet.engine.activations import activate, drop_out
 from glassnet.engine.batches import Data, gather_inputs, gather_targets
 from glassnet.engine.compiling import kernel, spliced
 from glassnet.engine.embeddings import Embedding, embed, embed_backward
-from glassnet.engine.layout import Array
 from glassnet.engine.losses import apply_loss
 from glassnet.engine.machine.matrices import Matrix, as_matrix, repeated, row_range, transposed
 from glassnet.engine.machine.tiles import ADD, ASSIGN, GATE, MULTIPLY, RECTIFY

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import read_only
 from glassnet.engine.compiling import EntryPoint
-from glassnet.engine.layout import Array, record
+from glassnet.engine.layout import record
 
 # A feature reads one column, modulo `period` if that is not 0. A number is placed among knots[first : first +
 # count], and held to their ends. A category has no knots: it is its own position, from 0 to count - 1. A

@@ -1,9 +1,9 @@
 """Losses. Each returns the prediction ŷ, the loss L and the output delta dL/dz, for a vector of rows."""
 
+from glassnet.arrays import Array
 from glassnet.engine.activations import logistic
 from glassnet.engine.compiling import kernel
 from glassnet.engine.elementary import exp, log, log1p
-from glassnet.engine.layout import Array
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix
 from glassnet.engine.machine.vectors import (

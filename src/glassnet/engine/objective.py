@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data
-from glassnet.engine.layout import Architecture, Array, Span
+from glassnet.engine.layout import Architecture, Span
 from glassnet.engine.plan import Purpose
 from glassnet.engine.trainer import Trainer
 from glassnet.engine.updates import REPORT

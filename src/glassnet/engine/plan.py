@@ -16,8 +16,9 @@ from typing import Literal
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.activations import ACTIVATIONS, RELU
-from glassnet.engine.layout import CACHE_LINE, Architecture, Array, Span, record, round_up
+from glassnet.engine.layout import CACHE_LINE, Architecture, Span, record, round_up
 from glassnet.engine.losses import CROSS_ENTROPY, LOSSES
 from glassnet.engine.machine.emitter import VECTOR_BYTES
 from glassnet.engine.machine.tiles import PANEL_VECTORS

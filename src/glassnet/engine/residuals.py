@@ -8,9 +8,10 @@ import math
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import read_only
 from glassnet.engine.compiling import EntryPoint, kernel
-from glassnet.engine.layout import CACHE_LINE, Array, round_up
+from glassnet.engine.layout import CACHE_LINE, round_up
 from glassnet.engine.machine.matrices import Matrix, as_matrix
 from glassnet.engine.machine.vectors import Vector, fused, lanes, load, splat, store
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.compiling import EntryPoint, kernel
-from glassnet.engine.layout import Array
 
 # The Mersenne Twister, MT19937.
 _WORDS, _MIDDLE, _TWIST = 624, 397, 0x9908B0DF

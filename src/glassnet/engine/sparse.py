@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.compiling import kernel
-from glassnet.engine.layout import Array
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, entry, set_entry
 from glassnet.engine.machine.tiles import ASSIGN

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import read_only
 from glassnet.engine.compiling import EntryPoint
-from glassnet.engine.layout import CACHE_LINE, Array, round_up
+from glassnet.engine.layout import CACHE_LINE, round_up
 from glassnet.engine.machine.matrices import as_matrix
 from glassnet.engine.machine.vectors import at_least, at_most, lanes, load, load_remainder, splat, store
 

@@ -3,11 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.compiling import EntryPoint, kernel, spliced
 from glassnet.engine.embeddings import Embedding, build_tables, build_tables_backward
 from glassnet.engine.layers import Dropout, backpropagate, gradients, propagate
-from glassnet.engine.layout import Array, record
+from glassnet.engine.layout import record
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import as_matrix, matrix_in, row_range
 from glassnet.engine.machine.system import flush_subnormals, observe, publish, restore_float_mode

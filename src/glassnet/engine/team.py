@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from glassnet.arrays import Array
 from glassnet.engine.compiling import kernel
-from glassnet.engine.layout import Array, aligned_zeros
+from glassnet.engine.layout import aligned_zeros
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.system import nap, observe, publish, spin, yield_core
 

@@ -6,9 +6,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.cores import Pace, thread_count
-from glassnet.engine.layout import Architecture, Array, aligned_zeros
+from glassnet.engine.layout import Architecture, aligned_zeros
 from glassnet.engine.plan import Purpose, make_plan
 from glassnet.engine.steps import JOB, Run, take_steps
 from glassnet.engine.team import DISMISSED, new_signals

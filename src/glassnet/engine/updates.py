@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from glassnet.arrays import Array
 from glassnet.engine.compiling import kernel
-from glassnet.engine.layout import Array
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix
 from glassnet.engine.machine.vectors import Vector, lane_sum, lanes, load, splat, sqrt, store

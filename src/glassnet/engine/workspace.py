@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from glassnet.arrays import Array
 from glassnet.engine.compiling import kernel
-from glassnet.engine.layout import Array, aligned_zeros
+from glassnet.engine.layout import aligned_zeros
 from glassnet.engine.machine.matrices import Matrix, column_range, matrix_in
 from glassnet.engine.machine.tiles import PANEL_VECTORS
 from glassnet.engine.machine.vectors import lanes

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassnet import checks
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.model.fitted import Column, FittedModel, numbered_columns
 
 FLOATS = np.float64, np.float32

@@ -8,8 +8,8 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state
 
 from glassnet import checks
+from glassnet.arrays import Array
 from glassnet.engine.batches import as_data
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError
 from glassnet.estimators.base import Estimator
 from glassnet.model.fitted import FittedModel

@@ -12,21 +12,21 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 
 from glassnet import checks
+from glassnet.arrays import Array
 from glassnet.cluster import joblib_cluster
 from glassnet.engine.batches import as_data
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, listing, suggestion
 from glassnet.estimators.base import Estimator, as_labels, require_rows
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Ensemble
 from glassnet.progress import progress_bar
-from glassnet.recipe.ensemble import Workshop
-from glassnet.recipe.examples import Examples, as_groups, as_time
-from glassnet.recipe.table_model import RULES, Options, fit_table
 from glassnet.tables.encoding import Encoder, Levels
 from glassnet.tables.frames import as_frame, as_series, is_large_array
 from glassnet.tables.reading.names import are_positions
 from glassnet.tables.schema import with_text_read
+from glassnet.tabular.ensemble import Executor
+from glassnet.tabular.examples import Examples, as_groups, as_time
+from glassnet.tabular.table_model import RULES, Options, fit_table
 from glassnet.training.subject import Subject
 
 
@@ -83,7 +83,7 @@ class BaseTable(Estimator):
         with progress_bar("Training", bool(self.verbose)) as show:
             options = Options(self.preset, self.time_limit, seed, self.n_jobs)
             model, _ = fit_table(
-                examples, options, validation, workshop=Workshop(show, cluster=joblib_cluster())
+                examples, options, validation, executor=Executor(show, cluster=joblib_cluster())
             )
         self.__dict__.pop("feature_names_in_", None)
         self._take(replace(model, record=model.record | {"given_columns": given}))

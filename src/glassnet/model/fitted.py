@@ -9,11 +9,11 @@ from typing import Any, Literal, Protocol, TypeVar, get_args
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.checks import all_finite
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, RowError
 from glassnet.model.intervals import Intervals
-from glassnet.model.operations import Call, Dense, Ensemble, Restore, require
+from glassnet.model.operations import Call, Dense, Ensemble, Rescale, require
 from glassnet.network import Network, class_probabilities
 
 Task = Literal["regression", "classification", "multilabel"]
@@ -134,7 +134,7 @@ class FittedModel:
             values = operation.apply(values, Call(raw))
         for ensemble in self.all(Ensemble):
             values = ensemble.embedded(values, member)
-        for scaling in self.all(Restore):
+        for scaling in self.all(Rescale):
             targets = scaling.inverse().apply(targets)
         return values, targets
 

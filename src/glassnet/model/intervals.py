@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet import checks
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.errors import GlassnetError
 from glassnet.model.operations import require_numbers
 

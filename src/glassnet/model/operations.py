@@ -11,11 +11,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.embeddings import LOOKUP, Embedding
 from glassnet.engine.inference import infer, infer_sum
-from glassnet.engine.layout import Architecture, Array
+from glassnet.engine.layout import Architecture
 from glassnet.engine.locating import FEATURE, locate
 from glassnet.engine.machine.vectors import QUAD
 from glassnet.network import Network
@@ -68,7 +69,7 @@ class Standardise:
 
 
 @dataclass(frozen=True)
-class Restore:
+class Rescale:
     """x · scale + shift"""
 
     shift: Array
@@ -227,7 +228,7 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class Expand:
+class OneHot:
     """Make each output from one column: 1 if it equals the output's `level`, else 0. This is one-hot encoding.
 
     The level MISSING marks missing values instead. The level VALUE passes the number on, or `fill` if it is
@@ -257,4 +258,4 @@ class Expand:
         return np.where(self.levels == self.VALUE, np.where(missing, self.fill, x), marks)
 
 
-PARTS = Standardise, Restore, Chebyshev, Expand, Dense, Member, Ensemble, Trend
+PARTS = Standardise, Rescale, Chebyshev, OneHot, Dense, Member, Ensemble, Trend

@@ -6,8 +6,8 @@ import numpy as np
 
 import glassnet
 from glassnet.errors import DivergenceError, GlassnetError
+from glassnet.playground.problems import Dataset
 from glassnet.playground.settings import MOST_EPOCHS, OPTIMIZERS, Settings
-from glassnet.playground.sources import Dataset
 
 _HOPELESS_LOSS = 1e12
 

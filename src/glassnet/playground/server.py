@@ -20,7 +20,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from glassnet.errors import GlassnetError
-from glassnet.playground.sources import Source
+from glassnet.playground.problems import Problem
 from glassnet.playground.tab import Tab
 
 _LOOPBACK = "127.0.0.1"
@@ -48,10 +48,10 @@ def _for_own_page_only(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-def _application(sources: Sequence[Source]) -> ASGIApp:
+def _application(problems: Sequence[Problem]) -> ASGIApp:
     async def converse(connection: WebSocket) -> None:
         await connection.accept()
-        tab = await asyncio.to_thread(Tab, sources)
+        tab = await asyncio.to_thread(Tab, problems)
         with suppress(WebSocketDisconnect):
             async for request in connection.iter_text():
                 await connection.send_text(await asyncio.to_thread(tab.answer, request))
@@ -62,8 +62,8 @@ def _application(sources: Sequence[Source]) -> ASGIApp:
 
 
 @contextmanager
-def serving(sources: Sequence[Source], port: int = 0) -> Iterator[str]:
-    """Serve for the length of the block, and give the page's URL. The first source is the one shown first."""
+def serving(problems: Sequence[Problem], port: int = 0) -> Iterator[str]:
+    """Serve for the length of the block, and give the page's URL. The first problem is the one shown first."""
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:
@@ -72,7 +72,7 @@ def serving(sources: Sequence[Source], port: int = 0) -> Iterator[str]:
             f"Cannot listen on port {port}: {cause}. Give another --port, or leave it out to take a free one."
         ) from None
     config = uvicorn.Config(
-        _application(sources),
+        _application(problems),
         lifespan="off",
         log_level="warning",
         headers=_HEADERS,

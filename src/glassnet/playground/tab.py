@@ -12,10 +12,10 @@ import numpy as np
 
 from glassnet.engine.activations import ACTIVATIONS
 from glassnet.errors import DivergenceError, GlassnetError, suggestion
+from glassnet.playground.problems import Problem
 from glassnet.playground.run import Run
 from glassnet.playground.script import script
 from glassnet.playground.settings import MOST_LAYERS, MOST_UNITS
-from glassnet.playground.sources import Source
 from glassnet.playground.views import Views
 from glassnet.playground.walk import stages, walk
 
@@ -27,10 +27,10 @@ Message = dict[str, Any]
 class Tab:
     """Each request gets one reply. A request is {"action", "query", "row", "stage"}, all but the first optional."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = {source.preset.data: source for source in sources}
-        self._source = sources[0]
-        self._start(Run(self._source.preset, self._source.load(self._source.preset)))
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        self._problems = {problem.preset.data: problem for problem in problems}
+        self._problem = problems[0]
+        self._start(Run(self._problem.preset, self._problem.load(self._problem.preset)))
 
     def answer(self, request: str) -> str:
         try:
@@ -69,15 +69,15 @@ class Tab:
         self._run, self._views = run, Views(run)
 
     def _configure(self, query: dict[str, str]) -> Message:
-        name = query.pop("data", next(iter(self._sources)))
-        if name not in self._sources:
-            raise GlassnetError(f"There is no data called {name!r}. {suggestion(name, list(self._sources))}")
-        settings = self._sources[name].preset.changed_by(query)
+        name = query.pop("data", next(iter(self._problems)))
+        if name not in self._problems:
+            raise GlassnetError(f"There is no data called {name!r}. {suggestion(name, list(self._problems))}")
+        settings = self._problems[name].preset.changed_by(query)
         if settings == self._run.settings and self._run.steps:
             self._run.settings = settings
             return {"query": settings.as_query()}
-        self._source = self._sources[name]
-        self._start(Run(settings, self._source.load(settings)))
+        self._problem = self._problems[name]
+        self._start(Run(settings, self._problem.load(settings)))
         return {"query": settings.as_query(), "scene": self._scene()}
 
     def _run_for_a_frame(self) -> bool:
@@ -93,11 +93,11 @@ class Tab:
 
     def _scene(self) -> Message:
         return self._views.scene() | {
-            "menu": [[source.group, name, source.title] for name, source in self._sources.items()],
+            "menu": [[problem.group, name, problem.title] for name, problem in self._problems.items()],
             "activations": ACTIVATIONS,
             "limits": {"layers": MOST_LAYERS, "units": MOST_UNITS},
-            "about": self._source.about,
-            "ignores": self._source.ignores,
+            "about": self._problem.about,
+            "ignores": self._problem.ignores,
             "stages": stages(self._run),
         }
 

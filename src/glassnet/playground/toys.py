@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 
 Rows = tuple[Array, Array, Array, Array]  # Inputs and targets to train on, and then those to test on.
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 import glassnet
-from glassnet.engine.layout import Array
-from glassnet.model.operations import Restore
+from glassnet.arrays import Array
+from glassnet.model.operations import Rescale
 from glassnet.playground.run import Run
 
 _FIT_STEPS, _NEURON_STEPS = 72, 24  # Points along each axis.
@@ -96,5 +96,5 @@ def _spans(columns: Array) -> Array:
     return np.array([low - margin, high + margin])
 
 
-def _in_units(columns: Array, units: Restore | None) -> Array:
+def _in_units(columns: Array, units: Rescale | None) -> Array:
     return units.apply(columns) if units and columns.size else columns

@@ -3,12 +3,12 @@
 from typing import Any
 
 import glassnet
-from glassnet.engine.layout import Array
-from glassnet.explain import arithmetic
-from glassnet.explain.arithmetic import number
-from glassnet.explain.tracing import Trace
+from glassnet.arrays import Array
+from glassnet.glassbox import arithmetic
+from glassnet.glassbox.arithmetic import number
+from glassnet.glassbox.tracing import Trace
+from glassnet.playground.problems import Dataset
 from glassnet.playground.run import Run
-from glassnet.playground.sources import Dataset
 
 
 def stages(run: Run) -> list[tuple[str, int]]:

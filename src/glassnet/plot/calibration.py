@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.plot.canvas import BLUE, GREY, axes, label
 
 _BINS = 10

@@ -7,7 +7,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from glassnet.explain.text import printable
+from glassnet.text import printable
 
 # Okabe and Ito's colours, which people who cannot tell red from green can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER, YELLOW = COLOURS = (

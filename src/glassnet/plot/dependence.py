@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
-from glassnet.engine.layout import Array
-from glassnet.explain.description import as_dates
+from glassnet.arrays import Array
+from glassnet.evaluation.description import as_dates
 from glassnet.model.fitted import Column
 from glassnet.plot.canvas import COLOURS, axes, label, plain
 

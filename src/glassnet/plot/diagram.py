@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from glassnet.arrays import Array
 from glassnet.checks import check_settings, one_of
-from glassnet.engine.layout import Array
-from glassnet.explain.tracing import Trace
+from glassnet.glassbox.tracing import Trace
 from glassnet.network import Network
 from glassnet.persistence import describe
 from glassnet.plot.canvas import BLUE, GREY, ORANGE, axes, plain

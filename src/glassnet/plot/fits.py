@@ -8,10 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, to_rgba_array
 
+from glassnet.arrays import Array, sample_rows
 from glassnet.checks import as_numbers
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError
-from glassnet.explain.outcomes import sample_rows
 from glassnet.plot.canvas import BLUE, COLOURS, GREY, ORANGE, axes, label, plain
 
 _MOST_POINTS, _PIXELS = 2000, 240

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from glassnet.errors import GlassnetError
-from glassnet.explain.health import count_idle
-from glassnet.explain.tracing import LayerTrace, Trace, trace
+from glassnet.glassbox.health import count_idle
+from glassnet.glassbox.tracing import LayerTrace, Trace, trace
 from glassnet.plot.canvas import AMBER, BLUE, axes, label
 
 

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.model import operations
 from glassnet.model.fitted import Column, FittedModel
 from glassnet.model.intervals import Intervals
 from glassnet.network import Network, design
 
 _PARTS = {part.__name__: part for part in (FittedModel, Column, Intervals, *operations.PARTS)}
+_PARTS |= {"Expand": operations.OneHot, "Restore": operations.Rescale}
 
 
 def encode(value: Any, tensors: dict[str, Array]) -> Any:

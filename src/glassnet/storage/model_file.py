@@ -7,8 +7,8 @@ from pathlib import Path
 
 import safetensors.numpy
 
+from glassnet.arrays import Array
 from glassnet.checks import all_finite
-from glassnet.engine.layout import Array
 from glassnet.errors import GlassnetError, ModelFileError
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import require

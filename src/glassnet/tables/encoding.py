@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError, listing
 from glassnet.model.fitted import Column
 from glassnet.tables.frames import as_frame

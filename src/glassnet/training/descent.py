@@ -3,19 +3,19 @@
 import math
 from typing import Any
 
+from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.engine.batches import Data
-from glassnet.engine.layout import Array
 from glassnet.engine.trainer import Trainer
 from glassnet.errors import DivergenceError
-from glassnet.training.optimizers import Memory, Optimizer
+from glassnet.training.optimizers import Optimizer, OptimizerState
 
 # ReLU units can die before anything overflows, and leave a finite but useless network.
 _BLOW_UP_FACTOR = 1e12
 
 
 class Descent(Trainer):
-    """Use it in a `with` block. If training diverges, the network and `memory` go back to how they were.
+    """Use it in a `with` block. If training diverges, the network and `state` go back to how they were.
 
     `settings` are further fields of the engine's job, such as `l2` and `dropout`.
     """
@@ -23,7 +23,7 @@ class Descent(Trainer):
     def __init__(
         self,
         optimizer: Optimizer,
-        memory: Memory,
+        state: OptimizerState,
         data: Data,
         order: Array,
         batch_size: int,
@@ -31,11 +31,11 @@ class Descent(Trainer):
         n_jobs: int | None = None,
         segments: Array | None = None,
     ) -> None:
-        net = memory.network
+        net = state.network
         super().__init__(
             net.architecture,
             net.parameters,
-            memory.moments,
+            state.moments,
             data,
             order,
             batch_size,
@@ -43,24 +43,24 @@ class Descent(Trainer):
             "train",
             segments,
         )
-        self.optimizer, self.memory = optimizer, memory
-        settings = settings | {"steps_taken": memory.steps, "dropout_seed": net.seed}
+        self.optimizer, self.state = optimizer, state
+        settings = settings | {"steps_taken": state.steps, "dropout_seed": net.seed}
         for name, value in (optimizer.job_fields() | settings).items():
             self.job[name] = value
-        self._start = net.parameters.copy(), memory.moments.copy(), memory.steps, memory.epochs
+        self._start = net.parameters.copy(), state.moments.copy(), state.steps, state.epochs
         self._first_loss: float | None = None
 
     def run_epoch(self, rates: Array | float | None = None, after_step: Any = None) -> float:
         """Train on `order` once, at the optimiser's own rates unless others are given. Return the mean loss."""
-        self.rates[:] = self.optimizer.rates(self.memory, self.steps) if rates is None else rates
+        self.rates[:] = self.optimizer.rates(self.state, self.steps) if rates is None else rates
         if after_step is None:
             self.take_steps(0, self.steps)
         else:
             for step in range(self.steps):
                 self.take_steps(step, step + 1)
                 after_step()
-        self.memory.steps += self.steps
-        self.memory.epochs += 1
+        self.state.steps += self.steps
+        self.state.epochs += 1
         return self._checked_mean_loss()
 
     def _checked_mean_loss(self) -> float:
@@ -74,21 +74,21 @@ class Descent(Trainer):
 
     def __exit__(self, error_type: object = None, *_: object) -> None:
         super().__exit__()
-        memory = self.memory
+        state = self.state
         # A finite loss does not vouch for the last update, nor for Adam's second moment.
-        sound = all_finite(memory.network.parameters) and all_finite(memory.moments)
+        sound = all_finite(state.network.parameters) and all_finite(state.moments)
         error = (
             None
             if sound or error_type not in (None, GeneratorExit)
             else self._diverged("the weights or their gradients overflowed")
         )
         if not sound or error_type is DivergenceError:
-            memory.network.parameters[:], memory.moments[:], memory.steps, memory.epochs = self._start
+            state.network.parameters[:], state.moments[:], state.steps, state.epochs = self._start
         if error:
             raise error
 
     def _diverged(self, sign: str) -> DivergenceError:
         return DivergenceError(
-            f"Training diverged by epoch {self.memory.epochs}: {sign}. Lower the learning rate "
+            f"Training diverged by epoch {self.state.epochs}: {sign}. Lower the learning rate "
             f"(now {self.rates.max():g}), or bring the inputs and targets to a size of about 1."
         )

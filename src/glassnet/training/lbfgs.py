@@ -1,11 +1,11 @@
-"""Limited-memory BFGS. SciPy's forgets the curvature between calls, so a warm start would begin again."""
+"""Limited-state BFGS. SciPy's forgets the curvature between calls, so a warm start would begin again."""
 
 import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 
 Pair = tuple[Array, Array]  # A step, and the change in the gradient that it caused.
 Evaluate = Callable[[Array], tuple[float, Array]]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.engine.residuals import project_residuals
 from glassnet.model.operations import Chebyshev, Standardise
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from glassnet import checks
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.inference import infer
-from glassnet.engine.layout import Array
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import GlassnetError
 from glassnet.network import Network
 from glassnet.training.descent import Descent
-from glassnet.training.optimizers import Adam, Memory, Optimizer
+from glassnet.training.optimizers import Adam, Optimizer, OptimizerState
 
 _RULES = {
     "optimizer": checks.Rule("SGD(...) or Adam(...)", lambda x: isinstance(x, Optimizer)),
@@ -85,10 +85,10 @@ def train(
         raise GlassnetError(f"record_accuracy needs a classifier, but the loss is {net.architecture.loss!r}.")
     data = net.as_data(X, y, sample_weight)
     held_out = net.as_data(*validation) if validation else None
-    memory = optimizer.memory_of(net) or Memory.fresh(
+    state = optimizer.state_of(net) or OptimizerState.fresh(
         net, Shuffler.seeded(net.seed if seed is None else seed)
     )
-    optimizer.memory = memory
+    optimizer.state = state
 
     rows, history = np.arange(len(data.inputs)), History()
     order = np.zeros(draws, np.int64) if draws else rows.copy()
@@ -100,13 +100,13 @@ def train(
             history.step_validation_accuracy.append(accuracy(net, held_out, net.outputs(held_out, n_jobs)))
 
     settings = {"l2": l2, "dropout": dropout, "clip_norm": clip_norm or 0.0}
-    with Descent(optimizer, memory, data, order, batch_size, settings, n_jobs) as descent:
+    with Descent(optimizer, state, data, order, batch_size, settings, n_jobs) as descent:
         for _ in range(epochs):
             if draws:
-                order[:] = memory.shuffler.draw(len(rows), draws)
+                order[:] = state.shuffler.draw(len(rows), draws)
             elif shuffle:
                 order[:] = rows
-                memory.shuffler.shuffle(order)
+                state.shuffler.shuffle(order)
             history.loss.append(
                 descent.run_epoch(
                     after_step=record_step_accuracy if record_steps and record_accuracy else None

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.inference import infer
-from glassnet.engine.layout import Array
 from glassnet.engine.objective import Objective
 from glassnet.network import Network
 

@@ -7,14 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from glassnet import checks
+from glassnet.arrays import Array
 from glassnet.engine import updates
-from glassnet.engine.layout import Array, aligned_zeros
+from glassnet.engine.layout import aligned_zeros
 from glassnet.engine.shuffling import Shuffler
 from glassnet.network import Network
 
 
 @dataclass(eq=False)
-class Memory:
+class OptimizerState:
     """How far an optimiser has got with one network."""
 
     network: Network
@@ -24,13 +25,13 @@ class Memory:
     epochs: int = 0
 
     @classmethod
-    def fresh(cls, network: Network, shuffler: Shuffler) -> "Memory":
+    def fresh(cls, network: Network, shuffler: Shuffler) -> "OptimizerState":
         size = len(network.parameters)
         return cls(network, aligned_zeros(2 * size, network.parameters.dtype).reshape(2, size), shuffler)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An unpickled array may be unaligned, or a read-only memory map.
-        vars(self).update(state, moments=Memory.fresh(state["network"], state["shuffler"]).moments)
+        vars(self).update(state, moments=OptimizerState.fresh(state["network"], state["shuffler"]).moments)
         self.moments[:] = state["moments"]
 
 
@@ -41,7 +42,7 @@ class Optimizer:
     learning_rate: float
     decay: float = field(default=1.0, kw_only=True)
     decay_every: Literal["epoch", "step"] = field(default="epoch", kw_only=True)
-    memory: Memory | None = field(default=None, init=False, repr=False)
+    state: OptimizerState | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.check()
@@ -50,16 +51,14 @@ class Optimizer:
         rules |= {"decay": checks.number(0, 1, "(]"), "decay_every": checks.one_of("epoch", "step")}
         checks.check_settings(type(self).__name__, vars(self), learning_rate=checks.POSITIVE, **rules)
 
-    def memory_of(self, network: Network) -> Memory | None:
-        return self.memory if self.memory and self.memory.network is network else None
+    def state_of(self, network: Network) -> OptimizerState | None:
+        return self.state if self.state and self.state.network is network else None
 
-    def rates(self, memory: Memory, steps: int) -> Array | float:
+    def rates(self, state: OptimizerState, steps: int) -> Array | float:
         """The rates of the coming epoch's steps."""
         if self.decay_every == "step":
-            return self.learning_rate * self.decay ** np.arange(
-                memory.steps, memory.steps + steps, dtype=float
-            )
-        return self.learning_rate * self.decay**memory.epochs
+            return self.learning_rate * self.decay ** np.arange(state.steps, state.steps + steps, dtype=float)
+        return self.learning_rate * self.decay**state.epochs
 
     def job_fields(self) -> dict[str, float]:
         raise NotImplementedError

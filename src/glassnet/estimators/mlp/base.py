@@ -14,9 +14,10 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import _safe_indexing, check_random_state, indexable  # All three are public.
 
 from glassnet import checks
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.inference import infer
-from glassnet.engine.layout import Architecture, Array
+from glassnet.engine.layout import Architecture
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
 from glassnet.estimators.mlp.coefficients import Coefficients
@@ -25,10 +26,10 @@ from glassnet.estimators.mlp.settings import STOCHASTIC
 from glassnet.estimators.mlp.solvers import SOLVERS, Problem, Progress, make_optimizer, warn_unconverged
 from glassnet.estimators.mlp.stopping import Validation, Watch
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Dense, Restore, Standardise
+from glassnet.model.operations import Dense, Rescale, Standardise
 from glassnet.network import Network, design
 from glassnet.progress import progress_bar
-from glassnet.training.optimizers import Memory
+from glassnet.training.optimizers import OptimizerState
 from glassnet.training.subject import Subject
 
 _FLOAT32_OFFSET = 100
@@ -113,7 +114,7 @@ class BaseMLP(Coefficients):
     def _weigh(self, targets: Array, weights: Array | None, incremental: bool) -> Array | None:
         return weights
 
-    def _target_scaling(self, targets: Array, weights: Array | None) -> Restore | None:
+    def _target_scaling(self, targets: Array, weights: Array | None) -> Rescale | None:
         return None
 
     # Fitting.
@@ -164,7 +165,7 @@ class BaseMLP(Coefficients):
         self,
         network: Network,
         before: Standardise | None = None,
-        after: Restore | None = None,
+        after: Rescale | None = None,
         random: Shuffler | None = None,
     ) -> None:
         if len(getattr(self, "feature_names_in_", ())) != network.sizes[0]:
@@ -197,9 +198,11 @@ class BaseMLP(Coefficients):
         if progress.solver != self.solver:
             progress = self._progress = Progress(progress.split_random, self.solver)
             if self.solver in STOCHASTIC:
-                progress.memory = Memory.fresh(network, Shuffler(progress.split_random.state))
-        if incremental and not fresh and progress.memory and isinstance(self.random_state, Integral):
-            progress.memory.shuffler = Shuffler.seeded(int(self.random_state))  # As in scikit-learn.
+                progress.optimizer_state = OptimizerState.fresh(
+                    network, Shuffler(progress.split_random.state)
+                )
+        if incremental and not fresh and progress.optimizer_state and isinstance(self.random_state, Integral):
+            progress.optimizer_state.shuffler = Shuffler.seeded(int(self.random_state))  # As in scikit-learn.
         if not incremental or self.best_loss_ is None or progress.first_rate != self.learning_rate_init:
             progress.stale_epochs, progress.rate_cuts, progress.first_rate = 0, 0, self.learning_rate_init
             self.best_loss_ = math.inf
@@ -218,8 +221,8 @@ class BaseMLP(Coefficients):
             raise ValueError(
                 "The validation set is too small. Increase 'validation_fraction' or the size of your dataset."
             )
-        if fresh and self._progress.memory:
-            self._progress.memory.shuffler = Shuffler.following(random)
+        if fresh and self._progress.optimizer_state:
+            self._progress.optimizer_state.shuffler = Shuffler.following(random)
         X, y = (_safe_indexing(part, held) for part in indexable(X, y))
         return rows, (X, y, None if weights is None else weights[held])
 

@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target, unique_labels
 
 from glassnet import checks
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.estimators.base import as_labels, require_rows
 from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.settings import RULES

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.checks import as_numbers
-from glassnet.engine.layout import Architecture, Array
+from glassnet.engine.layout import Architecture
 from glassnet.estimators.base import Estimator
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Dense, Restore, Standardise
+from glassnet.model.operations import Dense, Rescale, Standardise
 from glassnet.network import Network
 
 Layers = tuple[list[Array], list[Array]]
@@ -46,9 +47,9 @@ class Coefficients(Estimator):
         """Become a model of this network alone, with no scaling."""
         raise NotImplementedError
 
-    def _scalings(self) -> tuple[Standardise | None, Restore | None]:
+    def _scalings(self) -> tuple[Standardise | None, Rescale | None]:
         first, last = self._model.operations[0], self._model.operations[-1]
-        return first if isinstance(first, Standardise) else None, last if isinstance(last, Restore) else None
+        return first if isinstance(first, Standardise) else None, last if isinstance(last, Rescale) else None
 
     def _last_seen(self) -> Layers:
         if not hasattr(self, "_as_last_seen"):

@@ -9,13 +9,14 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from glassnet import checks
-from glassnet.engine.layout import Architecture, Array
+from glassnet.arrays import Array
+from glassnet.engine.layout import Architecture
 from glassnet.errors import SettingError
 from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
 from glassnet.estimators.mlp.settings import RULES, STOCHASTIC
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Restore
+from glassnet.model.operations import Rescale
 from glassnet.network import Network
 from glassnet.training import marquardt
 
@@ -93,7 +94,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             )
         return targets, targets.shape[1]
 
-    def _target_scaling(self, targets: Array, weights: Array | None) -> Restore | None:
+    def _target_scaling(self, targets: Array, weights: Array | None) -> Rescale | None:
         if self.loss in _ROBUST_LOSSES:  # The outliers that these losses forgive must not set the scale.
             low, high = np.quantile(targets, [0.1, 0.9], axis=0, method="nearest")
             targets = np.where(low < high, targets.clip(low, high), targets)
@@ -107,7 +108,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             self.loss == "huber" and self.huber_delta
         ):  # One threshold serves all outputs, so one scale must too.
             scale = np.full_like(scale, scale.max())
-        return Restore(scaling.shift, scale)
+        return Rescale(scaling.shift, scale)
 
     def _loss(self, outputs: int) -> tuple[str, float | None]:
         if self.loss == "huber" and self.huber_delta:

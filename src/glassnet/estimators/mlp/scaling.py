@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.engine.layout import Array
+from glassnet.arrays import Array
 from glassnet.engine.statistics import summarise_columns
 from glassnet.model.operations import Standardise
 

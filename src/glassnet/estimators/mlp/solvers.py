@@ -11,8 +11,8 @@ import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data
-from glassnet.engine.layout import Array
 from glassnet.engine.objective import Objective
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import DivergenceError
@@ -20,7 +20,7 @@ from glassnet.network import Network
 from glassnet.training.descent import Descent
 from glassnet.training.lbfgs import Pair, lbfgs
 from glassnet.training.marquardt import Trust, choose_start, marquardt
-from glassnet.training.optimizers import SGD, Adam, Memory, Optimizer
+from glassnet.training.optimizers import SGD, Adam, Optimizer, OptimizerState
 
 Iterations = Generator[float, None, None]
 
@@ -33,7 +33,7 @@ class Progress:
 
     split_random: Shuffler  # It repeats the first validation split, so that a warm start cannot leak rows.
     solver: str = ""
-    memory: Memory | None = None
+    optimizer_state: OptimizerState | None = None
     pairs: list[Pair] = field(default_factory=list)
     trust: Trust = field(default_factory=Trust)
     stale_epochs: int = 0
@@ -56,9 +56,15 @@ class Progress:
     def as_record(self, network: Network) -> dict[str, Any]:
         """Plain data, free of the engine's layout."""
         record = self.__dict__ | {"split_random": self.split_random.state, "trust": vars(self.trust)}
-        if memory := self.memory:
-            moments = memory.moments[:, network.architecture.places()]
-            record["memory"] = (moments, memory.shuffler.state, memory.steps, memory.epochs)
+        record["memory"] = record.pop("optimizer_state")
+        if optimizer_state := self.optimizer_state:
+            moments = optimizer_state.moments[:, network.architecture.places()]
+            record["memory"] = (
+                moments,
+                optimizer_state.shuffler.state,
+                optimizer_state.steps,
+                optimizer_state.epochs,
+            )
         return record
 
     @classmethod
@@ -67,11 +73,15 @@ class Progress:
             "split_random": Shuffler(record["split_random"]),
             "trust": Trust(**record["trust"]),
         }
-        progress = cls(**record | parts)
+        progress = cls(**{name: part for name, part in record.items() if name != "memory"} | parts)
         if record["memory"]:
             moments, state, steps, epochs = record["memory"]
-            progress.memory = memory = Memory.fresh(network, Shuffler(state))
-            memory.moments[:, network.architecture.places()], memory.steps, memory.epochs = (
+            progress.optimizer_state = optimizer_state = OptimizerState.fresh(network, Shuffler(state))
+            (
+                optimizer_state.moments[:, network.architecture.places()],
+                optimizer_state.steps,
+                optimizer_state.epochs,
+            ) = (
                 moments,
                 steps,
                 epochs,
@@ -101,7 +111,7 @@ def make_optimizer(mlp: Any, progress: Progress) -> Optimizer:
         optimizer = SGD(sgd_rate(mlp, progress), mlp.momentum, mlp.nesterovs_momentum)
     else:
         optimizer = Adam(mlp.learning_rate_init, mlp.beta_1, mlp.beta_2, mlp.epsilon, correct_epsilon=False)
-    optimizer.memory = progress.memory
+    optimizer.state = progress.optimizer_state
     return optimizer
 
 
@@ -112,15 +122,15 @@ def descend(mlp: Any, problem: Problem, progress: Progress) -> Iterations:
         warnings.warn(
             "Got `batch_size` less than 1 or larger than sample size. It is going to be clipped", stacklevel=5
         )
-    optimizer, memory = make_optimizer(mlp, progress), progress.memory
-    assert memory is not None
+    optimizer, optimizer_state = make_optimizer(mlp, progress), progress.optimizer_state
+    assert optimizer_state is not None
     settings = {"l2_per_batch": problem.alpha / 2, "dropout": mlp.dropout, "clip_norm": mlp.clip_norm or 0.0}
     with Descent(
-        optimizer, memory, problem.data, order, min(batch_size, len(order)), settings, mlp.n_jobs
+        optimizer, optimizer_state, problem.data, order, min(batch_size, len(order)), settings, mlp.n_jobs
     ) as descent:
         while True:
             if mlp.shuffle:
-                memory.shuffler.shuffle(order)
+                optimizer_state.shuffler.shuffle(order)
             loss = descent.run_epoch(sgd_rate(mlp, progress) if mlp.solver == "sgd" else None)
             mlp.t_ += len(order)
             yield loss

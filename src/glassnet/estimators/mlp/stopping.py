@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 
+from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.inference import infer
-from glassnet.engine.layout import Array
 from glassnet.estimators.mlp.solvers import Progress, sgd_rate
 from glassnet.network import Network
 from glassnet.training.loop import accuracy

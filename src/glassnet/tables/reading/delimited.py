@@ -18,11 +18,11 @@ from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import Head, find_head
 from glassnet.tables.reading.options import Expected, ReadOptions
 from glassnet.tables.reading.records import ALIGNED, ONE_COLUMN, records
-from glassnet.tables.reading.source import Source
+from glassnet.tables.reading.source import FileContent
 from glassnet.tables.reading.text import Text, text_in_place, whole_text
 
 
-def read_delimited(source: Source, options: ReadOptions, expected: Mapping[str, Expected]) -> Grid:
+def read_delimited(source: FileContent, options: ReadOptions, expected: Mapping[str, Expected]) -> Grid:
     if text := text_in_place(source, options.encoding):
         with suppress(pl.exceptions.PolarsError):  # Further down, the file is not as plain as its head.
             return Delimited(text, options, expected)

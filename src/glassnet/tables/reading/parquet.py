@@ -9,7 +9,7 @@ import polars as pl
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import limits
 from glassnet.tables.reading.grid import Grid
-from glassnet.tables.reading.source import Source
+from glassnet.tables.reading.source import FileContent
 
 PARQUET_SIGNATURE = b"PAR1\x15"
 
@@ -23,7 +23,7 @@ def scanning(content: Path | bytes, with_folder_keys: bool = False) -> Iterator[
         raise GlassnetError("It is a Parquet file that is damaged or cut short.") from error
 
 
-def read_parquet(source: Source) -> "Parquet":
+def read_parquet(source: FileContent) -> "Parquet":
     with scanning(source.content) as table:
         columns = len(table.collect_schema())
         limits.check(columns, limits.COLUMNS, "columns")

@@ -26,7 +26,7 @@ _NOT_TABLES: dict[bytes | tuple[bytes, ...], str] = {
 
 
 @dataclass(frozen=True)
-class Source:
+class FileContent:
     content: Path | bytes  # A large file stays on disk, for Polars to map.
     head: bytes
 
@@ -38,7 +38,7 @@ def not_a_table(what: str) -> GlassnetError:
     return GlassnetError(f"It is {what}, not a table. Give a CSV, TSV, Parquet or xlsx file.")
 
 
-def open_source(path: str | os.PathLike[str]) -> Source:
+def open_source(path: str | os.PathLike[str]) -> FileContent:
     try:
         source = from_bytes(sys.stdin.buffer.read()) if path == "-" else _from_path(Path(path))
     except OSError as error:
@@ -51,15 +51,15 @@ def open_source(path: str | os.PathLike[str]) -> Source:
     return source
 
 
-def from_bytes(content: bytes) -> Source:
-    return Source(content, content[:HEAD_BYTES])
+def from_bytes(content: bytes) -> FileContent:
+    return FileContent(content, content[:HEAD_BYTES])
 
 
-def _from_path(path: Path) -> Source:
+def _from_path(path: Path) -> FileContent:
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
         if len(head) == HEAD_BYTES and path.is_file():
-            return Source(path.absolute(), head)
+            return FileContent(path.absolute(), head)
         return from_bytes(head + file.read())  # Small, or a pipe, which can be read only once.
 
 

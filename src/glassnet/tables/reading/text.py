@@ -7,7 +7,7 @@ from pathlib import Path
 import charset_normalizer
 
 from glassnet.errors import GlassnetError
-from glassnet.tables.reading.source import HEAD_BYTES, Source, not_a_table
+from glassnet.tables.reading.source import HEAD_BYTES, FileContent, not_a_table
 
 _ENCODING_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _OTHER_FORMATS = {
@@ -25,7 +25,7 @@ class Text:
     is_whole: bool = True
 
 
-def text_in_place(source: Source, encoding: str | None) -> Text | None:
+def text_in_place(source: FileContent, encoding: str | None) -> Text | None:
     """A large file that starts as plain UTF-8, which Polars can read, and check, without a copy."""
     if encoding or len(source.head) < HEAD_BYTES:
         return None
@@ -35,7 +35,7 @@ def text_in_place(source: Source, encoding: str | None) -> Text | None:
     return Text(_checked(head), source.content, encoding, is_whole=False)
 
 
-def whole_text(source: Source, encoding: str | None) -> Text:
+def whole_text(source: FileContent, encoding: str | None) -> Text:
     if not (decoded := _decode(source.whole(), encoding)):
         raise GlassnetError(
             "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, name its --encoding."

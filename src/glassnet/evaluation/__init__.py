@@ -1,0 +1,1 @@
+"""Judging a fitted model: its scores, what it relies on, a diagnosis, and the report."""

@@ -1,0 +1,221 @@
+"""Whether a model underfits, overfits or has dead units, in plain words.
+
+Errors here are squared errors as shares of the baseline's: 0 is perfect, and 1 is no use. Each fault needs
+both a large ratio and a large difference, as a good model's small errors easily differ severalfold.
+"""
+
+import warnings
+from collections import Counter
+from typing import Literal, NamedTuple
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor
+
+from glassnet.evaluation.description import learning_curves
+from glassnet.evaluation.metrics import Evaluation, squared_error
+from glassnet.evaluation.probe import Probe
+from glassnet.glassbox.health import count_idle
+from glassnet.glassbox.tracing import trace
+from glassnet.metrics import Scores
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Chebyshev, Ensemble
+
+_FEWEST_ROWS = 30
+
+_USELESS = 0.97
+_GAP_RATIO, _GAP = 1.5, 0.25
+_ENSEMBLE_GAP = 0.6  # An ensemble may fit its training rows closely and still be at its best on new ones.
+_DRIFT_RATIO, _DRIFT = 2.0, 0.1
+_PATTERN_SHARE, _PATTERN = 0.25, 0.05
+_IDLE_SHARE = 0.6  # Healthy ReLU layers often leave a third of their units off.
+_ROWS_TO_TRACE, _MEMBERS_TO_TRACE = 1000, 4
+
+_REMEDIES = {
+    "table": ("Try --preset best, without a time limit.", "More rows would help, or fewer columns."),
+    "polynomial": ("Try a higher degree, or a table model.", "Try a lower degree, or more rows."),
+    "network": (
+        "Try more epochs, larger layers or another learning rate, or a table model.",
+        "Try fewer epochs, smaller layers or more rows, or a table model, which stops by itself.",
+    ),
+}
+
+
+class Finding(NamedTuple):
+    level: Literal["fault", "fine", "unknown"]
+    title: str
+    text: str
+
+
+def diagnose(evaluation: Evaluation, probe: Probe) -> list[Finding]:
+    """Faults come first."""
+    if evaluation.rows < _FEWEST_ROWS:
+        reason = (
+            f"A diagnosis needs at least {_FEWEST_ROWS} rows. With fewer, the scores too are largely chance."
+        )
+        return [Finding("unknown", "Too few rows to judge", reason)]
+    if not probe.variance or not squared_error(evaluation.scores["baseline"]):
+        return [Finding("unknown", "Nothing to judge by", "The target is the same in all these rows.")]
+    if not np.isfinite(_error_share(evaluation.scores)):
+        return [Finding("unknown", "Nothing to judge by", "The errors are too large to square.")]
+    overfitting = _overfitting(evaluation, probe)
+    findings = [
+        _against_baseline(evaluation),
+        None if probe.is_training else _against_record(evaluation, probe.model),
+        # An overfitted model's wiggles are a pattern in its errors too.
+        None if overfitting.level == "fault" else _underfitting(probe),
+        overfitting,
+        _idle_units(probe),
+    ]
+    return sorted(filter(None, findings), key=lambda finding: finding.level != "fault")
+
+
+def _error_share(scores: dict[str, Scores]) -> float:
+    return squared_error(scores["model"]) / (squared_error(scores["baseline"]) or np.nan)
+
+
+def _remedies(model: FittedModel) -> tuple[str, str]:
+    """For underfitting, and for overfitting."""
+    return _REMEDIES["table" if model.all(Ensemble) else "polynomial" if model.all(Chebyshev) else "network"]
+
+
+def _percent(share: float) -> str:
+    return "under 0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.1 else f"{share:,.0%}"
+
+
+def _against_baseline(evaluation: Evaluation) -> Finding:
+    """Several targets count alike, whatever their units."""
+    each = evaluation.per_target.values() or [evaluation.scores]
+    share = float(np.nanmean([_error_share(scores) for scores in each]))
+    text = f"The model's squared error is {_percent(share)} of the baseline's."
+    if share < _USELESS:
+        return Finding("fine", "Better than the baseline", text)
+    advice = "If no other fault explains this, the columns may say little about the target."
+    return Finding("fault", "No better than the baseline", f"{text} {advice}")
+
+
+def _against_record(evaluation: Evaluation, model: FittedModel) -> Finding | None:
+    if "scores" not in model.record:
+        return None
+    now, then = (squared_error(scores["model"]) for scores in (evaluation.scores, model.record["scores"]))
+    if not then or abs(now - then) < _DRIFT * squared_error(model.record["scores"]["baseline"]):
+        return None
+    text = f"The squared error here is {now / then:,.2f} times that on the rows held out in training."
+    if now > _DRIFT_RATIO * then:
+        advice = "These rows differ from the training rows. Check their units and labels, or train on rows like them."
+        return Finding("fault", "Worse than in training", f"{text} {advice}")
+    if then > _DRIFT_RATIO * now:
+        advice = "If the model was trained on some of these rows, the scores here flatter it."
+        return Finding("unknown", "Better than in training", f"{text} {advice}")
+    return None
+
+
+def _underfitting(probe: Probe) -> Finding:
+    """A large error may be noise. It is underfitting only if something can still be learned from it."""
+    share = _predictable_share(probe)
+    if share is None:
+        return Finding("unknown", "Underfitting not checked", "There are too few different rows.")
+    if share < _PATTERN_SHARE or share * np.mean(probe.residuals**2) < _PATTERN * probe.variance:
+        text = "A second model looked for a pattern in this one's errors, and found little left to learn."
+        return Finding("fine", "No sign of underfitting", text)
+    text = (
+        f"The model has missed a pattern: a second model predicts {share:.0%} of its squared error "
+        "from the same columns."
+    )
+    doubt = "" if probe.is_training else " Rows unlike the training rows would have the same effect."
+    return Finding("fault", "Underfitting", f"{text}{doubt} {_remedies(probe.model)[0]}")
+
+
+def _predictable_share(probe: Probe) -> float | None:
+    """How much of the residuals' square a small forest predicts, for rows that its trees did not see."""
+    inputs = probe.raw.clip(-1e30, 1e30).astype(np.float32)
+    rows = list({row.tobytes(): index for index, row in enumerate(inputs)}.values())  # Copies would leak.
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    squares = np.sum(probe.residuals[rows] ** 2, axis=0)
+    if not 0 < squares.sum() < np.inf:
+        return 0.0
+    residuals = probe.residuals[rows][:, np.argsort(-squares)[:20]].squeeze() / np.sqrt(squares.mean())
+    total = np.sum(residuals**2)
+    residuals -= residuals.mean(axis=0)  # A steady offset may be meant, as it is with the quantile loss.
+    forest = ExtraTreesRegressor(
+        30,
+        min_samples_leaf=3,
+        max_features=min(inputs.shape[1], 30),
+        bootstrap=True,
+        oob_score=True,
+        random_state=0,
+    )
+    with warnings.catch_warnings(action="ignore"):  # Now and then every tree has seen a row.
+        predicted = forest.fit(inputs[rows], residuals).oob_prediction_
+    return float(np.sum(residuals**2 - (residuals - predicted) ** 2) / total)
+
+
+def _overfitting(evaluation: Evaluation, probe: Probe) -> Finding:
+    model, seen = probe.model, _training_error(evaluation, probe)
+    if seen is None and (kept := learning_curves(model).kept):
+        text = (
+            f"Each of the {len(kept)} networks was kept as it was when it did best on rows held out from it."
+        )
+        return Finding("fine", "Guarded against overfitting", text)
+    if seen is None:
+        text = (
+            "The model has no record of its error in training. Evaluate it on its training file, and compare."
+        )
+        return Finding("unknown", "Overfitting not checked", text)
+    unseen = _error_share(model.record.get("scores", evaluation.scores))
+    text = (
+        f"The squared error is {_percent(seen)} of the baseline's on training rows, and {_percent(unseen)} "
+        f"on {'unseen rows' if 'scores' in model.record else 'these rows'}."
+    )
+    if unseen > _GAP_RATIO * seen and unseen - seen > (_ENSEMBLE_GAP if model.all(Ensemble) else _GAP):
+        return Finding(
+            "fault",
+            "Overfitting",
+            f"{text} Much of what it learned does not carry over. {_remedies(model)[1]}",
+        )
+    return Finding("fine", "No sign of overfitting", text + " Some gap is normal." * (unseen > 1.2 * seen))
+
+
+def _training_error(evaluation: Evaluation, probe: Probe) -> float | None:
+    """Measured if the training rows are at hand. Otherwise an MLP's last loss gives an estimate."""
+    if probe.is_training:
+        return float(np.mean((probe.residuals * probe.units) ** 2) / probe.ideal.var(axis=0).mean())
+    model, losses = probe.model, learning_curves(probe.model).training
+    if not losses or "history" not in model.record or model.settings.get("early_stopping"):
+        return None
+    if model.task == "classification":
+        return losses[-1] / model.record.get("scores", evaluation.scores)["baseline"]["log_loss"]
+    inputs, targets = model.as_network_sees(probe.raw, probe.actual)
+    [network] = model.networks()
+    if network.architecture.loss not in ("squared_error", "binary_cross_entropy"):
+        return None
+    loss, _ = network.loss_and_gradients(inputs, targets)
+    return losses[-1] / loss * _error_share(evaluation.scores) if loss else None
+
+
+def _idle_units(probe: Probe) -> Finding | None:
+    model, networks = probe.model, probe.model.networks()[:_MEMBERS_TO_TRACE]
+    if not networks[0].architecture.activations:
+        return None
+    raw = probe.raw[:: len(probe.raw) // _ROWS_TO_TRACE + 1]
+    dead, saturated, units = Counter[int](), Counter[int](), Counter[int]()
+    for member, network in enumerate(networks):
+        inputs, _ = model.as_network_sees(raw, probe.actual, member)
+        # Slopes do not depend on the targets, and the network's own answers are always valid ones.
+        for depth, layer in enumerate(trace(network, inputs, network.predict(inputs)).layers[:-1], 1):
+            for total, number in zip((dead, saturated, units), count_idle(layer), strict=True):
+                total[depth] += number
+    idle = dead + saturated
+    worst = max(units, key=lambda depth: idle[depth] / units[depth])
+    if idle[worst] < _IDLE_SHARE * units[worst]:
+        share = 1 - idle.total() / units.total()
+        text = f"{share:.0%} of the hidden units (neurons) respond to these rows."
+        return Finding("fine", "The units are working", text + " Some idle ones are normal." * (share < 0.99))
+    title, state = (
+        ("Dead units", "off for every row") if dead[worst] else ("Saturated units", "stuck at a limit")
+    )
+    text = f"In hidden layer {worst}, {idle[worst]} of {units[worst]} units are {state}, so they no longer learn."
+    if np.mean(probe.residuals**2) < _PATTERN * probe.variance:
+        return Finding("fine", f"{title}, but no harm done", f"{text} The rest are enough for this task.")
+    remedy = "the activation leaky_relu" if dead[worst] else "scaled inputs"
+    return Finding("fault", title, f"{text} Try a lower learning rate, or {remedy}.")

@@ -1,0 +1,77 @@
+"""Which columns matter (permutation importance), and how (partial dependence)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.arrays import Array, sample_rows
+from glassnet.evaluation.probe import Probe
+
+_MOST_GROUPS = 64
+_POINTS, _MOST_LEVELS, _DEPENDENCE_ROWS = 24, 10, 400
+
+
+class Importance(NamedTuple):
+    rises: dict[int, float]  # Of the error, by the index of the shuffled column, largest first.
+    error: float  # With nothing shuffled.
+    rows: int
+
+
+class Dependence(NamedTuple):
+    values: Array  # The column's raw values that were tried.
+    means: Array  # (values, outputs): the mean prediction at each.
+
+
+def permutation_importance(probe: Probe) -> Importance:
+    """The error is the RMSE or the Brier score.
+
+    Many columns are shuffled in groups. The groups that matter most are halved, until each is one column.
+    """
+    width, random = probe.raw.shape[1], np.random.default_rng(0)
+    groups = np.array_split(np.arange(width), min(width, _MOST_GROUPS))
+    size = probe.affordable_rows(len(groups) * (1 + math.ceil(math.log2(len(groups[0])))))
+    # A small table is repeated, which averages several shuffles.
+    rows = np.resize(random.permutation(len(probe.raw)), size)
+    raw, ideal, donors = np.asfortranarray(probe.raw[rows]), probe.ideal[rows], random.permutation(size)
+
+    def error_with_shuffled(group: Array) -> float:
+        original = raw[:, group]
+        raw[:, group] = original[donors]
+        squares = ((probe.predict(raw) - ideal) / probe.units) ** 2
+        raw[:, group] = original
+        if probe.model.task == "regression":
+            return math.sqrt(squares.mean())
+        return float(squares.mean() * (ideal.shape[1] if probe.model.task == "classification" else 2))
+
+    error = error_with_shuffled(np.arange(0))
+    while True:
+        ranked = sorted(
+            ((error_with_shuffled(group) - error, group) for group in groups), key=lambda pair: -pair[0]
+        )
+        if all(len(group) == 1 for group in groups):
+            return Importance(
+                {int(group[0]): rise for rise, group in ranked}, error, min(size, len(probe.raw))
+            )
+        groups = [
+            half for _, group in ranked[: _MOST_GROUPS // 2] for half in np.array_split(group, 2) if len(half)
+        ]
+
+
+def partial_dependence(probe: Probe, index: int) -> Dependence:
+    """Set one column to the same value in every row, for each of its usual values."""
+    present = probe.raw[~np.isnan(probe.raw[:, index]), index]
+    values, counts = np.unique(present, return_counts=True)
+    if probe.model.columns[index].kind == "category":
+        values = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
+    elif len(values) > _POINTS:
+        low, high = np.quantile(present, [0.02, 0.98])
+        values = (
+            np.linspace(low, high, _POINTS) if low < high else np.linspace(values[0], values[-1], _POINTS)
+        )
+    raw = probe.raw[sample_rows(len(probe.raw), min(probe.affordable_rows(6 * _POINTS), _DEPENDENCE_ROWS))]
+    means = []
+    for value in values:
+        raw[:, index] = value
+        means.append(probe.predict(raw).mean(axis=0))
+    return Dependence(values, np.array(means))

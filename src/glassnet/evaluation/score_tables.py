@@ -1,0 +1,110 @@
+"""An evaluation as tables of text, for the terminal and the report alike."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from glassnet.text import printable
+
+if TYPE_CHECKING:  # It imports scikit-learn, which `fit` starts without.
+    from glassnet.evaluation.metrics import Evaluation
+
+NAMES = {
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "balanced_accuracy": "balanced accuracy",
+    "roc_auc": "ROC AUC",
+    "subset_accuracy": "all labels right",
+}
+MOST_IN_CONFUSION = 12
+
+_MOST_LINES, _LONGEST_LABEL = 20, 40
+
+
+class TextTable(NamedTuple):
+    title: str
+    rows: list[list[str]]  # The first is the header.
+    left: int = 1  # How many columns hold words. The rest hold numbers.
+
+
+def shown_score(key: str, value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    if "accuracy" in key or key in ("precision", "recall", "f1"):
+        return f"{value:.1%}"
+    if key in ("rmse", "mae"):
+        return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
+    return f"{round(value, 4) + 0.0:.4f}"
+
+
+def overall(scores: dict[str, dict[str, float]]) -> list[list[str]]:
+    model, baseline = scores["model"], scores["baseline"]
+    header = ["", "model", f"baseline ({'commonest class' if 'accuracy' in model else 'the mean'})"]
+    return [
+        header,
+        *([NAMES[key], shown_score(key, model[key]), shown_score(key, baseline[key])] for key in model),
+    ]
+
+
+def by_target(evaluation: Evaluation) -> TextTable:
+    each = evaluation.per_target
+    keys = list(next(iter(each.values()))["model"])
+    rows = [
+        [
+            printable(name, _LONGEST_LABEL),
+            *(shown_score(key, scores["model"][key]) for key in keys),
+            shown_score(keys[0], scores["baseline"][keys[0]]),
+        ]
+        for name, scores in list(each.items())[:_MOST_LINES]
+    ]
+    title = "By target" if len(rows) == len(each) else f"The first {len(rows)} of {len(each):,} targets"
+    return TextTable(title, [["", *(NAMES[key] for key in keys), f"baseline {NAMES[keys[0]]}"], *rows])
+
+
+def by_class(evaluation: Evaluation) -> TextTable:
+    title, classes = "By class", list(evaluation.per_class.items())
+    if len(classes) > _MOST_LINES:
+        title = f"The {_MOST_LINES} of {len(classes):,} classes with the lowest F1"
+        classes = sorted(classes, key=lambda item: (item[1]["f1"], -item[1]["rows"]))[:_MOST_LINES]
+    rows = [
+        [
+            printable(label, _LONGEST_LABEL),
+            f"{scores['rows']:,}",
+            *(shown_score(key, scores[key]) for key in ("precision", "recall", "f1")),
+        ]
+        for label, scores in classes
+    ]
+    return TextTable(title, [["", "rows", "precision", "recall", "F1"], *rows])
+
+
+def confusion(evaluation: Evaluation) -> TextTable:
+    """The whole table or, if that is too large to read, its largest mistakes."""
+    labels, counts = (
+        [printable(label, _LONGEST_LABEL) for label in evaluation.per_class],
+        evaluation.confusion,
+    )
+    if len(labels) <= MOST_IN_CONFUSION:
+        rows = [[label, *(f"{cell:,}" for cell in row)] for label, row in zip(labels, counts, strict=True)]
+        return TextTable("Confusion", [["actual ↓  predicted →", *labels], *rows])
+    mistakes = counts - np.diag(counts.diagonal())
+    worst = np.argsort(-mistakes, axis=None, kind="stable")[: min(np.count_nonzero(mistakes), _MOST_LINES)]
+    rows = [
+        [labels[actual], labels[predicted], f"{counts[actual, predicted]:,}"]
+        for actual, predicted in zip(*np.divmod(worst, len(labels)), strict=True)
+    ]
+    return TextTable(
+        "Commonest mistakes", [["actual", "predicted", "rows"], *(rows or [["none", "", ""]])], 2
+    )
+
+
+def details(evaluation: Evaluation) -> list[TextTable]:
+    if evaluation.per_class:
+        return [by_class(evaluation), confusion(evaluation)]
+    return [by_target(evaluation)] if evaluation.per_target else []

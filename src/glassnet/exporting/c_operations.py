@@ -1,0 +1,129 @@
+"""Each of the model's operations as constants, and a call to its piece of kernels.c."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
+from glassnet.exporting.c_program import Program, Vector
+from glassnet.exporting.parts import flat_embeddings, if_missing, layers
+from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise, Trend
+from glassnet.network import Network
+
+_FORMULAS = {
+    "relu": "z < 0 ? 0 : z",
+    "tanh": "REAL(tanh)(z)",
+    "logistic": "1 / (1 + REAL(exp)(-z))",
+    "leaky_relu": f"z < 0 ? (real){LEAK} * z : z",
+    "silu": "z / (1 + REAL(exp)(-z))",
+    "gelu": f"z / (1 + REAL(exp)(-z * ((real){GELU_LINEAR} + (real){GELU_CUBIC} * z * z)))",
+    "exp": "REAL(exp)(z)",
+}
+_ACTIVATION = """\
+static void apply_{name}(int count, real *units)
+{{
+    for (int i = 0; i < count; i++) {{
+        const real z = units[i];
+        units[i] = {formula};
+    }}
+}}"""
+
+
+def _activation(program: Program, name: str) -> str:
+    if name == "identity":
+        return "0"
+    program.include(name, "" if name == "softmax" else _ACTIVATION.format(name=name, formula=_FORMULAS[name]))
+    return f"apply_{name}"
+
+
+def _layers(program: Program, network: Network) -> tuple[int, str]:
+    """How many there are, and the name of their table."""
+    program.include("forward")
+    rows = [
+        (
+            *weights.shape,
+            program.array("weights", weights, program.real),
+            program.array("biases", biases, program.real),
+            _activation(program, activation),
+        )
+        for weights, biases, activation in layers(network)
+    ]
+    return len(rows), program.records("Layer", "layers", rows)
+
+
+def _scratch(program: Program, *networks: Network) -> list[Vector]:
+    """One vector for the even layers, and one for the odd."""
+    return [
+        program.vector("units", max(max(network.sizes[parity::2]) for network in networks), program.real)
+        for parity in (0, 1)
+    ]
+
+
+def _scaling(
+    kernel: str, operation: Standardise | Rescale, program: Program, x: Vector, raw: Vector
+) -> Vector:
+    shift, scale = program.array("shift", operation.shift), program.array("scale", operation.scale)
+    return program.apply(kernel, x.size, shift, scale, x, size=x.size)
+
+
+def _chebyshev(operation: Chebyshev, program: Program, x: Vector, raw: Vector) -> Vector:
+    return program.apply("chebyshev", x.size, operation.degree, x, size=x.size * operation.degree)
+
+
+def _one_hot(operation: OneHot, program: Program, x: Vector, raw: Vector) -> Vector:
+    is_value = (operation.levels == OneHot.VALUE).astype(int)
+    rows = list(zip(operation.columns, is_value, operation.levels, if_missing(operation), strict=True))
+    return program.apply(
+        "one_hot", len(rows), program.records("Indicator", "indicators", rows), x, size=len(rows)
+    )
+
+
+def _dense(operation: Dense, program: Program, x: Vector, raw: Vector) -> Vector:
+    network = operation.network
+    return program.apply(
+        "dense", *_layers(program, network), *_scratch(program, network), x, size=network.sizes[-1]
+    )
+
+
+def _ensemble(operation: Ensemble, program: Program, x: Vector, raw: Vector) -> Vector:
+    features = program.records("Feature", "features", operation.features.tolist())
+    # Categories have no knots, but gcc cannot tell that the search among them then goes unused.
+    knots = program.array("knots", np.append(operation.knots, [0.0, 0.0]))
+    positions = program.vector("positions", len(operation.features), "float32")
+    program.call("locate", positions.size, features, knots, x, positions)
+
+    embeddings, networks = flat_embeddings(operation), [member.network for member in operation.members]
+    rows = [
+        (*_layers(program, network), program.array("table", table, "float32"))
+        for network, table in zip(networks, embeddings.tables, strict=True)
+    ]
+    members = program.records("Member", "members", rows)
+    lookups = program.records(
+        "Lookup", "lookups", list(zip(embeddings.features, embeddings.starts, strict=True))
+    )
+    scratch, outputs = _scratch(program, *networks), networks[0].sizes[-1]
+    return program.apply("ensemble", len(rows), members, lookups, positions, *scratch, size=outputs)
+
+
+def _trend(operation: Trend, program: Program, x: Vector, raw: Vector) -> Vector:
+    parts = operation.columns, operation.low, operation.high, operation.slopes_below, operation.slopes_above
+    rows = [
+        (column, low, high, program.array("slopes_below", below), program.array("slopes_above", above))
+        for column, low, high, below, above in zip(*parts, strict=True)
+    ]
+    return program.apply(
+        "trend", len(rows), program.records("Trend", "trends", rows), x.size, raw, x, size=x.size
+    )
+
+
+OPERATIONS: dict[type, Callable[[Any, Program, Vector, Vector], Vector]] = {
+    Standardise: partial(_scaling, "standardise"),
+    Rescale: partial(_scaling, "restore"),
+    Chebyshev: _chebyshev,
+    OneHot: _one_hot,
+    Dense: _dense,
+    Ensemble: _ensemble,
+    Trend: _trend,
+}

@@ -1,0 +1,43 @@
+"""Users' text and the model's numbers, as C spells them. All of it comes out as printable ASCII."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from glassnet.arrays import Array
+from glassnet.exporting.interface import utf8
+
+_LONGEST_LITERAL = 4095  # C99 promises no more.
+_LONGEST_NAME, _LONGEST_QUOTE = 40, 60
+# Quotes and backslashes could end a literal, ? could start a trigraph, and * could open or close a comment.
+_UNSAFE = re.compile(rb'[^ -~]|["\\*]|\?(?=\?)')
+
+
+def string(text: object) -> str:
+    data = utf8(text)
+    if len(data) > _LONGEST_LITERAL:
+        return "(const char[]){" + "".join(f"'\\{byte:o}', " for byte in data) + "0}"
+    return '"' + _UNSAFE.sub(lambda match: b"\\%03o" % match[0][0], data).decode() + '"'
+
+
+def quoted(text: object) -> str:
+    """For a comment."""
+    return string(str(text)[:_LONGEST_QUOTE]) + "..." * (len(str(text)) > _LONGEST_QUOTE)
+
+
+def identifier(text: str) -> str:
+    """Letters, digits and single underscores, perhaps none. Accents go, and other scripts become code points."""
+    letters = [char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char)]
+    spelt = "".join(f"u{ord(char):x}" if char.isalnum() and not char.isascii() else char for char in letters)
+    return "_".join(re.findall("[A-Za-z0-9]+", spelt))[:_LONGEST_NAME].rstrip("_")
+
+
+def numbers(values: Array) -> list[str]:
+    """The fewest digits that give the same numbers back."""
+    suffix = "f" * (values.dtype == "float32")
+    return [text + suffix for text in values.ravel().astype(str).tolist()]
+
+
+def braces(items: Sequence[str], per_line: int) -> str:
+    lines = (", ".join(items[start : start + per_line]) for start in range(0, len(items), per_line))
+    return "{\n    " + ",\n    ".join(lines) + "\n}"

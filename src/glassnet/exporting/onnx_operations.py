@@ -1,0 +1,132 @@
+"""Each of the model's operations as ONNX nodes. Values between them are (rows, width) float64."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
+from glassnet.exporting.onnx_graph import Graph, Value
+from glassnet.exporting.parts import flat_embeddings, if_missing, layers
+from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise, Trend
+from glassnet.network import Network
+
+
+def _gelu(node: Graph, z: Value) -> Value:
+    slope = node("Add", node("Mul", node("Mul", z, z), GELU_CUBIC), GELU_LINEAR)
+    return node("Mul", z, node("Sigmoid", node("Mul", z, slope)))
+
+
+ACTIVATIONS: dict[str, Callable[[Graph, Value], Value]] = {
+    "identity": lambda node, z: z,
+    "relu": lambda node, z: node("Relu", z),
+    "tanh": lambda node, z: node("Tanh", z),
+    "logistic": lambda node, z: node("Sigmoid", z),
+    "leaky_relu": lambda node, z: node("Max", z, node("Mul", z, LEAK)),  # LeakyRelu's slope is a float32.
+    "silu": lambda node, z: node("Mul", z, node("Sigmoid", z)),
+    "gelu": _gelu,
+    "softmax": lambda node, z: node("Softmax", z, axis=1),
+    "exp": lambda node, z: node("Exp", z),
+}
+
+
+def _forward(node: Graph, network: Network, x: Value) -> Value:
+    x = node.cast(x, network.architecture.dtype)
+    for weights, biases, activation in layers(network):
+        x = ACTIVATIONS[activation](node, node("Gemm", x, weights, biases))
+    return node.cast(x, float)
+
+
+def _shifted(node: Graph, x: Value, shift: Array) -> Value:
+    """onnxruntime drops an Add of a constant that would be 0 as a float32. It leaves a Sum alone."""
+    return node("Sum", x, shift.astype(float))
+
+
+def _standardise(operation: Standardise, node: Graph, x: Value, raw: Value) -> Value:
+    return node("Div", _shifted(node, x, -operation.shift), operation.scale.astype(float))
+
+
+def _restore(operation: Rescale, node: Graph, x: Value, raw: Value) -> Value:
+    return _shifted(node, node("Mul", x, operation.scale.astype(float)), operation.shift)
+
+
+def _chebyshev(operation: Chebyshev, node: Graph, x: Value, raw: Value) -> Value:
+    x = node("Unsqueeze", x, np.array([2], np.int64), dtype=float)
+    twice, terms = node("Add", x, x), [1.0, x]
+    while len(terms) <= operation.degree:
+        terms.append(node("Sub", node("Mul", twice, terms[-1]), terms[-2]))
+    return node("Flatten", node("Concat", *terms[1:], axis=2))
+
+
+def _one_hot(operation: OneHot, node: Graph, x: Value, raw: Value) -> Value:
+    x, levels = node.take(x, operation.columns, axis=1), operation.levels
+    marks = node.cast(node.holds("Equal", x, np.where(levels < 0, np.nan, levels)), float)
+    if_present = node("Where", levels == OneHot.VALUE, x, marks)
+    return node("Where", node.is_present(x), if_present, if_missing(operation))
+
+
+def _dense(operation: Dense, node: Graph, x: Value, raw: Value) -> Value:
+    return _forward(node, operation.network, x)
+
+
+def _locate(ensemble: Ensemble, node: Graph, x: Value) -> Value:
+    """`engine.locating`, for all features at once. A category goes through the search as if it had one knot."""
+    features, knots = ensemble.features, np.append(ensemble.knots.astype(float), 0.0)
+    is_category, period, count = features["is_category"] != 0, features["period"], features["count"]
+    first, size = np.where(is_category, 0, features["first"]), np.where(is_category, 0, count - 1)
+    x = node.take(x, features["column"], axis=1)
+    if period.any():
+        turns = node("Floor", node("Div", x, np.where(period, period, 1.0)))
+        x = node("Sub", x, node("Mul", turns, period))
+
+    low = node("Identity", first)
+    while (half := size // 2).any():
+        middle = node("Add", low, half)
+        low = node("Where", node.holds("LessOrEqual", node.take(knots, middle), x), middle, low)
+        size = size - half
+    below, above = node.take(knots, low), node.take(knots, node("Add", low, size))
+    blend = node("Div", node("Sub", x, below), node("Sub", above, below))
+    blend = node("Where", node.holds("Greater", blend, 0.0), node("Min", blend, size.astype(float)), 0.0)
+    among_knots = node("Add", node.cast(node("Sub", low, first), float), blend)
+    position = node("Where", is_category, x, among_knots)
+    return node.cast(node("Where", node.is_present(x), position, count.astype(float)), np.float32)
+
+
+def _ensemble(operation: Ensemble, node: Graph, x: Value, raw: Value) -> Value:
+    embeddings = flat_embeddings(operation)
+    positions = node.take(_locate(operation, node, x), embeddings.features, axis=1)
+    whole = node("Floor", positions)
+    # GatherElements is much faster than Gather at single numbers, but needs its indices flat.
+    blend = node.reshape(node("Sub", positions, whole), -1)
+    lower = node.reshape(node("Add", node.cast(whole, np.int64), embeddings.starts), -1)
+    upper, outputs = node("Add", lower, 1), []
+    for member, table in zip(operation.members, embeddings.tables, strict=True):
+        stored = node("Identity", table)
+        below, above = (node("GatherElements", stored, at, dtype=table.dtype) for at in (lower, upper))
+        inputs = node("Add", below, node("Mul", blend, node("Sub", above, below)))
+        outputs.append(_forward(node, member.network, node.reshape(inputs, -1, len(embeddings.starts))))
+    return node("Div", node("Sum", *outputs), len(outputs))
+
+
+def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
+    chosen = node.take(raw, operation.columns, axis=1)
+    for side, edge, slopes in [
+        ("Less", operation.low, operation.slopes_below),
+        ("Greater", operation.high, operation.slopes_above),
+    ]:
+        distance = _shifted(node, chosen, -edge)
+        beyond = node("Where", node.holds(side, distance, 0.0), distance, 0.0)
+        x = node("Gemm", beyond, slopes.astype(float), x)
+    return x
+
+
+OPERATIONS: dict[type, Callable[[Any, Graph, Value, Value], Value]] = {
+    Standardise: _standardise,
+    Rescale: _restore,
+    Chebyshev: _chebyshev,
+    OneHot: _one_hot,
+    Dense: _dense,
+    Ensemble: _ensemble,
+    Trend: _trend,
+}

@@ -1,0 +1,176 @@
+"""`check_gradients`: backpropagation against the definition of a derivative."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.engine.batches import as_data
+from glassnet.engine.inference import infer
+from glassnet.engine.objective import Objective
+from glassnet.errors import GlassnetError
+from glassnet.glassbox.tracing import as_subject
+
+_STEP = 1e-6
+_ENTRIES_CHECKED = 400  # In each array.
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The worst entry of one layer's weights or biases."""
+
+    layer: int
+    part: str
+    entry: tuple[int, ...]
+    gradient: float
+    estimate: float
+    error: float  # Relative.
+    passed: bool
+    checked: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.part}[{self.layer}][{', '.join(map(str, self.entry))}]"
+
+
+@dataclass(frozen=True, repr=False)
+class GradientCheck:
+    """It is true if the check passed. `findings` runs from the output layer back, as errors spread."""
+
+    findings: list[Finding]
+    has_signal: bool
+
+    @property
+    def first_failure(self) -> Finding | None:
+        return next((finding for finding in self.findings if not finding.passed), None)
+
+    @property
+    def passed(self) -> bool:
+        return self.has_signal and self.first_failure is None
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        lines = [f"{'worst entry':<22}{'gradient':>14}{'finite diff.':>14}{'rel. error':>12}{'checked':>9}"]
+        lines += [
+            f"{f.name:<22}{f.gradient:>14.6g}{f.estimate:>14.6g}{f.error:>12.1e}{f.checked:>9}  "
+            f"{'ok' if f.passed else 'WRONG'}"
+            for f in self.findings
+        ]
+        if wrong := self.first_failure:
+            verdict = (
+                f"Going backward, the first error is in layer {wrong.layer} (counting from 0): "
+                f"the gradient of {wrong.name} is {wrong.gradient:.6g}, and should be {wrong.estimate:.6g}."
+            )
+        else:
+            verdict = (
+                "The gradients agree."
+                if self.has_signal
+                else "Every gradient is 0 here, which proves nothing. Try other rows."
+            )
+        return "\n".join([*lines, verdict])
+
+
+def check_gradients(
+    model: Any,
+    X: Any,
+    y: Any,
+    gradients: Callable[..., Any] | None = None,
+    l2: float | None = None,
+    tolerance: float = 1e-5,
+    member: int = 0,
+) -> GradientCheck:
+    """Compare gradients of the mean loss plus l2·ΣW² with central differences, on a float64 copy of the network.
+
+    By default the gradients are the engine's. To check your own, pass `gradients(weights, biases, X, y)`. It
+    returns (weight gradients, bias gradients), two lists like its arguments; a loss before them is ignored.
+    In a large array, the entries checked are a sample, and those that differ most from the engine's.
+    """
+    subject = as_subject(model, X, y, member, l2)
+    net = subject.network.astype("float64")
+    data = as_data("float64", subject.data.inputs, subject.data.targets)
+    with Objective(net.architecture, net.parameters, data, subject.l2) as objective:
+        objective.evaluate()
+    ours = claimed = net.architecture.views(objective.gradient)
+    if gradients:
+        copies = [[np.array(part) for part in parts] for parts in (net.weights, net.biases)]
+        given = np.array(y if model is subject.network else data.targets)
+        claimed = _as_gradients(gradients(*copies, np.array(data.inputs), given), ours)
+
+    def loss_at(view: Array, entry: tuple[int, ...], value: float, pull: float) -> float:
+        original, view[entry] = view[entry], value
+        loss = infer(net.architecture, net.parameters, data)[1] + pull * (value**2 - original**2)
+        view[entry] = original
+        return loss
+
+    findings, signal, at = [], 0.0, infer(net.architecture, net.parameters, data)[1]
+    for layer in reversed(range(len(net.weights))):
+        for side, (part, pull) in enumerate([("weights", subject.l2), ("biases", 0.0)]):
+            view, theirs = getattr(net, part)[layer], claimed[side][layer]
+            entries = _entries_to_check(theirs, ours[side][layer])
+            steps = np.array([_STEP * max(1.0, abs(view[entry])) for entry in entries])
+            below, above = (
+                np.array(
+                    [
+                        loss_at(view, entry, view[entry] + sign * step, pull)
+                        for entry, step in zip(entries, steps, strict=True)
+                    ]
+                )
+                for sign in (-1, 1)
+            )
+            estimates, values = (above - below) / (2 * steps), np.array([theirs[entry] for entry in entries])
+            # Rounding blurs an estimate. So does a ReLU's kink, by as much as the slopes on its two sides
+            # differ.
+            blur = (
+                np.abs(above - 2 * at + below) + 4 * np.finfo(float).eps * (at + net.is_classifier)
+            ) / steps
+            size = np.maximum(np.abs(estimates), 1e-3 * np.abs(estimates).max() + np.finfo(float).tiny)
+            gaps = np.nan_to_num(np.abs(values - estimates), nan=np.inf, posinf=np.inf)
+            with np.errstate(over="ignore"):
+                worst = int(np.argmax((gaps - blur) / size))
+            passed = bool(gaps[worst] <= tolerance * size[worst] + blur[worst])
+            error = float(gaps[worst]) / max(float(size[worst]), abs(float(values[worst])))
+            findings.append(
+                Finding(
+                    layer,
+                    part,
+                    entries[worst],
+                    float(values[worst]),
+                    float(estimates[worst]),
+                    error,
+                    passed,
+                    len(entries),
+                )
+            )
+            signal = max(signal, (np.abs(estimates) - blur).max())
+    return GradientCheck(findings, bool(signal > 0))
+
+
+def _entries_to_check(theirs: Array, ours: Array) -> list[tuple[int, ...]]:
+    flat = np.arange(ours.size)
+    if ours.size > _ENTRIES_CHECKED:
+        suspects = np.argsort(np.abs(theirs - ours), axis=None)[-_ENTRIES_CHECKED // 4 :]
+        flat = np.union1d(
+            suspects, np.random.default_rng(0).choice(flat, _ENTRIES_CHECKED - len(suspects), replace=False)
+        )
+    return [tuple(map(int, np.unravel_index(index, ours.shape))) for index in flat]
+
+
+def _as_gradients(result: Any, like: tuple[list[Array], list[Array]]) -> tuple[list[Array], list[Array]]:
+    try:
+        *_, weights, biases = result[1] if len(result) == 2 and np.isscalar(result[0]) else result
+        claimed = (
+            [np.asarray(part, float) for part in weights],
+            [np.asarray(part, float).ravel() for part in biases],
+        )
+    except (TypeError, ValueError):
+        raise GlassnetError(
+            "The function must return two lists: the weights' gradients, and the biases'."
+        ) from None
+    for name, given, wanted in zip(("weight", "bias"), claimed, like, strict=True):
+        if (shapes := [part.shape for part in given]) != (right := [part.shape for part in wanted]):
+            raise GlassnetError(f"The {name} gradients have shapes {shapes}, but need the shapes {right}.")
+    return claimed

@@ -1,0 +1,115 @@
+"""What there is to learn from: the toys and the lessons. The command line adds the user's table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import glassnet
+from glassnet.arrays import Array
+from glassnet.lessons import maclaurin, product, two_layer
+from glassnet.lessons.page import SEED
+from glassnet.model.operations import Rescale
+from glassnet.playground import toys
+from glassnet.playground.settings import Settings
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows as the network takes them, and what is needed to show them as the user knows them."""
+
+    origin: partial[toys.Rows]  # The call that gives `rows`, for the copied Python.
+    rows: toys.Rows
+    inputs: Sequence[str]
+    target: str
+    classes: Sequence[str] = ()
+    start: Callable[[Sequence[int], int], dict[str, Any]] | None = None  # Weights, by sizes and seed.
+    from_x: Callable[[Array], Array] | None = None  # Gives all the inputs, if they follow from the first.
+    input_units: Rescale | None = None
+    target_units: Rescale | None = None
+    save: Callable[[glassnet.Network, list[float], Path], None] = lambda net, _, path: glassnet.save(
+        net, path
+    )
+
+    @property
+    def loss(self) -> str:
+        return {0: "squared_error", 2: "binary_cross_entropy"}.get(len(self.classes), "cross_entropy")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) if self.loss == "cross_entropy" else 1
+
+
+@dataclass(frozen=True)
+class Problem:
+    group: str
+    title: str
+    about: str
+    preset: Settings
+    load: Callable[[Settings], Dataset]
+    ignores: tuple[str, ...] = ()  # Settings that its rows do not depend on.
+
+
+def _made_by(origin: partial[toys.Rows], *names: Any, **more: Any) -> Dataset:
+    return Dataset(origin, origin(), *names, **more)
+
+
+def _toy(settings: Settings) -> Dataset:
+    origin = partial(
+        toys.rows, settings.data, noise=settings.noise, test_share=settings.test_share, seed=settings.seed
+    )
+    return _made_by(origin, ["x₁", "x₂"], "class", ["class 0", "class 1"])
+
+
+def _maclaurin(_: Settings) -> Dataset:
+    degree = 8
+    names = ["x", *(f"x{power}".translate(maclaurin.SUPERSCRIPTS) for power in range(2, degree + 1))]
+    powers = partial(maclaurin.powers, degree=degree)
+    return _made_by(partial(maclaurin.rows, degree), names, "eˣ", start=maclaurin.start, from_x=powers)
+
+
+def _product(settings: Settings) -> Dataset:
+    return _made_by(partial(product.rows, settings.seed), ["x₁", "x₂"], "x₁·x₂", start=product.start)
+
+
+def _two_layer(settings: Settings) -> Dataset:
+    names = ["x₁", "x₂", "x₃", "x₄"], "class", ["class 0", "class 1", "class 2"]
+    return _made_by(partial(two_layer.rows, settings.seed), *names, start=two_layer.start)
+
+
+_a_toy = partial(Problem, "Toys", load=_toy)
+_a_lesson = partial(Problem, "Lessons", ignores=("noise", "test_share"))
+_row_by_row = partial(Settings, batch=1, order="fixed", seed=SEED, speed=10)
+
+BUILT_IN = (
+    _a_toy("Circles", "A disc inside a ring. How few neurons can fence it in?", Settings("circles")),
+    _a_toy("XOR", "No straight line parts these classes. Try it with no hidden layer.", Settings("xor")),
+    _a_toy("Moons", "Two arcs that interlock. Add noise, and watch the test loss.", Settings("moons")),
+    _a_toy(
+        "Spiral",
+        "The hard one. It takes more neurons, and Adam helps.",
+        Settings("spiral", noise=0.05, layers=(8, 8, 8), optimizer="adam", rate=0.003),
+    ),
+    _a_lesson(
+        "Maclaurin",
+        "One neuron, fed the powers of x, learns eˣ. The test rows lie beyond the training range.",
+        _row_by_row("maclaurin", layers=(), rate=0.005),
+        _maclaurin,
+    ),
+    _a_lesson(
+        "Product",
+        "No weighted sum of x₁ and x₂ gives their product, but two layers of tanh units can.",
+        _row_by_row("product", layers=(8, 8), rate=0.01, until=2000),
+        _product,
+    ),
+    _a_lesson(
+        "Two-layer",
+        "ReLU and softmax classify five points. The rate decays after every step, so learning soon stops.",
+        Settings(
+            "two-layer", layers=two_layer.SIZES[1:-1], activation="relu", rate=0.1, decay=two_layer.DECAY,
+            batch=two_layer.BATCH_SIZE, order="fixed", l2=two_layer.L2, seed=1, until=100,
+        ),
+        _two_layer,
+    ),
+)  # fmt: skip

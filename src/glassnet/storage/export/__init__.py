@@ -1,5 +1,0 @@
-"""A fitted model as ONNX or as C, to run without Python."""
-
-from glassnet.storage.export.files import export_model
-
-__all__ = ["export_model"]

@@ -1,0 +1,53 @@
+"""Columns that all but state the target. Often they are known only afterwards, and the score is then a mirage."""
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.model.fitted import Column
+from glassnet.tables.encoding import Encoder, without_infinities
+from glassnet.tabular.examples import Examples
+
+_SUSPICIOUS_SHARE, _ORDINARY_SHARE = 0.96, 0.97
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CLASSES = 4000, 20, 30
+
+
+def find_leakage(examples: Examples, columns: tuple[Column, ...]) -> dict[str, float]:
+    """Each such column, with the share of the target's variance that it explains alone."""
+    if len(examples) < _FEWEST_ROWS or len(columns) < 2:
+        return {}
+    sample, encoder = (
+        examples.take(
+            np.random.default_rng(0).choice(len(examples), min(len(examples), _MOST_ROWS), replace=False)
+        ),
+        Encoder(columns),
+    )
+    targets = sample.targets / (np.abs(sample.targets).max(axis=0) + np.finfo(float).tiny)
+    if examples.classes is not None:
+        targets = sample.targets == np.argsort(-np.bincount(sample.targets[:, 0]))[:_MOST_CLASSES]
+    targets = targets - targets.mean(axis=0)
+    raw = encoder.encode(without_infinities(encoder.select(sample.frame)))
+    shares = (
+        {
+            column.name: _share_explained(values, targets)
+            for column, values in zip(columns, raw.T, strict=True)
+        }
+        if targets.any()
+        else {}
+    )
+    return {name: share for name, share in shares.items() if share >= _SUSPICIOUS_SHARE}
+
+
+def _share_explained(values: Array, targets: Array) -> float:
+    """Rows that are neighbours by this column differ in their targets by twice the variance that it leaves."""
+    order = np.argsort(
+        values, kind="stable"
+    )  # The rows come shuffled, so that ties say nothing of a file's order.
+    by_column, by_chance = (
+        np.sort(np.sum(np.diff(part, axis=0) ** 2, axis=1)) for part in (targets[order], targets)
+    )
+    ordinary = slice(round(_ORDINARY_SHARE * len(by_chance)))  # A few faulty rows must not hide a giveaway.
+    if (
+        by_chance[ordinary].sum() < by_chance.sum() / 2
+    ):  # Unless a few rows are the whole story, as with a rare class.
+        ordinary = slice(None)
+    return 1 - float(by_column[ordinary].sum() / by_chance[ordinary].sum())

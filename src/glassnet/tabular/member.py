@@ -1,0 +1,211 @@
+"""Training one network of the ensemble."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.engine.batches import Data
+from glassnet.engine.embeddings import Embedding, count_parameters
+from glassnet.engine.inference import infer
+from glassnet.engine.layout import Architecture
+from glassnet.engine.plan import SEGMENT
+from glassnet.engine.shuffling import Shuffler
+from glassnet.model.operations import Member
+from glassnet.network import Network, design
+from glassnet.tabular.features import Features
+from glassnet.tabular.rows import Part, Rows
+from glassnet.tabular.sizing import Hyperparameters
+from glassnet.tabular.targets import TargetEncoding
+from glassnet.training.descent import Descent
+from glassnet.training.optimizers import Adam, OptimizerState
+
+CHECKPOINTS = 16
+
+_WARM_UP = 0.05
+_BETA2 = 0.95
+_WEIGHT_SCALE, _BIAS_SCALE = 2.5, 0.3
+# Each kind of parameter's rate, as a multiple of the recipe's. Weights' rates are also divided by √inputs.
+_FIRST_LAYER_RATE, _LAST_LAYER_RATE, _BIAS_RATE, _GAIN_RATE = 0.5, 2.0, 0.1, 6.0
+_GAIN_DECAY = 0.02
+_MULTIPLIES_PER_STAGE = 500_000_000  # Some tens of milliseconds, between looks at the clock and at Ctrl-C.
+
+
+# All that a member needs to go on training as if it had never stopped, or to be assembled if it has finished.
+Snapshot = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What all members share."""
+
+    features: Features
+    goal: TargetEncoding
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class MemberPlan:
+    recipe: Hyperparameters
+    folds: tuple[int, ...]  # The rows to hold out.
+    seed: int
+    seconds: float  # The schedule is shortened if it would take longer.
+
+
+@dataclass(frozen=True)
+class Trained:
+    member: Member
+    held_out: Part
+    predictions: Array  # For the held-out rows, each from a checkpoint that other rows chose.
+    losses: Array  # The training and validation loss at each checkpoint.
+    best_checkpoint: int  # 0 is the untrained network, which predicts the average.
+
+
+def train_member(
+    work: TrainingSet,
+    plan: MemberPlan,
+    start: Snapshot | None = None,
+    report: Callable[[Snapshot], None] = lambda _: None,
+) -> Snapshot:
+    """`report` gets the state after each stage, and must copy what it keeps."""
+    recipe, random = plan.recipe, np.random.default_rng(plan.seed)
+    embedding = work.features.new_embedding(random, recipe.frequency)
+    network = _new_network(work, plan, embedding, random)
+    segments = _segments(recipe, network.architecture, embedding)
+    decay = segments["decay"].copy()
+
+    per_checkpoint = math.ceil(recipe.steps / CHECKPOINTS)
+    stages = math.ceil(per_checkpoint * recipe.batch_size * len(network.parameters) / _MULTIPLIES_PER_STAGE)
+    steps = math.ceil(per_checkpoint / stages)
+    order = np.zeros(steps * recipe.batch_size, np.int64)
+    optimizer_state = OptimizerState.fresh(network, Shuffler.seeded(plan.seed))
+    data, refill = work.rows.feed(plan.folds, order, optimizer_state.shuffler)
+    best = _BestCheckpoint(network, embedding, work.rows.held_out(plan.folds), work.goal)
+    state = {
+        "parameters": network.parameters,
+        "moments": optimizer_state.moments,
+        "done": np.zeros(1),
+        "stages": np.zeros(1, int),
+    }
+    state |= best.state
+    for name, array in (start or {}).items():
+        state[name][:] = array
+    taken = int(state["stages"][0])
+    optimizer_state.steps = taken * steps
+    for _ in range(taken):  # Dealing the same rows again is simpler than saving the sampler.
+        refill()
+
+    optimizer = Adam(recipe.rate, beta2=_BETA2)
+    with Descent(
+        optimizer,
+        optimizer_state,
+        data._replace(embedding=embedding),
+        order,
+        recipe.batch_size,
+        {},
+        1,
+        segments,
+    ) as descent:
+        for begin, end in _stages(stages * CHECKPOINTS - taken, float(state["done"][0]), plan.seconds):
+            done = begin + (end - begin) * (np.arange(steps) + 0.5) / steps
+            fade = 0.5 + 0.5 * math.cos(2 * math.pi * max(done.mean() - 0.5, 0.0))  # Over the second half.
+            descent.job["dropout"], segments["decay"] = recipe.dropout * fade, decay * fade
+            refill()
+            loss = descent.run_epoch(recipe.rate * np.minimum(done / _WARM_UP, 1 - done))
+            if passed := range(_checkpoint(begin) + 1, _checkpoint(end) + 1):
+                best.look(passed, loss)
+            state["done"][0], state["stages"][0] = end, state["stages"][0] + 1
+            report(state)
+    return state
+
+
+def assemble_member(work: TrainingSet, plan: MemberPlan, final: Snapshot) -> Trained:
+    network = Network.blank(_architecture(work, plan.recipe), plan.seed)
+    network.parameters[:] = final["best_parameters"]
+    member, held_out = Member(network, final["best_tables"]), work.rows.held_out(plan.folds)
+    return Trained(
+        member, held_out, final["predictions"], final["losses"][1:], int(final["best_checkpoint"][0])
+    )
+
+
+def _checkpoint(done: float) -> int:
+    return int(done * CHECKPOINTS + 1e-9)
+
+
+def _stages(count: int, done: float, seconds: float) -> Iterator[tuple[float, float]]:
+    """Cut the rest of the schedule, up to 1, into `count` stages, or into fewer if time runs short."""
+    started, taken = time.perf_counter(), 0
+    while done < 1:
+        spent, left = time.perf_counter() - started, count - taken
+        if taken and seconds < math.inf:
+            left = min(left, int((seconds - spent) * taken / spent))
+        begin, done, taken = done, 1.0 if left <= 1 else done + (1 - done) / left, taken + 1
+        yield begin, done
+
+
+def _architecture(work: TrainingSet, recipe: Hyperparameters) -> Architecture:
+    sizes = work.features.inputs, *recipe.hidden, len(work.goal.prior)
+    return design(sizes, recipe.activation, work.goal.loss, "float32")
+
+
+def _new_network(
+    work: TrainingSet, plan: MemberPlan, embedding: Embedding, random: np.random.Generator
+) -> Network:
+    net = replace(_architecture(work, plan.recipe), embedding_size=count_parameters(embedding))
+    network = Network.blank(net, plan.seed)
+    gains = slice(net.layers_size + embedding.tables.size, net.layers_size + net.embedding_size)
+    network.parameters[gains] = 1.0
+    for weights, biases in zip(network.weights[:-1], network.biases, strict=False):
+        weights[:] = random.normal(0, _WEIGHT_SCALE / math.sqrt(len(weights)), weights.shape)
+        biases[:] = random.normal(0, _BIAS_SCALE, len(biases))
+    network.biases[-1] = work.goal.prior
+    return network
+
+
+def _segments(recipe: Hyperparameters, net: Architecture, embedding: Embedding) -> Array:
+    weights, biases = net.spans
+    gains = net.layers_size + embedding.tables.size
+    factors = _FIRST_LAYER_RATE, *[1.0] * (len(weights) - 2), _LAST_LAYER_RATE
+    runs = [
+        *(
+            (span.start, span.stop, factor / math.sqrt(inputs), recipe.decay)
+            for span, factor, inputs in zip(weights, factors, net.sizes, strict=False)
+        ),
+        (biases[0].start, net.layers_size, _BIAS_RATE, 0.0),
+        (net.layers_size, gains, recipe.embedding_rate, recipe.embedding_decay),
+        (gains, net.flat_size, _GAIN_RATE, _GAIN_DECAY),
+    ]
+    return np.array([(start, stop, 0, 0, rate, decay) for start, stop, rate, decay in runs], SEGMENT)
+
+
+class _BestCheckpoint:
+    """Keeps the checkpoint that is best on the held-out rows and, for each side of them, the other side's choice."""
+
+    def __init__(self, network: Network, embedding: Embedding, held_out: Part, goal: TargetEncoding) -> None:
+        self._network, self._embedding, self._held_out, self._goal = network, embedding, held_out, goal
+        self._data: Data = held_out.data._replace(embedding=embedding)
+        self.state: Snapshot = {
+            "best_parameters": np.zeros(network.architecture.layers_size, np.float32),
+            "best_tables": np.zeros_like(embedding.tables),
+            "best_checkpoint": np.zeros(1, int),
+            "least_errors": np.full(3, np.inf),  # On each side, and on both.
+            "predictions": np.zeros((len(held_out.sides), network.sizes[-1]), np.float32),
+            "losses": np.zeros((CHECKPOINTS + 1, 2)),
+        }
+        self.look(range(1), 0.0)
+
+    def look(self, checkpoints: range, training_loss: float) -> None:
+        net, sides, state = self._network, self._held_out.sides, self.state
+        outputs, loss = infer(net.architecture, net.parameters, self._data, n_jobs=1)
+        state["losses"][checkpoints] = training_loss, loss
+        errors = self._data.row_weights() * self._goal.stopping_error(outputs, self._data.targets)
+        totals = np.append(np.bincount(sides, errors, minlength=2), errors.sum())
+        is_better = totals <= state["least_errors"]
+        state["least_errors"][is_better] = totals[is_better]
+        np.copyto(state["predictions"], outputs, where=is_better[1 - sides, None])
+        if is_better[2]:
+            state["best_parameters"][:] = net.parameters[: net.architecture.layers_size]
+            state["best_tables"][:], state["best_checkpoint"][0] = self._embedding.tables, checkpoints[-1]

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from evaluation.commands import run, saved
+
+import glassnet
+from glassnet.errors import GlassnetError
+
+
+def test_a_table_model(species_model):
+    text, data = run("inspect", species_model).out, run("inspect", species_model, "--json").data
+    for fact in (
+        "classification of 'species'",
+        "'Biscoe', 'Dream'",
+        "32.1 to 59.6",
+        "checkpoints kept",
+        "fast",
+    ):
+        assert fact in text
+    model = glassnet.load(species_model)
+    assert data["classes"] == model.classes_.tolist()
+    assert len(data["networks"]) == model.n_members_
+    assert data["training"]["scores"] == model.held_out_scores_
+
+
+def test_neurons(tmp_path):
+    network = glassnet.Network([2, 3, 1], "tanh", seed=0)
+    path = saved(tmp_path, network)
+    assert network.neurons() in run("inspect", path, "--neurons").out
+    assert "neuron 0" not in run("inspect", path).out
+    data = run("inspect", path, "--neurons", "--json").data
+    assert data["parameters"] == 13
+    np.testing.assert_array_equal(data["neurons"][0]["weights"], network.weights[0].T)
+
+
+def test_members(species_model):
+    first, second = (run("inspect", species_model, "--neurons", "--member", n, "--json").data for n in (0, 1))
+    assert first["neurons"] != second["neurons"]
+    with pytest.raises(GlassnetError, match="no member 99"):
+        run("inspect", species_model, "--neurons", "--member", 99)
+
+
+def test_a_polynomial_shows_its_equation(tmp_path):
+    x = np.arange(9.0)[:, None]
+    model = glassnet.PolynomialRegressor(2).fit(x, 1 + x[:, 0] ** 2)
+    assert model.equation() in run("inspect", saved(tmp_path, model)).out

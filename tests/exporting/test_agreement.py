@@ -1,0 +1,122 @@
+"""Both formats give glassnet's own answers, for every kind of model."""
+
+import numpy as np
+import polars as pl
+import pytest
+from exporting.runners import disagreement
+from typer.testing import CliRunner
+
+import glassnet
+from glassnet.cli.app import app
+from glassnet.engine.activations import ACTIVATIONS
+from glassnet.engine.losses import LOSSES
+from glassnet.exporting import c_operations, onnx_operations
+from glassnet.model.operations import PARTS, Ensemble, Member, OneHot, Rescale, Standardise, Trend
+from glassnet.persistence import describe
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+X = np.random.default_rng(0).normal(size=(200, 3))
+
+
+@pytest.fixture
+def assert_agrees(run):
+    def check(model, rows, tolerance=1e-4):
+        assert disagreement(model, rows, run(model, rows)) < tolerance
+
+    return check
+
+
+@pytest.mark.parametrize("exporter", [c_operations, onnx_operations])
+def test_every_operation_has_an_exporter(exporter):
+    assert set(exporter.OPERATIONS) == set(PARTS) - {Member}
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("float64", 1e-10)])
+@pytest.mark.parametrize("loss", LOSSES[:4])
+def test_every_activation_and_output_link(assert_agrees, loss, dtype, tolerance):
+    sizes = [3, *range(9, 9 + len(ACTIVATIONS)), 3]
+    net = glassnet.Network(sizes, ACTIVATIONS, loss, seed=0, dtype=dtype, initial_scale=0.6)
+    net.biases = [np.linspace(-0.3, 0.4, size) for size in sizes[1:]]
+    assert_agrees(net, X, tolerance)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "binary_cross_entropy"])
+def test_the_smallest_network(assert_agrees, loss):
+    assert_agrees(glassnet.Network([1, 1], loss=loss, seed=0), X[:, :1])
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+def test_scaling_keeps_the_digits_of_large_offsets(assert_agrees, loss):
+    rows = X * [1e-2, 1e3, 1] + [1e5, 1.7e9, 0]
+    model = glassnet.MLPRegressor(loss, max_iter=20, random_state=0).fit(rows, 1e6 * np.exp(X[:, :2]))
+    assert describe(model).all(Standardise)
+    assert describe(model).all(Rescale)
+    assert_agrees(model, rows)
+
+
+def test_shifts_too_small_for_float32(assert_agrees):
+    x = 1e-58 + 1e-60 * X[:, :1]
+    assert_agrees(glassnet.MLPRegressor(max_iter=20, random_state=0).fit(x, x[:, 0]), x)
+
+
+def test_float32_data_with_names(assert_agrees):
+    frame = pl.DataFrame((1e3 * X).astype(np.float32), schema=["a", "b", "c"])
+    assert_agrees(glassnet.MLPRegressor(max_iter=20, random_state=0).fit(frame, 1e3 * X[:, 0]), frame)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [X[:, 0] > 0, 10 * X.argmax(axis=1), X.argmax(axis=1) - 1.0, np.where(X[:, 0] > 0, "é", "no"), X > 0],
+    ids=["booleans", "integers", "floats", "text", "multilabel"],
+)
+def test_labels_keep_their_type(assert_agrees, labels):
+    assert_agrees(glassnet.MLPClassifier(max_iter=20, random_state=0).fit(X, labels), X)
+
+
+def test_a_single_class(run):
+    model = glassnet.MLPClassifier(max_iter=2, random_state=0).fit(X, ["only"] * len(X))
+    assert set(run(model, X)[0]) == {"only"}
+
+
+@pytest.mark.parametrize("degree", [1, 25])
+def test_a_polynomial_far_from_zero(assert_agrees, degree):
+    x = np.linspace(1e6, 1e6 + 1, 200)[:, None]
+    assert_agrees(glassnet.PolynomialRegressor(degree).fit(x, np.sin(20 * x[:, 0])), x + 0.001, 1e-9)
+
+
+def test_a_polynomial_of_several_columns(assert_agrees):
+    assert_agrees(glassnet.PolynomialRegressor(3).fit(X, np.sin(X[:, :2])), 2 * X, 1e-9)
+
+
+def test_a_table_regressor(assert_agrees, regressor, new_rows):
+    assert describe(regressor).all(Trend)
+    assert describe(regressor).find(Ensemble).features["period"].any()
+    assert_agrees(regressor, new_rows)
+
+
+def test_a_table_classifier(assert_agrees, classifier, new_rows):
+    assert_agrees(classifier, new_rows)
+
+
+def test_a_table_of_categories_alone(assert_agrees, shop, new_rows):
+    columns = "city", pl.col("member").replace_strict({True: "gold", False: "guest"})
+    model = glassnet.TableClassifier("fast", random_state=0).fit(shop[0].select(columns), shop[1] > 1)
+    assert_agrees(model, new_rows.select(columns))
+
+
+def test_unnamed_columns_keep_their_places_when_one_is_left_out(assert_agrees):
+    rows = np.column_stack([np.ones(len(X)), np.where(X > 2, np.nan, X)])
+    model = glassnet.TableRegressor("fast", random_state=0).fit(rows, X[:, 0] + X[:, 2])
+    assert list(model.left_out_) == ["#1"]
+    assert_agrees(model, 2 * rows)
+
+
+def test_one_hot_columns_from_the_command_line(assert_agrees, shop, new_rows, tmp_path):
+    table, saved = tmp_path / "shop.parquet", tmp_path / "shop.glassnet"
+    shop[0].with_columns(price=shop[1]).write_parquet(table)
+    options = ["--target", "price", "--model", "mlp", "--epochs", "10", "--out", str(saved)]
+    CliRunner().invoke(app, ["fit", str(table), *options], catch_exceptions=False)
+    model = glassnet.load(saved)
+    assert describe(model).all(OneHot)
+    assert_agrees(model, new_rows)
