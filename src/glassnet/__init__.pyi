@@ -1,4 +1,6 @@
+from . import datasets as datasets
 from . import plot as plot
+from .errors import DataWarning as DataWarning
 from .errors import DivergenceError as DivergenceError
 from .errors import GlassnetError as GlassnetError
 from .errors import ModelFileError as ModelFileError
@@ -18,3 +20,7 @@ from .training.loop import History as History
 from .training.loop import train as train
 from .training.optimizers import SGD as SGD
 from .training.optimizers import Adam as Adam
+from .workflow.evaluating import evaluate as evaluate
+from .workflow.fitting import fit as fit
+from .workflow.inspecting import inspect as inspect
+from .workflow.predicting import predict as predict

@@ -61,7 +61,8 @@ FUNCTION = Rule("a function", callable)
 POSITIVE, NOT_NEGATIVE, SHARE = number(0, ends="()"), number(0), number(0, 1)
 SEED = NONE | whole(0, 2**32 - 1)
 RANDOM_STATE = SEED | Rule("a RandomState", lambda x: isinstance(x, np.random.RandomState))
-N_JOBS = NONE | Rule("a whole number other than 0", lambda x: isinstance(x, Integral) and x != 0)
+THREADS = Rule("a whole number other than 0", lambda x: isinstance(x, Integral) and x != 0)
+N_JOBS = NONE | THREADS
 
 
 def check_settings(owner: str, values: dict[str, Any], **rules: Rule) -> None:
@@ -70,6 +71,12 @@ def check_settings(owner: str, values: dict[str, Any], **rules: Rule) -> None:
             raise SettingError(
                 f"The {name!r} parameter of {owner} must be {rule.description}. Got {values[name]!r} instead."
             )
+
+
+def check_option(name: str, value: Any, rule: Rule) -> None:
+    """For an option of a command. None leaves it at its default."""
+    if value is not None and not rule.accepts(value):
+        raise SettingError(f"`{name}` must be {rule.description}, not {value!r}.")
 
 
 def as_numbers(values: Any, name: str, dtype: Any = "float64") -> NDArray[Any]:

@@ -69,11 +69,12 @@ class _Call:
 
 
 @contextmanager
-def connected(address: str | None) -> Iterator[Cluster | None]:
-    if address is None:
-        yield None
+def connected(address: Any) -> Iterator[Cluster | None]:
+    """Take a scheduler's address, or a Dask client. With None, joblib's backend decides."""
+    if not isinstance(address, str):
+        yield joblib_cluster() if address is None else Cluster(address)
         return
-    with needing_extra("cluster", "--cluster"):
+    with needing_extra("cluster", "`cluster`"):
         from distributed import Client
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)

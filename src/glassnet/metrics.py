@@ -1,4 +1,8 @@
-"""The scores that `fit` prints. They are written here because importing scikit-learn's would double its start-up."""
+"""Each score, once. They equal scikit-learn's, whose import would double the start-up of `glassnet fit`.
+
+Outputs are (rows, targets) values or (rows, classes) probabilities. Targets are values, or (rows, 1) class numbers.
+A score that the rows leave undefined is NaN.
+"""
 
 import math
 
@@ -13,51 +17,112 @@ _LEAST_PROBABILITY = 1e-7  # float32 rounds anything closer to 1.
 
 
 def row_scores(outputs: Array, targets: Array, is_classifier: bool) -> dict[str, Array]:
-    """Each row's part in the scores, which are all means over rows. For classes, `targets` holds class numbers."""
+    """Each row's part in the scores that are means over rows, with a column for each target."""
     if not is_classifier:
         errors = outputs.astype(float) - targets
-        return {
-            "squared_error": np.mean(errors**2, axis=1),
-            "absolute_error": np.mean(np.abs(errors), axis=1),
-        }
-    probabilities, truth = class_probabilities(outputs.astype(float)), targets[:, 0].astype(int)
-    of_truth = probabilities[np.arange(len(truth)), truth]
+        return {"squared_error": errors**2, "absolute_error": np.abs(errors)}
+    probabilities, truth = class_probabilities(outputs.astype(float)), targets.astype(int)
+    of_truth = np.take_along_axis(probabilities, truth, axis=1)
     return {
-        "squared_error": np.einsum("rc,rc->r", probabilities, probabilities) - 2 * of_truth + 1,
-        "accuracy": (probabilities.argmax(axis=1) == truth) * 1.0,
+        "squared_error": np.einsum("rc,rc->r", probabilities, probabilities)[:, None] - 2 * of_truth + 1,
+        "accuracy": (probabilities.argmax(axis=1)[:, None] == truth) * 1.0,
         "log_loss": -np.log(np.maximum(of_truth, _LEAST_PROBABILITY)),
     }
 
 
-def baseline_outputs(targets: Array, weights: Array | None, classes: int) -> Array:
-    """What a model that ignores its inputs would say: the mean, or how common each class is."""
-    if not classes:
-        return np.average(targets, axis=0, weights=weights)
-    counts = np.bincount(targets[:, 0].astype(int), weights, minlength=classes)
-    return counts / counts.sum()
+class Totals:
+    """Weighted sums of `row_scores`, so that rows can be scored a part at a time."""
+
+    def __init__(self) -> None:
+        self._weight, self._sums = 0.0, dict[str, Array]()
+        self._origin: Array | None = None  # The variance is summed about the first row, against cancellation.
+
+    def add(self, by_row: dict[str, Array], targets: Array, weights: Array | None = None) -> "Totals":
+        weights = np.ones(len(targets)) if weights is None else weights.astype(float)
+        self._origin = targets[0].astype(float) if self._origin is None else self._origin
+        offsets = targets - self._origin
+        self._weight += weights.sum()
+        for name, values in (by_row | {"offset": offsets, "squared_offset": offsets**2}).items():
+            self._sums[name] = self._sums.get(name, 0.0) + np.einsum("r,rt->t", weights, values)
+        return self
+
+    def scores(self, targets: slice = slice(None), undefined_r2: float | None = math.nan) -> Scores:
+        """R² is the mean of the targets' own, so that their units do not matter."""
+        means = {name: total[targets] / self._weight for name, total in self._sums.items()}
+        error = np.maximum(means["squared_error"], 0.0)
+        if "accuracy" in means:
+            accuracy, log_loss = means["accuracy"].clip(0, 1).item(), means["log_loss"].item()
+            return {"accuracy": accuracy, "log_loss": log_loss, "brier": error.item()}
+        variance = means["squared_offset"] - means["offset"] ** 2
+        r2 = float(np.mean(1 - np.divide(error, variance, out=(error > 0) * 1.0, where=variance > 0)))
+        return {
+            "rmse": math.sqrt(error.mean()),
+            "mae": max(float(means["absolute_error"].mean()), 0.0),
+            "r2": r2 if variance.any() or undefined_r2 is None else undefined_r2,
+        }
 
 
-def summarise(by_row: dict[str, Array], targets: Array, weights: Array, trivial: Array) -> dict[str, Scores]:
-    """The model's scores, and those of the `trivial` outputs on the same rows."""
-    is_classifier = "accuracy" in by_row
-    baseline = row_scores(np.broadcast_to(trivial, (len(targets), len(trivial))), targets, is_classifier)
-    summary = {}
-    for name, rows in ("model", by_row), ("baseline", baseline):
-        mean = {key: max(float(np.average(values, weights=weights)), 0.0) for key, values in rows.items()}
-        if is_classifier:
-            summary[name] = {
-                "accuracy": min(mean["accuracy"], 1.0),
-                "log_loss": mean["log_loss"],
-                "brier": mean["squared_error"],
-            }
+def score(outputs: Array, targets: Array, is_classifier: bool, weights: Array | None = None) -> Scores:
+    return Totals().add(row_scores(outputs, targets, is_classifier), targets, weights).scores()
+
+
+def r2(outputs: Array, targets: Array, weights: Array | None = None) -> float:
+    """A constant target scores 1 if it is predicted exactly, and otherwise 0."""
+    return Totals().add(row_scores(outputs, targets, False), targets, weights).scores(undefined_r2=None)["r2"]
+
+
+def accuracy(decided: Array, actual: Array, weights: Array | None = None) -> float:
+    """The share of rows whose every label is right."""
+    right = decided.reshape(len(decided), -1) == actual.reshape(len(actual), -1)
+    return float(np.average(right.all(axis=1), weights=weights))
+
+
+def squared_error(scores: Scores) -> float:
+    """The one measure that every task has: the Brier score is the squared error of probabilities."""
+    return scores["brier"] if "brier" in scores else scores["rmse"] * scores["rmse"]
+
+
+def roc_auc(probabilities: Array, is_positive: Array, weights: Array) -> float:
+    """The chance that a positive row outranks a negative one. A tie counts as half."""
+    ranks = np.unique(probabilities, return_inverse=True)[1]
+    positives, negatives = (
+        np.bincount(ranks, weights * is_positive),
+        np.bincount(ranks, weights * ~is_positive),
+    )
+    pairs = positives.sum() * negatives.sum()
+    return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else math.nan
+
+
+def confusion(actual: Array, predicted: Array, classes: int, weights: Array | None = None) -> Array:
+    """The rows, or their weight, by actual class and then by predicted class."""
+    return np.bincount(actual * classes + predicted, weights, classes**2).reshape(classes, classes)
+
+
+def by_class(confusion: Array) -> dict[str, Array]:
+    right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        return {
+            "precision": right / predicted,
+            "recall": right / actual,
+            "f1": 2 * right / (actual + predicted),
+        }
+
+
+class Baseline:
+    """What a model that ignores its inputs would say: the mean, or with `classes` how common each one is."""
+
+    def __init__(self, classes: int = 0) -> None:
+        self._classes, self._sums, self._weight = classes, np.zeros(1), 0.0
+
+    def add(self, targets: Array, weights: Array | None = None) -> "Baseline":
+        weights = np.ones(len(targets)) if weights is None else weights
+        if self._classes:
+            self._sums = self._sums + np.bincount(targets[:, 0].astype(int), weights, self._classes)
         else:
-            variance = np.average(
-                (targets - baseline_outputs(targets, weights, 0)) ** 2, axis=0, weights=weights
-            ).mean()
-            r2 = 1 - mean["squared_error"] / variance if variance else float(not mean["squared_error"])
-            summary[name] = {
-                "rmse": math.sqrt(mean["squared_error"]),
-                "mae": mean["absolute_error"],
-                "r2": float(r2),
-            }
-    return summary
+            self._sums = self._sums + np.einsum("r,rt->t", weights, targets)
+        self._weight += weights.sum()
+        return self
+
+    @property
+    def outputs(self) -> Array:
+        return self._sums / self._weight

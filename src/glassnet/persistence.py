@@ -1,42 +1,102 @@
 """`save` and `load`: between users' model objects and the model file."""
 
 import os
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 import glassnet
 from glassnet.errors import GlassnetError
-from glassnet.model.fitted import FittedModel, Task, numbered_columns
+from glassnet.model.columns import Column, numbered_names
+from glassnet.model.fitted import FittedModel, Task
 from glassnet.model.operations import Dense
 from glassnet.network import Network
 from glassnet.storage.model_file import MALFORMED, damaged, read_model, write_model
 
+Location = str | os.PathLike[str]
+Model: TypeAlias = """(
+    Network | glassnet.MLPClassifier | glassnet.MLPRegressor | glassnet.PolynomialRegressor
+    | glassnet.TableClassifier | glassnet.TableRegressor
+)"""
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator or a Network to one file. An earlier file there stays whole if this fails."""
+
+def save(model: Model, path: Location) -> None:
+    """Write a model to one file. An earlier file there stays whole if this fails.
+
+    Parameters
+    ----------
+    model : a fitted estimator, or a Network
+    path : str or path
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> glassnet.save(glassnet.Network([2, 3, 1]), "net.glassnet")
+    """
     write_model(describe(model), path)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Return the estimator or Network that was saved. Raise ModelFileError for any other file."""
+def load(path: Location) -> Model:
+    """Read a model file. It runs no code. Any other file raises ModelFileError.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    The kind of estimator, or the Network, that was saved.
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> glassnet.save(glassnet.Network([2, 3, 1]), "net.glassnet")
+    >>> glassnet.load("net.glassnet").sizes
+    (2, 3, 1)
+    """
     model = read_model(path)
     try:
-        if model.estimator == "Network":
-            return model.find(Dense).network
-        return getattr(glassnet, model.estimator)._from_description(model)
+        return as_object(model)
     except MALFORMED as error:
         raise damaged(path, error) from None
 
 
-def export(model: Any, path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Write a model as ONNX or as C, by the suffix of `path`. Return the files written and the memory needed."""
+def export(model: "Model | Location", path: Location) -> dict[str, Any]:
+    """Write a model, with its preprocessing, as ONNX or as C.
+
+    Parameters
+    ----------
+    model : a fitted estimator, a Network, or the path of a model file
+    path : str or path
+        It ends in .onnx, or in .c, which gets a .h beside it.
+
+    Returns
+    -------
+    dict
+        The "files" written. For C, also the "prefix" of its names, "flash_bytes" and "ram_bytes".
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> glassnet.export(glassnet.Network([2, 3, 1]), "net.c")["files"]
+    ['net.c', 'net.h']
+    """
     from glassnet.exporting import export_model
 
     return export_model(describe(model), path)
 
 
+def as_object(model: FittedModel) -> Model:
+    """The estimator or Network that a description stands for."""
+    if model.family == "network":
+        return model.find(Dense).network
+    return getattr(glassnet, model.class_name)._from_description(model)
+
+
 def describe(model: Any) -> FittedModel:
+    """Take a fitted estimator, a Network, or the path of a model file."""
+    if isinstance(model, str | os.PathLike):
+        return read_model(model)
     if isinstance(model, Network):
         outputs = model.sizes[-1]
         task: Task = "classification" if model.is_classifier else "regression"
@@ -44,7 +104,11 @@ def describe(model: Any) -> FittedModel:
             task = "multilabel"
         classes = np.arange(max(outputs, 2)) if model.is_classifier else None
         return FittedModel(
-            "Network", task, numbered_columns(model.sizes[0]), (Dense(model),), classes=classes
+            "network",
+            task,
+            tuple(map(Column, numbered_names(model.sizes[0]))),
+            (Dense(model),),
+            classes=classes,
         )
     if not hasattr(model, "_describe"):
         raise GlassnetError(f"Expected a glassnet estimator or Network, but got {type(model).__name__}.")

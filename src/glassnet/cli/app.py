@@ -1,65 +1,46 @@
-"""The commands and their options. Each imports its work when it runs, so that --help stays quick."""
+"""The commands. Each imports its work when it runs, so that --help stays quick."""
 
 import signal
 import sys
-from enum import StrEnum
+import threading
 from pathlib import Path
-from typing import Annotated, Any
+from time import perf_counter, sleep
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
+import glassnet
+from glassnet.cli.console import answer, tell, telling_all
+from glassnet.cli.lessons import lesson
+from glassnet.cli.options import (
+    Cluster,
+    Dates,
+    Decimal,
+    Drop,
+    Encoding,
+    Header,
+    Jobs,
+    Json,
+    Memory,
+    Missing,
+    ModelFile,
+    Report,
+    Seed,
+    Separator,
+    Sheet,
+    TableFile,
+    TaskChoice,
+    Types,
+    declared_types,
+    layer_sizes,
+)
+from glassnet.errors import GlassnetError, needing_extra
+from glassnet.text import count
+
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-lesson = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Run one of the three worked examples."
-)
-
-
-class Task(StrEnum):
-    classification = "classification"
-    regression = "regression"
-
-
-class Model(StrEnum):
-    table = "table"
-    mlp = "mlp"
-    polynomial = "polynomial"
-
-
-class Preset(StrEnum):
-    fast = "fast"
-    default = "default"
-    best = "best"
-
-
-TableFile = Annotated[str, Argument(metavar="FILE", help="A CSV, TSV, Parquet or xlsx file, or - for stdin.")]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report, as one page.")]
-Memory = Annotated[
-    str | None,
-    Option(metavar="SIZE", help="Such as 2GB. A larger table is read in pieces.  [default: half of all]"),
-]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to spread the work over.")]
-Jobs = Annotated[int | None, Option(help="The most threads to use.  [default: every core]")]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1)]
-
-# How to read a file. Whatever is not given is worked out from the file itself.
-Separator = Annotated[str | None, Option(help="One character, or tab or space.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
-Encoding = Annotated[str | None, Option(help="If it is not UTF-8, UTF-16 or Windows-1252.")]
-Header = Annotated[int | None, Option(metavar="LINE", help="The header's line, or 0 if there is none.")]
-Missing = Annotated[
-    list[str] | None, Option(metavar="MARKER", help="Also means missing, such as -200. Repeatable.")
-]
-Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")]
-Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
-Types = Annotated[
-    list[str] | None, Option("--type", metavar="COLUMN=KIND", help="number, category, boolean, date or time.")
-]
-Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or position.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -72,11 +53,13 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def options(
+    context: typer.Context,
     version: Annotated[
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Small neural networks, fast on a CPU and open to inspection."""
+    context.with_resource(telling_all())
 
 
 @app.command()
@@ -87,11 +70,14 @@ def fit(
         Option(metavar="COLUMN", help="What to predict, by name or position. Repeatable for numbers."),
     ],
     out: Annotated[Path | None, Option(metavar="MODEL", help="Where to save the model.")] = None,
-    task: Annotated[Task | None, Option(help="By default, worked out from the target.")] = None,
+    task: TaskChoice = None,
     model: Annotated[
-        Model, Option(help="An ensemble with nothing to set, one plain network, or a polynomial.")
-    ] = Model.table,
-    preset: Annotated[Preset | None, Option(help="For table: time against accuracy.")] = None,
+        Literal["table", "mlp", "polynomial"],
+        Option(help="An ensemble with nothing to set, one plain network, or a polynomial."),
+    ] = "table",
+    preset: Annotated[
+        Literal["fast", "default", "best"] | None, Option(help="For table: time against accuracy.")
+    ] = None,
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", help="For table: shorten training to fit.")
     ] = None,
@@ -136,7 +122,58 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Train on a table, and score on rows that training did not see."""
-    _run("fit", locals())
+    from glassnet.evaluation import score_tables
+    from glassnet.tables.reading import ReadOptions
+    from glassnet.workflow.fitting import fit_model
+    from glassnet.workflow.roles import Roles
+    from glassnet.workflow.settings import ModelSettings
+    from glassnet.workflow.sources import Source
+
+    _wake_for_ctrl_c()
+    started, sizes = perf_counter(), None if layers is None else layer_sizes(layers)
+    settings = ModelSettings(
+        model,
+        preset,
+        time_limit,
+        degree,
+        sizes,
+        activation,
+        solver,
+        epochs,
+        learning_rate,
+        batch_size,
+        seed,
+        jobs,
+    )
+    reading = ReadOptions(
+        separator, decimal, encoding, header, missing, declared_types(types), drop, sheet, dates
+    )
+    roles = Roles(tuple(target), task, weight, groups, time)
+    fitted = fit_model(
+        Source(file, reading, memory), roles, settings, validation, out, report, cluster, resume
+    )
+    assert fitted.origin and fitted.held_out
+    lines = [str(score_tables.overall(fitted.held_out, "unseen row"))]
+    result: dict[str, Any] = {
+        "task": fitted.task,
+        "targets": fitted.target_names,
+        "classes": fitted.classes,
+        "model": out,
+        "seed": seed,
+        "rows": fitted.origin.rows,
+        "scored_rows": fitted.held_out.rows,
+        "left_out": fitted.left_out,
+        "notes": fitted.origin.notes,
+        "scores": fitted.held_out.model,
+        "baseline": fitted.held_out.baseline,
+        "seconds": round(perf_counter() - started, 2),
+    }
+    if model == "polynomial":
+        polynomial = glassnet.PolynomialRegressor._from_description(fitted)
+        lines.insert(0, polynomial.equation())
+        result |= {"equation": lines[0], "intercept": polynomial.intercept_, "coefficients": polynomial.coef_}
+    answer("\n".join(lines), result, as_json)
+    tell(f"Saved the model to {out}." if out else "The model was not saved. Give --out MODEL to keep it.")
 
 
 @app.command()
@@ -167,7 +204,21 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Write one prediction for each row of a table, in order."""
-    _run("predict", locals())
+    from glassnet.tables.reading import ReadOptions
+    from glassnet.workflow.predicting import Wanted, predict_table
+    from glassnet.workflow.sources import Source
+
+    _wake_for_ctrl_c()
+    source = Source(
+        file, ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates), memory
+    )
+    wanted = Wanted(keep or (), keep_all, probabilities, interval)
+    frame, novelty = predict_table(model, source, wanted, out or (None if as_json else "-"), cluster, jobs)
+    if as_json:
+        listed: dict[str, Any] = {"out": out} if frame is None else frame.to_dict(as_series=False)
+        answer("", {"rows": novelty.rows, "far_outside": novelty.far_rows} | listed, as_json)
+    if out:
+        tell(f"Wrote {count(novelty.rows, 'prediction')} to {out}.")
 
 
 @app.command()
@@ -178,6 +229,7 @@ def evaluate(
         list[str] | None, Option(metavar="COLUMN", help="By default, the one trained on.")
     ] = None,
     report: Report = None,
+    memory: Memory = None,
     jobs: Jobs = None,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -189,7 +241,25 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a model on a table that has the true answers."""
-    _run("evaluate", locals())
+    from glassnet import evaluate
+
+    _wake_for_ctrl_c()
+    result = evaluate(
+        model,
+        file,
+        target=target,
+        report=report,
+        memory=memory,
+        jobs=jobs,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        header=header,
+        missing=missing or (),
+        dates=dates,
+        sheet=sheet,
+    )
+    answer(str(result), result.as_dict(), as_json)
 
 
 @app.command()
@@ -200,7 +270,8 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Describe a model: its columns, layers, settings and training."""
-    _run("inspect", locals())
+    result = glassnet.inspect(model, neurons=neurons, member=member)
+    answer("" if as_json else str(result), result.as_dict(), as_json)
 
 
 @app.command()
@@ -210,14 +281,19 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a model as ONNX or C, to run without Python."""
-    _run("export", locals())
+    result = glassnet.export(model, out)
+    text = f"Wrote {' and '.join(result['files'])}."
+    if "prefix" in result:
+        needs = f"{result['flash_bytes']:,} bytes of flash and {result['ram_bytes']:,} bytes of RAM"
+        text += f"\nCall {result['prefix']}_predict. It needs up to {needs}."
+    answer(text, result, as_json)
 
 
 @app.command()
 def play(
     file: Annotated[str | None, Argument(metavar="[FILE]", help="A table of your own to play with.")] = None,
     target: Annotated[str | None, Option(metavar="COLUMN", help="What to predict in FILE.")] = None,
-    task: Annotated[Task | None, Option(help="By default, worked out from the target.")] = None,
+    task: TaskChoice = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
     drop: Drop = None,
@@ -231,69 +307,41 @@ def play(
     sheet: Sheet = None,
 ) -> None:
     """Watch a network learn, and walk through its steps, in your browser."""
-    _run("play", locals())
+    import webbrowser
 
+    with needing_extra("play", "The playground"):
+        from glassnet.playground.server import serving
+    from glassnet.playground.own_table import OwnTable
+    from glassnet.playground.problems import BUILT_IN
 
-Epochs = Annotated[int, Option(min=1, max=1_000_000)]
-Plots = Annotated[Path | None, Option(metavar="FOLDER", help="Draw the plots, and save them here.")]
-
-
-@lesson.command()
-def maclaurin(
-    epochs: Epochs = 1000,
-    learning_rate: float = 0.005,
-    seed: Seed = 3141592,
-    degree: Annotated[int, Option(min=1, max=60)] = 8,
-    out: Plots = None,
-    as_json: Json = False,
-) -> None:
-    """A polynomial learns e^x."""
-    _run("lesson", locals() | {"name": "maclaurin"})
-
-
-@lesson.command()
-def product(
-    epochs: Epochs = 2000,
-    learning_rate: float = 0.01,
-    seed: Seed = 3141592,
-    layers: Annotated[str, Option(help="The hidden layers' sizes.")] = "8,8",
-    reach: Annotated[float, Option("--range", metavar="R", help="Spread the grid over [-R, R].")] = 1.0,
-    ordered: Annotated[
-        bool, Option("--ordered-split", help="Split the rows without shuffling them.")
-    ] = False,
-    out: Plots = None,
-    as_json: Json = False,
-) -> None:
-    """A tanh network learns to multiply."""
-    _run("lesson", locals() | {"name": "product"})
-
-
-@lesson.command()
-def two_layer(
-    epochs: Annotated[int, Option(min=1, max=100_000, help="Passes over the sample.")] = 100,
-    learning_rate: float = 0.1,
-    seed: Seed = 1,
-    mended: Annotated[
-        bool, Option("--mended", help="Decay the rate after each pass, not each batch.")
-    ] = False,
-    fresh_samples: Annotated[
-        bool, Option("--fresh-samples", help="Draw a new sample for each pass.")
-    ] = False,
-    out: Plots = None,
-    as_json: Json = False,
-) -> None:
-    """ReLU and softmax classify a point cloud."""
-    _run("lesson", locals() | {"name": "two_layer"})
+    _wake_for_ctrl_c()
+    given = {
+        "task": task,
+        "drop": drop,
+        "types": declared_types(types) or None,
+        "missing": missing,
+        "dates": dates,
+    }
+    given |= {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
+    options = {name: value for name, value in (given | {"header": header}).items() if value is not None}
+    if file is None and (target is not None or options):
+        raise GlassnetError("Those options describe a table. Name one: glassnet play FILE --target COLUMN.")
+    if file is not None and target is None:
+        raise GlassnetError(f"Say which column of {file} to predict, with --target COLUMN.")
+    own = [] if file is None or target is None else [OwnTable(file, target, **options).as_problem()]
+    with serving([*own, *BUILT_IN], port) as url:
+        answer(url, {}, as_json=False)
+        tell("The playground is running at that address. Press Ctrl-C to stop it.")
+        if browser:  # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        while True:
+            sleep(1)
 
 
 app.add_typer(lesson, name="lesson")
 
 
-def _run(command: str, given: dict[str, Any]) -> None:
-    from argparse import Namespace
-    from importlib import import_module
-
-    module = import_module(f"glassnet.cli.{command}")
-    if sys.platform != "win32":  # Importing Polars makes a wait for input sleep through Ctrl-C.
+def _wake_for_ctrl_c() -> None:
+    """Importing Polars makes a wait for input sleep through Ctrl-C, so call this after the imports."""
+    if sys.platform != "win32":
         signal.siginterrupt(signal.SIGINT, True)
-    module.run(Namespace(**given))

@@ -1,30 +1,74 @@
 """Printing. Text from users' files is shown, never obeyed: control characters cannot reach the terminal."""
 
+import ast
 import json
+import logging
 import math
 import re
+import shlex
 import sys
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from glassnet.errors import DataWarning, LeakageWarning
 
-def _inert(text: str) -> str:
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+_OPTION = re.compile(r"(?<![^\s(])`([a-z_]+)(?:=(.+?))?`(?![^\s.,;:)])")
 
 
 def tell(message: str) -> None:
-    print(_inert(message), file=sys.stderr, flush=True)
-
-
-def tell_notes(notes: Sequence[str], most: int = 12) -> None:
-    for note in notes[:most]:
-        tell(f"Note: {note}")
-    if len(notes) > most:
-        tell(f"Note: {count(len(notes) - most, 'more note')} like these.")
+    print(_inert(_OPTION.sub(_as_flags, message)), file=sys.stderr, flush=True)
 
 
 def answer(text: str, data: dict[str, Any], as_json: bool) -> None:
     print(json.dumps(_as_json(data)) if as_json else _inert(text), flush=True)
+
+
+@contextmanager
+def telling_all() -> Iterator[None]:
+    """Print the library's warnings and its log as plain lines."""
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        is_note = issubclass(category, DataWarning) and category is not LeakageWarning
+        tell(f"{'Note' if is_note else 'Warning'}: {message}")
+
+    log, handler = logging.getLogger("glassnet"), _Teller()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="always", category=DataWarning):
+            warnings.showwarning = show
+            yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+
+
+class _Teller(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+def _as_flags(match: re.Match[str]) -> str:
+    """Respell an option that a message gives as Python does, such as `types={'zip': 'category'}`."""
+    flag = "--type" if match[1] == "types" else f"--{match[1].replace('_', '-')}"
+    try:
+        value = ast.literal_eval(match[2] or "True")
+    except (ValueError, SyntaxError):
+        return match[0]
+    if value is True:
+        return flag
+    if isinstance(value, dict):
+        return " ".join(
+            f"{flag} '" + f"{name}={kind}".replace("'", "'\\''") + "'" for name, kind in value.items()
+        )
+    words = map(str, value if isinstance(value, list) else [value])
+    return " ".join(f"{flag}{'=' if word.startswith('-') else ' '}{shlex.quote(word)}" for word in words)
+
+
+def _inert(text: str) -> str:
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def _as_json(value: Any) -> Any:
@@ -37,19 +81,3 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, int | str) else str(value)
-
-
-def table(rows: Iterable[Sequence[object]], left: int = 1) -> str:
-    """Aligned columns: the first `left` of them to the left, and the rest to the right."""
-    lines = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = [str.ljust if index < left else str.rjust for index in range(len(widths))]
-    return "\n".join(
-        "  "
-        + "   ".join(pad(cell, width) for pad, cell, width in zip(sides, line, widths, strict=True)).rstrip()
-        for line in lines
-    )
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

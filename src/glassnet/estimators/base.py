@@ -3,25 +3,31 @@
 import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassnet import checks
 from glassnet.arrays import Array
-from glassnet.model.fitted import Column, FittedModel, numbered_columns
+from glassnet.model.columns import Column, numbered_names
+from glassnet.model.fitted import Family, FittedModel
+
+if TYPE_CHECKING:
+    from glassnet.tables.predicting import Predictor
 
 FLOATS = np.float64, np.float32
 
 
 class Estimator(BaseEstimator):
     _rules: ClassVar[dict[str, checks.Rule]]
+    _family: ClassVar[Family]
     _model: FittedModel
+    _predictor: "Predictor"  # If it was trained on a table.
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -52,7 +58,9 @@ class Estimator(BaseEstimator):
     def _describe(self) -> FittedModel:
         """The model with its settings. Functions and RandomState objects are code, so they are saved as None."""
         model = self._fitted()
-        settings = {name: value if _is_plain(value) else None for name, value in self.get_params().items()}
+        settings = {
+            name: value if _is_plain(value) else None for name, value in self.get_params(deep=False).items()
+        }
         return dataclasses.replace(model, settings=settings)
 
     @classmethod
@@ -71,17 +79,27 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = np.array([column.name for column in model.columns], dtype=object)
         if model.classes is not None:
             self.classes_ = model.classes
+        for name in "_predictor", "notes_", "left_out_", "held_out_scores_", "baseline_scores_":
+            self.__dict__.pop(name, None)
+        if model.origin and model.held_out:
+            self.notes_, self.left_out_ = list(model.origin.notes), model.origin.left_out
+            self.held_out_scores_, self.baseline_scores_ = model.held_out.model, model.held_out.baseline
+            self._predictor = _predictor_for(model)
+
+    def _learn(self, X: Array, y: Array, weights: Array | None) -> FittedModel:
+        """Fit a copy of this estimator, and describe it."""
+        return clone(self).fit(X, y, weights)._describe()
 
     def _new_model(self, **parts: Any) -> FittedModel:
         """A description of the columns that `_numbers` met at reset, and of `parts`."""
         names = getattr(self, "feature_names_in_", None)
-        columns = numbered_columns(self.n_features_in_) if names is None else tuple(map(Column, names))
-        # A user's subclass is saved as the class of ours that it extends.
-        public = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("glassnet."))
-        return FittedModel(public.__name__, columns=columns, named=names is not None, **parts)
+        columns = tuple(map(Column, numbered_names(self.n_features_in_) if names is None else names))
+        return FittedModel(self._family, columns=columns, named=names is not None, **parts)
 
     def _numbers(self, X: Any, reset: bool = False, sparse: bool = False, check_finite: bool = True) -> Any:
         """Check a matrix of numbers. A plain array skips scikit-learn's check, which outlasts a small prediction."""
+        if not reset and "_predictor" in self.__dict__ and not scipy.sparse.issparse(X):
+            return self._predictor.raw(X)
         is_named = not reset and hasattr(self, "feature_names_in_")
         if (
             is_named
@@ -133,6 +151,12 @@ class Estimator(BaseEstimator):
             raise ValueError(f"y must have shape (rows,) or (rows, targets), but has shape {targets.shape}.")
         require_rows(rows, len(targets))
         return targets.reshape(rows, -1)
+
+
+def _predictor_for(model: FittedModel) -> "Predictor":
+    from glassnet.tables.predicting import Predictor  # It imports Polars, which arrays have no need of.
+
+    return Predictor(model)
 
 
 def require_rows(rows: int, target_rows: int) -> None:

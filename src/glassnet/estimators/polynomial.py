@@ -1,6 +1,5 @@
 """PolynomialRegressor."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,10 +9,11 @@ from sklearn.utils import check_random_state
 from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.engine.batches import as_data
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, Notes
 from glassnet.estimators.base import Estimator
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev, Dense, Standardise
+from glassnet.model.record import Curves, PolynomialTerms
 from glassnet.network import Network
 from glassnet.training.least_squares import raw_powers, solve
 from glassnet.training.loop import train
@@ -35,6 +35,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
     """
 
     intercept_: Any
+    _family = "polynomial"
     _rules: ClassVar[dict[str, checks.Rule]] = {
         "degree": checks.whole(0),
         "solver": checks.one_of("exact", "sgd"),
@@ -75,23 +76,27 @@ class PolynomialRegressor(RegressorMixin, Estimator):
             Standardise(low + high, np.where(high > low, high - low, 1.0)),
             Chebyshev(int(self.degree) or 1),
         )
-        record: dict[str, Any] = {"is_flat": np.asarray(y).ndim == 1}
+        losses: list[float] = []
         if self.degree == 0:
-            record["coefficients"] = np.average(targets, axis=0, weights=weights)[:, None, None] * [1.0, 0.0]
+            coefficients = np.average(targets, axis=0, weights=weights)[:, None, None] * [1.0, 0.0]
         elif self.solver == "exact":
-            record["coefficients"] = self._solve(X, targets, weights, to_unit, basis)
+            coefficients = self._solve(X, targets, weights, to_unit, basis)
         else:
-            record["coefficients"], record["loss_curve"] = self._descend(
-                basis.apply(to_unit.apply(X)), targets, weights
-            )
-        constant, *slopes = record["coefficients"][..., 0].T
+            coefficients, losses = self._descend(basis.apply(to_unit.apply(X)), targets, weights)
+        constant, *slopes = coefficients[..., 0].T
         slopes = slopes or list(
             np.zeros((X.shape[1], len(constant)))
         )  # Even a constant needs a network with inputs.
         linear = Network(
             [len(slopes), targets.shape[1]], dtype="float64", seed=0, weights=[slopes], biases=[constant]
         )
-        return self._new_model(task="regression", operations=(to_unit, basis, Dense(linear)), record=record)
+        terms, operations = (
+            PolynomialTerms(coefficients, np.asarray(y).ndim == 1),
+            (to_unit, basis, Dense(linear)),
+        )
+        return self._new_model(
+            task="regression", operations=operations, polynomial=terms, curves=Curves(losses)
+        )
 
     def predict(self, X: Any) -> Array:
         model = self._fitted()
@@ -108,7 +113,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
             name if power == 1 else f"{name}^{power}" for name in names for power in range(1, degree + 1)
         ]
         constants, lines = np.atleast_1d(self.intercept_), []
-        targets = model.targets or _variables("y", len(constants))
+        targets = model.target_names or _variables("y", len(constants))
         for target, constant, row in zip(targets, constants, np.atleast_2d(self.coef_), strict=True):
             parts = (
                 f" {'-' if c < 0 else '+'} {abs(c):.{digits}g}*{term}"
@@ -147,7 +152,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
                 "The columns have too few distinct values, or repeat each other: "
                 "coef_ is one of many equal fits."
             )
-            warnings.warn(message, stacklevel=3)
+            Notes().add([message])
         return solution.coefficients
 
     def _descend(self, terms: Array, targets: Array, weights: Array) -> tuple[Array, list[float]]:
@@ -178,13 +183,14 @@ class PolynomialRegressor(RegressorMixin, Estimator):
 
     def _take(self, model: FittedModel) -> None:
         super()._take(model)
+        assert model.polynomial is not None
         powers = np.array(
-            [raw_powers(pairs, model.find(Standardise)) for pairs in model.record["coefficients"]]
+            [raw_powers(pairs, model.find(Standardise)) for pairs in model.polynomial.coefficients]
         )
         self.coef_, self.intercept_ = powers[:, 1:], powers[:, 0]
-        if model.record["is_flat"]:
+        if model.polynomial.is_flat:
             self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
-        self.loss_curve_ = model.record.get("loss_curve", [])
+        self.loss_curve_ = model.curves.training
 
     def _subject(self, X: Any, y: Any, member: int) -> Subject:
         model, rows = self._fitted(), self._numbers(X)

@@ -1,44 +1,65 @@
 """TableClassifier and TableRegressor."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import check_random_state
 
+import glassnet
 from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.cluster import joblib_cluster
 from glassnet.engine.batches import as_data
-from glassnet.errors import GlassnetError, listing, suggestion
+from glassnet.errors import GlassnetError, Notes
 from glassnet.estimators.base import Estimator, as_labels, require_rows
+from glassnet.model.columns import Column, Kind, numbered_names
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Ensemble
 from glassnet.progress import progress_bar
-from glassnet.tables.encoding import Encoder, Levels
+from glassnet.tables.encoding import Novelty
 from glassnet.tables.frames import as_frame, as_series, is_large_array
-from glassnet.tables.reading.names import are_positions
-from glassnet.tables.schema import with_text_read
+from glassnet.tables.reading import Reading, ReadOptions, find_column
+from glassnet.tables.reading.expected import ColumnCountError
+from glassnet.tables.reading.in_memory import kind_of, read_frame
+from glassnet.tables.targets import known_class_numbers, labelled_rows, unlabelled_notes
 from glassnet.tabular.ensemble import Executor
-from glassnet.tabular.examples import Examples, as_groups, as_time
-from glassnet.tabular.table_model import RULES, Options, fit_table
+from glassnet.tabular.examples import Examples, as_groups, as_time, sample_table
+from glassnet.tabular.plain import fit_plain
+from glassnet.tabular.sizing import PRESETS, Preset
+from glassnet.tabular.survey import Schema, marker_doubts, survey
+from glassnet.tabular.table_model import Options, fit_table
 from glassnet.training.subject import Subject
 
 
 class BaseTable(Estimator):
-    _rules: ClassVar[dict[str, checks.Rule]] = RULES | {"verbose": checks.FLAG | checks.whole(0)}
+    _family = "table"
+    _network_class: ClassVar[str]
+    _rules: ClassVar[dict[str, checks.Rule]] = {
+        "preset": checks.one_of(*PRESETS),
+        "types": checks.NONE | checks.Rule("a dict of kinds by column", lambda x: isinstance(x, Mapping)),
+        "missing": checks.NONE | checks.Rule("a list of markers", lambda x: np.ndim(x) < 2),
+        "network": checks.NONE
+        | checks.Rule("an MLP of glassnet's", lambda x: getattr(x, "_family", "") == "mlp"),
+        "time_limit": checks.NONE | checks.POSITIVE,
+        "random_state": checks.RANDOM_STATE,
+        "n_jobs": checks.N_JOBS,
+        "verbose": checks.FLAG | checks.whole(0),
+    }
 
     def __init__(
         self,
-        preset: str = "default",
+        preset: Preset = "default",
         *,
+        types: Mapping[str, Kind] | None = None,
+        missing: Sequence[str | float] | None = None,
+        network: "glassnet.MLPClassifier | glassnet.MLPRegressor | None" = None,
         time_limit: float | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -55,119 +76,221 @@ class BaseTable(Estimator):
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """Train on a raw table.
+        """Train on a raw table. Rows are held out to decide when to stop, and to score.
 
-        Rows are held out to decide when to stop, and to score. `groups` keeps related rows together, and
-        `time` scores on the latest rows; each is a column's name, or one value for each row. `X_val` and
-        `y_val` are your own rows to hold out instead.
+        Parameters
+        ----------
+        X : table
+            pandas, Polars, Arrow, NumPy, a dict of columns or a list of rows.
+        y : array-like of shape (rows,) or, for a regressor, (rows, targets)
+        sample_weight : array-like of shape (rows,), optional
+        groups : str or array-like of shape (rows,), optional
+            Rows that share a value are held out together. A column named here is not an input.
+        time : str or array-like of shape (rows,), optional
+            The score is then on the latest rows.
+        X_val, y_val : optional
+            Your own rows to hold out instead.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> X = glassnet.read_table("examples/penguins.csv")
+        >>> model = glassnet.TableClassifier("fast", random_state=0).fit(X.drop("species"), X["species"], groups="year")
+        >>> model.held_out_scores_["accuracy"] > 0.95
+        True
         """
         self._check_settings()
         self._require_targets(y)
         if (X_val is None) != (y_val is None) or sum(part is not None for part in (groups, time, X_val)) > 1:
             raise GlassnetError("Give at most one of groups, time, and X_val together with y_val.")
-        examples, notes = self._examples(X, y, sample_weight)
-        frame, given = examples.frame, examples.frame.columns
-        if time is not None:
-            examples = replace(examples, time=as_time(_column(examples, time)))
-        if groups is not None:
-            examples = replace(examples, groups=as_groups(_column(examples, groups)))
-        if isinstance(groups, str) and frame.width > 1:  # New groups are the point, so names are no help.
-            examples = replace(examples, frame=frame.drop(groups))
+        examples, schema = self._survey(X, y, sample_weight, groups, time)
         validation = None
         if X_val is not None:
-            held = _named(as_frame(X_val), given, type(self).__name__)
-            validation = Examples(held, self._targets_like(examples, y_val, len(held)))
+            held = as_frame(X_val)
+            validation = Examples(
+                held, self._targets_like(examples.classes, examples.targets.shape[1], y_val, len(held))
+            )
 
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
         with progress_bar("Training", bool(self.verbose)) as show:
-            options = Options(self.preset, self.time_limit, seed, self.n_jobs)
-            model, _ = fit_table(
-                examples, options, validation, executor=Executor(show, cluster=joblib_cluster())
-            )
+            if self.network is None:
+                options = Options(self.preset, self.time_limit, seed, self.n_jobs)
+                model, _ = fit_table(
+                    examples, schema, options, validation, Executor(show, cluster=joblib_cluster())
+                )
+            else:
+                model, _ = fit_plain(
+                    self._seeded_network(seed)._learn, examples, schema, seed, validation, show
+                )
         self.__dict__.pop("feature_names_in_", None)
-        self._take(replace(model, record=model.record | {"given_columns": given}))
-        if surprising := [name for name, why in self.left_out_.items() if why not in ("constant", "empty")]:
-            notes.append(f"Left out, as identifiers or free text: {listing(surprising)}.")
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
+        self._take(replace(model, settings=model.settings | {"random_state": seed}))
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict a value or a class for each row. New levels, and rows far out, each raise a DataWarning.
+
+        Parameters
+        ----------
+        X : table
+            As for `fit`, or a dict of one row's values. Columns are matched by name, or else by position.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, targets)
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> model = glassnet.TableClassifier("fast", random_state=0).fit({"x": [1, 2, 8, 9] * 9}, list("aabb") * 9)
+        >>> model.predict({"x": 8.5}).tolist()
+        ['b']
+        """
         outputs = self._outputs(X)
         return self._model.decide(outputs)
 
     def far_outside(self, X: Any) -> Array:
-        """For each row, whether a number in it lies beyond the training range by more than half that range."""
-        return np.concatenate([self._model.far_outside(raw).any(axis=1) for raw in self._raw_chunks(X)])
+        """Say which rows have a number beyond its training range by more than half that range.
+
+        Parameters
+        ----------
+        X : table
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows,)
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> model = glassnet.TableRegressor("fast").fit({"x": [0, 5, 10]}, [1, 2, 3])
+        >>> model.far_outside({"x": [12, 16]}).tolist()
+        [False, True]
+        """
+        model = self._fitted()
+        return np.concatenate(
+            [model.far_outside(raw).any(axis=1) for _, raw in self._predictor.encoder.chunks(X)]
+        )
+
+    @cached_property
+    def network_(self) -> Any:
+        """With `network`, the fitted MLP. Its inputs are the one-hot encoded columns."""
+        model = self._fitted()
+        if not model.settings.get("network"):
+            raise AttributeError("Only a table model that was given a `network` has a network_.")
+        inputs = tuple(map(Column, numbered_names(model.networks()[0].sizes[0])))
+        parts = {"operations": model.operations[1:], "settings": model.settings["network"]}
+        mlp = replace(
+            model, family="mlp", columns=inputs, named=False, allows_missing=False, origin=None, **parts
+        )
+        return getattr(glassnet, mlp.class_name)._from_description(mlp)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Examples, list[str]]:
-        """Also return what the user should know of how text was read."""
-        array = X if is_large_array(X) else None
-        frame = as_frame(X if array is None else X[:0])
-        rows = len(frame if array is None else array)
-        if not rows or not frame.width:
+    def _survey(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> tuple[Examples, Schema]:
+        options, notes = ReadOptions(missing=self.missing, types=self.types or {}), Notes()
+        is_large = is_large_array(X) and not self.types
+        reading = read_frame(sample_table(X, seed=0) if is_large else as_frame(X), options)
+        inputs = X if is_large else reading.frame
+        if not (len(inputs) and reading.names):
             raise GlassnetError(
-                f"Found {rows} sample(s) and {frame.width} feature(s), so there is nothing to learn."
+                f"Found {len(inputs)} sample(s) and {len(reading.names)} feature(s), so there is nothing to learn."
             )
-        frame, spellings, notes = with_text_read(frame)
-        weights, no_targets = checks.as_row_weights(sample_weight, rows), np.empty((rows, 0))
+        notes.add(reading.notes)
         examples = Examples(
-            frame, no_targets, weights, target_names=_names(y), spellings=spellings, array=array
+            inputs,
+            *self._encode_targets(y, len(inputs)),
+            weights=checks.as_row_weights(sample_weight, len(inputs)),
+            groups=None if groups is None else as_groups(_column(inputs, reading, groups)),
+            time=None if time is None else as_time(_column(inputs, reading, time)),
         )
-        return self._with_targets(examples, y), notes
+        names, labels = (
+            _names(y),
+            examples.targets if examples.classes is None else examples.classes[examples.targets],
+        )
+        answers = [as_series(values).alias(names[n] if names else "y") for n, values in enumerate(labels.T)]
+        if options.missing and len(rows := labelled_rows(answers, options.missing)) < len(examples):
+            notes.add(unlabelled_notes(len(examples) - len(rows)))
+            examples, answers = examples.take(rows), [values[rows] for values in answers]
+        examples = examples.without_absent_classes()
+        targets = [
+            Column(values.name, kind_of(values), markers=options.missing) for values in answers if names
+        ]
+        # New groups are the point, so their names are no help.
+        ignored = (
+            [find_column(groups, reading.names)] if isinstance(groups, str) and len(reading.names) > 1 else []
+        )
+        schema = survey(examples, reading, targets, notes, ignored)
+        used = [reading.frame[column.name] for column in schema.columns]
+        notes.add(marker_doubts([*used, *answers], reading.declared))
+        return examples, schema
 
-    def _with_targets(self, examples: Examples, y: Any) -> Examples:
+    def _seeded_network(self, seed: int) -> Estimator:
+        if not isinstance(self.network, getattr(glassnet, self._network_class)):
+            raise GlassnetError(f"The network of a {type(self).__name__} must be an {self._network_class}.")
+        own = {"random_state": seed, "n_jobs": self.n_jobs}
+        return clone(self.network).set_params(
+            **{key: own[key] for key in own if getattr(self.network, key) is None}
+        )
+
+    def _encode_targets(self, y: Any, rows: int) -> tuple[Array, Array | None]:
+        """Return the values or class numbers, and the classes."""
         raise NotImplementedError
 
-    def _targets_like(self, known: Examples | FittedModel, y: Any, rows: int) -> Array:
-        raise NotImplementedError
+    def _targets_like(self, classes: Array | None, count: int, y: Any, rows: int) -> Array:
+        targets, labels = self._encode_targets(y, rows)
+        if classes is not None and labels is not None:
+            return known_class_numbers(as_series(labels[targets[:, 0]]), classes)[:, None]
+        if targets.shape[1] != count:
+            raise GlassnetError(f"Expected {count} target(s), but got {targets.shape[1]}.")
+        return targets
 
     def _take(self, model: FittedModel) -> None:
         super()._take(model)
-        record, self._encoder = model.record, Encoder(model.columns)
-        self.n_features_in_, self.n_members_ = len(record["given_columns"]), len(model.networks())
+        assert model.origin is not None
+        self.__dict__.pop("network_", None)
+        self.n_features_in_, self.n_members_ = len(model.origin.inputs), len(model.networks())
         if model.named:
-            self.feature_names_in_ = np.array(record["given_columns"], dtype=object)
-        self.left_out_, self.seed_ = record["left_out"], model.settings["random_state"]
-        self.held_out_scores_, self.baseline_scores_ = record["scores"]["model"], record["scores"]["baseline"]
-        self.loss_curve_, self.validation_loss_curve_ = record["loss_curve"], record["validation_loss_curve"]
+            self.feature_names_in_ = np.array(model.origin.inputs, dtype=object)
+        self.seed_ = model.settings["random_state"]
+        self.loss_curve_, self.validation_loss_curve_ = model.curves.training, model.curves.validation
 
     def _describe(self) -> FittedModel:
-        model = super()._describe()
-        return replace(model, settings=self._model.settings | model.settings | {"random_state": self.seed_})
+        model, fitted = super()._describe(), self._model.settings
+        as_trained = {"random_state": self.seed_, "network": fitted.get("network")}
+        return replace(model, settings=model.settings | as_trained)
 
-    def _raw_chunks(self, X: Any) -> Any:
-        model = self._fitted()
-        row = X.row(0, named=True) if isinstance(X, pl.DataFrame) and X.height == 1 else X
-        if isinstance(row, Mapping) and (raw := self._encoder.encode_row(row)) is not None:
-            return [raw]
-        names, is_large = model.record["given_columns"], is_large_array(X)
-        frame = _named(as_frame(X[:0] if is_large else X), names, type(self).__name__)
-        return (raw for _, raw in self._encoder.chunks(X if is_large else frame, names))
+    @classmethod
+    def _from_description(cls, model: FittedModel) -> Self:
+        table = super()._from_description(model)
+        if table.network is not None:
+            table.network = getattr(glassnet, cls._network_class)(**table.network)
+        return table
 
     def _outputs(self, X: Any) -> Array:
-        parts, far = list[Array](), 0
-        for raw in self._raw_chunks(X):
-            parts.append(self._model.outputs(raw, self.n_jobs, first_row=sum(map(len, parts))))
-            if self._model.task == "classification" and self._model.all(Ensemble):
-                far += self._model.far_outside(raw).any(axis=1).sum()
-        if far:
-            warnings.warn(
-                f"{far} row(s) lie far outside the training range, and are classified as if at its edge.",
-                stacklevel=3,
-            )
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        self._fitted()
+        try:
+            outputs = self._predictor.outputs(X, novelty := Novelty(), self.n_jobs)
+        except ColumnCountError:
+            raise GlassnetError(  # In scikit-learn's words.
+                f"X has {as_frame(X).width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            ) from None
+        self._predictor.warn(novelty)
+        return outputs
 
     def _subject(self, X: Any, y: Any, member: int) -> Subject:
-        checks.check_settings("trace", locals(), member=checks.whole(0, self.n_members_ - 1))
-        model, raw = self._model, np.concatenate(list(self._raw_chunks(X)))
-        network, targets = model.networks()[member], self._targets_like(model, y, len(raw))
+        checks.check_settings("trace", {"member": member}, member=checks.whole(0, self.n_members_ - 1))
+        model, raw = self._model, self._predictor.encoder.encode(X)
+        network = model.networks()[member]
+        targets = self._targets_like(model.classes, network.sizes[-1], y, len(raw))
         return Subject(
             network, as_data(network.architecture.dtype, *model.as_network_sees(raw, targets, member))
         )
@@ -176,41 +299,123 @@ class BaseTable(Estimator):
 class TableClassifier(ClassifierMixin, BaseTable):
     """An ensemble of small networks that takes a raw table, and has nothing that needs tuning.
 
-    preset : "fast", "default" or "best".
-    time_limit : Seconds. Training is shortened to fit; a seed then no longer fixes the result.
-    n_jobs : The most threads to use; by default, every core. It never changes the result.
+    Parameters
+    ----------
+    preset : {"fast", "default", "best"}
+        Time against accuracy.
+    types : dict, optional
+        "number", "category", "boolean", "date" or "time", for some of the columns.
+    missing : list, optional
+        More markers of missing values, such as -999. The model, its file and its exports all keep them.
+    network : MLPClassifier, optional
+        One plain network to train on one-hot inputs, in place of the ensemble.
+    time_limit : float, optional
+        Seconds. The ensemble's training is shortened to fit, and a seed then no longer fixes the result.
+    random_state : int or RandomState, optional
+    n_jobs : int, optional
+        The most threads to use; by default, every core. It never changes the result.
+    verbose : bool
+        Show a progress bar.
 
-    After `fit`, `held_out_scores_` estimates the scores on new rows, `baseline_scores_` has those of ignoring
-    the inputs, and `left_out_` says which columns were not used, and why.
+    Attributes
+    ----------
+    classes_ : ndarray
+    held_out_scores_, baseline_scores_ : dict
+        The scores on rows that training did not see, and those of ignoring the inputs.
+    notes_ : list of str
+        What `fit` found in the data. Each was also a DataWarning.
+    left_out_ : dict
+        Why each unused column was left out.
+    loss_curve_, validation_loss_curve_ : list of float
+    n_members_, n_features_in_, seed_ : int
+    feature_names_in_ : ndarray
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> penguins = glassnet.read_table("examples/penguins.csv")
+    >>> model = glassnet.TableClassifier(random_state=0).fit(penguins.drop("species"), penguins["species"])
+    >>> model.predict(penguins[0]).tolist()
+    ['Adelie']
     """
 
+    _network_class = "MLPClassifier"
+
     def predict_proba(self, X: Any) -> Array:
+        """Give each class's probability.
+
+        Parameters
+        ----------
+        X : table
+
+        Returns
+        -------
+        ndarray of shape (rows, classes), in the order of `classes_`
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> model = glassnet.TableClassifier("fast", random_state=0).fit({"x": [1, 2, 8, 9] * 9}, list("aabb") * 9)
+        >>> model.predict_proba({"x": 1}).round(1).tolist()
+        [[1.0, 0.0]]
+        """
         outputs = self._outputs(X)
         return self._model.probabilities(outputs)
 
-    def _with_targets(self, examples: Examples, y: Any) -> Examples:
-        classes, codes = as_labels(y, len(examples))
-        if examples.weights is not None:  # A class whose rows all weigh nothing is not there.
-            is_present = np.bincount(codes, examples.weights) > 0
-            classes, codes = classes[is_present], np.maximum(is_present.cumsum() - 1, 0)[codes]
-        return replace(examples, targets=codes[:, None], classes=classes)
-
-    def _targets_like(self, known: Examples | FittedModel, y: Any, rows: int) -> Array:
-        assert known.classes is not None
-        labels, codes = as_labels(y, rows)
-        places = np.array([Levels(known.classes.tolist()).place(label) for label in labels.tolist()])
-        if np.isnan(places).any():
-            raise GlassnetError(
-                f"These classes are not among those trained on: {listing(labels[np.isnan(places)].tolist())}."
-            )
-        return places.astype(int)[codes, None]
+    def _encode_targets(self, y: Any, rows: int) -> tuple[Array, Array | None]:
+        classes, codes = as_labels(y, rows)
+        return codes[:, None], classes
 
 
 class TableRegressor(RegressorMixin, BaseTable):
-    """As TableClassifier, for one or several numeric targets. Trends go on past the training range."""
+    """An ensemble of small networks for one or several numeric targets, which takes a raw table.
+
+    Parameters
+    ----------
+    preset, types, missing, time_limit, random_state, n_jobs, verbose
+        As for `TableClassifier`.
+    network : MLPRegressor, optional
+        One plain network to train on one-hot inputs, in place of the ensemble.
+
+    Attributes
+    ----------
+    held_out_scores_, baseline_scores_ : dict
+        "rmse", "mae" and "r2" on rows that training did not see, and those of predicting the mean.
+    notes_, left_out_, loss_curve_, validation_loss_curve_, n_members_, n_features_in_, feature_names_in_, seed_
+        As for `TableClassifier`.
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> penguins = glassnet.read_table("examples/penguins.csv").drop_nulls("body_mass_g")
+    >>> model = glassnet.TableRegressor(random_state=0).fit(penguins.drop("body_mass_g"), penguins["body_mass_g"])
+    >>> round(model.held_out_scores_["r2"], 1)
+    0.9
+    """
+
+    _network_class = "MLPRegressor"
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
-        """(rows, 2) low and high ends, or (rows, targets, 2). About `coverage` of new rows fall inside."""
+        """Give a range that holds the true value for about `coverage` of new rows.
+
+        Parameters
+        ----------
+        X : table
+        coverage : float
+
+        Returns
+        -------
+        ndarray of shape (rows, 2) or (rows, targets, 2)
+            The low and high ends.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> model = glassnet.TableRegressor("fast", random_state=0).fit({"x": [1, 2] * 60}, [9, 19, 11, 21] * 30)
+        >>> [[low, high]] = model.predict_interval({"x": 1})
+        >>> bool(5 < low < 10 < high < 15)
+        True
+        """
         outputs = self._outputs(X)
         ends = self._model.interval(outputs, coverage)
         return ends[:, 0] if ends.shape[1] == 1 else ends
@@ -220,36 +425,21 @@ class TableRegressor(RegressorMixin, BaseTable):
         tags.target_tags.multi_output = True
         return tags
 
-    def _with_targets(self, examples: Examples, y: Any) -> Examples:
-        return replace(examples, targets=self._numeric_targets(y, len(examples)))
-
-    def _targets_like(self, known: Examples | FittedModel, y: Any, rows: int) -> Array:
-        targets = self._numeric_targets(y, rows)
-        count = known.targets.shape[1] if isinstance(known, Examples) else known.networks()[0].sizes[-1]
-        if targets.shape[1] != count:
-            raise GlassnetError(f"Expected {count} target(s), but got {targets.shape[1]}.")
-        return targets
+    def _encode_targets(self, y: Any, rows: int) -> tuple[Array, Array | None]:
+        return self._numeric_targets(y, rows), None
 
 
-def _named(frame: pl.DataFrame, names: list[str], owner: str) -> pl.DataFrame:
-    """Where either side has no names, columns are matched by position."""
-    if not (are_positions(frame.columns) or are_positions(names)) or frame.columns == names:
-        return frame
-    if frame.width != len(names):
-        raise GlassnetError(
-            f"X has {frame.width} features, but {owner} is expecting {len(names)} features as input."
-        )
-    return frame.rename(dict(zip(frame.columns, names, strict=True)))
-
-
-def _column(examples: Examples, values: Any) -> pl.Series:
-    frame = examples.frame
+def _column(inputs: pl.DataFrame | Array, reading: Reading, values: Any) -> pl.Series:
+    """A column of the inputs by its name, or else the values themselves."""
     if isinstance(values, str):
-        if values not in frame.columns:
-            raise GlassnetError(f"There is no column {values!r}. {suggestion(values, frame.columns)}")
-        return frame[values]
-    require_rows(len(examples), len(values))
-    return with_text_read(as_series(values).alias("given").to_frame())[0].to_series()
+        name = find_column(values, reading.names)
+        return (
+            inputs[name]
+            if isinstance(inputs, pl.DataFrame)
+            else pl.Series(name, inputs[:, reading.names.index(name)])
+        )
+    require_rows(len(inputs), len(values))
+    return read_frame(as_series(values).alias("given").to_frame()).frame.to_series()
 
 
 def _names(y: Any) -> tuple[str, ...]:

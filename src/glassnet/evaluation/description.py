@@ -2,34 +2,34 @@
 
 import math
 from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.errors import listing
-from glassnet.model.fitted import Column, FittedModel
+from glassnet.model.columns import Column
+from glassnet.model.fitted import FittedModel
 from glassnet.network import Network
-from glassnet.text import number
+from glassnet.text import count, number
 
 
-class Curves(NamedTuple):
-    training: list[float]
-    validation: list[float]
-    unit: str
-    kept: list[int]  # In an ensemble, the checkpoint that each member went back to.
+def curve_unit(model: FittedModel) -> str:
+    """What one point of its learning curves stands for."""
+    is_batch = model.solver is not None and model.solver.name in ("lbfgs", "lm")
+    return "checkpoint" if model.curves.kept else "iteration" if is_batch else "epoch"
 
 
-def learning_curves(model: FittedModel) -> Curves:
-    """Either curve is empty if it was not recorded."""
-    record, history = model.record, model.record.get("history", {})
-    training, validation = (
-        list(record.get(name) or history.get(f"{name}_") or ())
-        for name in ("loss_curve", "validation_loss_curve")
+def task_line(targets: Sequence[str], classes: Any, task: str = "") -> str:
+    if task == "multilabel":
+        return f"multilabel classification of {listing(targets) or count(len(classes), 'label')}"
+    names = listing(targets) if targets else "the target"
+    return (
+        f"regression of {names}"
+        if classes is None
+        else f"classification of {names} ({count(len(classes), 'class')})"
     )
-    kept = list(record.get("best_checkpoints", ()))
-    is_batch = model.settings.get("solver") in ("lbfgs", "lm")
-    return Curves(training, validation, "checkpoint" if kept else "iteration" if is_batch else "epoch", kept)
 
 
 def as_dates(seconds: Any) -> Array:

@@ -11,14 +11,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
-from glassnet.evaluation.description import learning_curves
-from glassnet.evaluation.metrics import Evaluation, squared_error
 from glassnet.evaluation.probe import Probe
+from glassnet.evaluation.scoring import Results
 from glassnet.glassbox.health import count_idle
 from glassnet.glassbox.tracing import trace
-from glassnet.metrics import Scores
+from glassnet.metrics import squared_error
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev, Ensemble
+from glassnet.model.record import Scorecard
 
 _FEWEST_ROWS = 30
 
@@ -31,7 +31,7 @@ _IDLE_SHARE = 0.6  # Healthy ReLU layers often leave a third of their units off.
 _ROWS_TO_TRACE, _MEMBERS_TO_TRACE = 1000, 4
 
 _REMEDIES = {
-    "table": ("Try --preset best, without a time limit.", "More rows would help, or fewer columns."),
+    "table": ("Try the preset best, without a time limit.", "More rows would help, or fewer columns."),
     "polynomial": ("Try a higher degree, or a table model.", "Try a lower degree, or more rows."),
     "network": (
         "Try more epochs, larger layers or another learning rate, or a table model.",
@@ -46,21 +46,21 @@ class Finding(NamedTuple):
     text: str
 
 
-def diagnose(evaluation: Evaluation, probe: Probe) -> list[Finding]:
+def diagnose(results: Results, probe: Probe) -> list[Finding]:
     """Faults come first."""
-    if evaluation.rows < _FEWEST_ROWS:
+    if results.overall.rows < _FEWEST_ROWS:
         reason = (
             f"A diagnosis needs at least {_FEWEST_ROWS} rows. With fewer, the scores too are largely chance."
         )
         return [Finding("unknown", "Too few rows to judge", reason)]
-    if not probe.variance or not squared_error(evaluation.scores["baseline"]):
+    if not probe.variance or not squared_error(results.overall.baseline):
         return [Finding("unknown", "Nothing to judge by", "The target is the same in all these rows.")]
-    if not np.isfinite(_error_share(evaluation.scores)):
+    if not np.isfinite(_error_share(results.overall)):
         return [Finding("unknown", "Nothing to judge by", "The errors are too large to square.")]
-    overfitting = _overfitting(evaluation, probe)
+    overfitting = _overfitting(results, probe)
     findings = [
-        _against_baseline(evaluation),
-        None if probe.is_training else _against_record(evaluation, probe.model),
+        _against_baseline(results),
+        None if probe.is_training else _against_record(results, probe.model),
         # An overfitted model's wiggles are a pattern in its errors too.
         None if overfitting.level == "fault" else _underfitting(probe),
         overfitting,
@@ -69,8 +69,8 @@ def diagnose(evaluation: Evaluation, probe: Probe) -> list[Finding]:
     return sorted(filter(None, findings), key=lambda finding: finding.level != "fault")
 
 
-def _error_share(scores: dict[str, Scores]) -> float:
-    return squared_error(scores["model"]) / (squared_error(scores["baseline"]) or np.nan)
+def _error_share(scores: Scorecard) -> float:
+    return squared_error(scores.model) / (squared_error(scores.baseline) or np.nan)
 
 
 def _remedies(model: FittedModel) -> tuple[str, str]:
@@ -82,9 +82,9 @@ def _percent(share: float) -> str:
     return "under 0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.1 else f"{share:,.0%}"
 
 
-def _against_baseline(evaluation: Evaluation) -> Finding:
+def _against_baseline(results: Results) -> Finding:
     """Several targets count alike, whatever their units."""
-    each = evaluation.per_target.values() or [evaluation.scores]
+    each = results.per_target.values() or [results.overall]
     share = float(np.nanmean([_error_share(scores) for scores in each]))
     text = f"The model's squared error is {_percent(share)} of the baseline's."
     if share < _USELESS:
@@ -93,11 +93,11 @@ def _against_baseline(evaluation: Evaluation) -> Finding:
     return Finding("fault", "No better than the baseline", f"{text} {advice}")
 
 
-def _against_record(evaluation: Evaluation, model: FittedModel) -> Finding | None:
-    if "scores" not in model.record:
+def _against_record(results: Results, model: FittedModel) -> Finding | None:
+    if not model.held_out:
         return None
-    now, then = (squared_error(scores["model"]) for scores in (evaluation.scores, model.record["scores"]))
-    if not then or abs(now - then) < _DRIFT * squared_error(model.record["scores"]["baseline"]):
+    now, then = (squared_error(scores.model) for scores in (results.overall, model.held_out))
+    if not then or abs(now - then) < _DRIFT * squared_error(model.held_out.baseline):
         return None
     text = f"The squared error here is {now / then:,.2f} times that on the rows held out in training."
     if now > _DRIFT_RATIO * then:
@@ -150,9 +150,9 @@ def _predictable_share(probe: Probe) -> float | None:
     return float(np.sum(residuals**2 - (residuals - predicted) ** 2) / total)
 
 
-def _overfitting(evaluation: Evaluation, probe: Probe) -> Finding:
-    model, seen = probe.model, _training_error(evaluation, probe)
-    if seen is None and (kept := learning_curves(model).kept):
+def _overfitting(results: Results, probe: Probe) -> Finding:
+    model, seen = probe.model, _training_error(results, probe)
+    if seen is None and (kept := model.curves.kept):
         text = (
             f"Each of the {len(kept)} networks was kept as it was when it did best on rows held out from it."
         )
@@ -162,10 +162,10 @@ def _overfitting(evaluation: Evaluation, probe: Probe) -> Finding:
             "The model has no record of its error in training. Evaluate it on its training file, and compare."
         )
         return Finding("unknown", "Overfitting not checked", text)
-    unseen = _error_share(model.record.get("scores", evaluation.scores))
+    unseen = _error_share(model.held_out or results.overall)
     text = (
         f"The squared error is {_percent(seen)} of the baseline's on training rows, and {_percent(unseen)} "
-        f"on {'unseen rows' if 'scores' in model.record else 'these rows'}."
+        f"on {'unseen rows' if model.held_out else 'these rows'}."
     )
     if unseen > _GAP_RATIO * seen and unseen - seen > (_ENSEMBLE_GAP if model.all(Ensemble) else _GAP):
         return Finding(
@@ -176,21 +176,21 @@ def _overfitting(evaluation: Evaluation, probe: Probe) -> Finding:
     return Finding("fine", "No sign of overfitting", text + " Some gap is normal." * (unseen > 1.2 * seen))
 
 
-def _training_error(evaluation: Evaluation, probe: Probe) -> float | None:
+def _training_error(results: Results, probe: Probe) -> float | None:
     """Measured if the training rows are at hand. Otherwise an MLP's last loss gives an estimate."""
     if probe.is_training:
         return float(np.mean((probe.residuals * probe.units) ** 2) / probe.ideal.var(axis=0).mean())
-    model, losses = probe.model, learning_curves(probe.model).training
-    if not losses or "history" not in model.record or model.settings.get("early_stopping"):
+    model, losses = probe.model, probe.model.curves.training
+    if not losses or not model.solver or model.solver.validation_scores:
         return None
     if model.task == "classification":
-        return losses[-1] / model.record.get("scores", evaluation.scores)["baseline"]["log_loss"]
+        return losses[-1] / (model.held_out or results.overall).baseline["log_loss"]
     inputs, targets = model.as_network_sees(probe.raw, probe.actual)
     [network] = model.networks()
     if network.architecture.loss not in ("squared_error", "binary_cross_entropy"):
         return None
     loss, _ = network.loss_and_gradients(inputs, targets)
-    return losses[-1] / loss * _error_share(evaluation.scores) if loss else None
+    return losses[-1] / loss * _error_share(results.overall) if loss else None
 
 
 def _idle_units(probe: Probe) -> Finding | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.arrays import Array, sample_rows
 from glassnet.evaluation.probe import Probe
+from glassnet.metrics import score
 
 _MOST_GROUPS = 64
 _POINTS, _MOST_LEVELS, _DEPENDENCE_ROWS = 24, 10, 400
@@ -33,16 +34,17 @@ def permutation_importance(probe: Probe) -> Importance:
     size = probe.affordable_rows(len(groups) * (1 + math.ceil(math.log2(len(groups[0])))))
     # A small table is repeated, which averages several shuffles.
     rows = np.resize(random.permutation(len(probe.raw)), size)
-    raw, ideal, donors = np.asfortranarray(probe.raw[rows]), probe.ideal[rows], random.permutation(size)
+    raw, actual, donors = np.asfortranarray(probe.raw[rows]), probe.actual[rows], random.permutation(size)
 
     def error_with_shuffled(group: Array) -> float:
         original = raw[:, group]
         raw[:, group] = original[donors]
-        squares = ((probe.predict(raw) - ideal) / probe.units) ** 2
+        outputs = probe.predict(raw)
         raw[:, group] = original
-        if probe.model.task == "regression":
-            return math.sqrt(squares.mean())
-        return float(squares.mean() * (ideal.shape[1] if probe.model.task == "classification" else 2))
+        if probe.model.task == "classification":  # A label that the model does not know has probability 0.
+            return score(np.pad(outputs, ((0, 0), (0, 1))), actual, True)["brier"]
+        error = score(outputs / probe.units, actual / probe.units, False)["rmse"]
+        return error if probe.model.task == "regression" else 2 * error**2
 
     error = error_with_shuffled(np.arange(0))
     while True:

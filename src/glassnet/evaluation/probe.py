@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet.arrays import Array, sample_rows
 from glassnet.evaluation.description import count_weights
-from glassnet.evaluation.outcomes import class_labels, target_names
+from glassnet.evaluation.scoring import target_names
 from glassnet.model.fitted import FittedModel
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 3000, 200, 3_000_000
@@ -15,9 +15,13 @@ _MULTIPLIES_PER_STUDY = 3e10  # A second or two.
 _MULTIPLIES_PER_COLUMN = 400  # What copying and encoding a value costs, in the same coin.
 
 
+def most_rows_to_probe(model: FittedModel) -> int:
+    return int(np.clip(_MOST_VALUES // len(model.columns), _FEWEST_ROWS, _MOST_ROWS))
+
+
 def rows_to_probe(model: FittedModel, rows: int, weights: Array | None) -> Array:
     """Rows are drawn by their weights, so that the model is not blamed for those that it was told to ignore."""
-    most = int(np.clip(_MOST_VALUES // len(model.columns), _FEWEST_ROWS, _MOST_ROWS))
+    most = most_rows_to_probe(model)
     if weights is None:
         return sample_rows(rows, most)
     return np.random.default_rng(0).choice(rows, min(rows, most), p=weights / weights.sum())
@@ -34,7 +38,7 @@ class Probe:
     @property
     def output_names(self) -> list[str]:
         if self.model.task == "classification":
-            return class_labels(self.model)
+            return self.model.class_labels
         return target_names(self.model, self.actual.shape[1])
 
     def predict(self, raw: Array) -> Array:

@@ -1,16 +1,13 @@
-"""An evaluation as tables of text, for the terminal and the report alike."""
-
-from __future__ import annotations
+"""Results as tables of text, for the terminal and the report alike."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from glassnet.text import printable
-
-if TYPE_CHECKING:  # It imports scikit-learn, which `fit` starts without.
-    from glassnet.evaluation.metrics import Evaluation
+from glassnet.evaluation.display import TextTable
+from glassnet.evaluation.scoring import Results
+from glassnet.model.record import Scorecard
+from glassnet.text import count, printable
 
 NAMES = {
     "accuracy": "accuracy",
@@ -28,12 +25,6 @@ MOST_IN_CONFUSION = 12
 _MOST_LINES, _LONGEST_LABEL = 20, 40
 
 
-class TextTable(NamedTuple):
-    title: str
-    rows: list[list[str]]  # The first is the header.
-    left: int = 1  # How many columns hold words. The rest hold numbers.
-
-
 def shown_score(key: str, value: float) -> str:
     if math.isnan(value):
         return "-"
@@ -44,23 +35,23 @@ def shown_score(key: str, value: float) -> str:
     return f"{round(value, 4) + 0.0:.4f}"
 
 
-def overall(scores: dict[str, dict[str, float]]) -> list[list[str]]:
-    model, baseline = scores["model"], scores["baseline"]
-    header = ["", "model", f"baseline ({'commonest class' if 'accuracy' in model else 'the mean'})"]
-    return [
-        header,
-        *([NAMES[key], shown_score(key, model[key]), shown_score(key, baseline[key])] for key in model),
-    ]
+def overall(card: Scorecard, noun: str = "row") -> TextTable:
+    header = ["", "model", f"baseline ({'commonest class' if 'accuracy' in card.model else 'the mean'})"]
+    rows = (
+        [NAMES[key], shown_score(key, card.model[key]), shown_score(key, card.baseline[key])]
+        for key in card.model
+    )
+    return TextTable(f"Scores on {count(card.rows, noun)}", [header, *rows])
 
 
-def by_target(evaluation: Evaluation) -> TextTable:
-    each = evaluation.per_target
-    keys = list(next(iter(each.values()))["model"])
+def by_target(results: Results) -> TextTable:
+    each = results.per_target
+    keys = list(next(iter(each.values())).model)
     rows = [
         [
             printable(name, _LONGEST_LABEL),
-            *(shown_score(key, scores["model"][key]) for key in keys),
-            shown_score(keys[0], scores["baseline"][keys[0]]),
+            *(shown_score(key, scores.model[key]) for key in keys),
+            shown_score(keys[0], scores.baseline[keys[0]]),
         ]
         for name, scores in list(each.items())[:_MOST_LINES]
     ]
@@ -68,8 +59,8 @@ def by_target(evaluation: Evaluation) -> TextTable:
     return TextTable(title, [["", *(NAMES[key] for key in keys), f"baseline {NAMES[keys[0]]}"], *rows])
 
 
-def by_class(evaluation: Evaluation) -> TextTable:
-    title, classes = "By class", list(evaluation.per_class.items())
+def by_class(results: Results) -> TextTable:
+    title, classes = "By class", list(results.per_class.items())
     if len(classes) > _MOST_LINES:
         title = f"The {_MOST_LINES} of {len(classes):,} classes with the lowest F1"
         classes = sorted(classes, key=lambda item: (item[1]["f1"], -item[1]["rows"]))[:_MOST_LINES]
@@ -84,11 +75,11 @@ def by_class(evaluation: Evaluation) -> TextTable:
     return TextTable(title, [["", "rows", "precision", "recall", "F1"], *rows])
 
 
-def confusion(evaluation: Evaluation) -> TextTable:
+def confusion(results: Results) -> TextTable:
     """The whole table or, if that is too large to read, its largest mistakes."""
     labels, counts = (
-        [printable(label, _LONGEST_LABEL) for label in evaluation.per_class],
-        evaluation.confusion,
+        [printable(label, _LONGEST_LABEL) for label in results.per_class],
+        results.confusion,
     )
     if len(labels) <= MOST_IN_CONFUSION:
         rows = [[label, *(f"{cell:,}" for cell in row)] for label, row in zip(labels, counts, strict=True)]
@@ -104,7 +95,7 @@ def confusion(evaluation: Evaluation) -> TextTable:
     )
 
 
-def details(evaluation: Evaluation) -> list[TextTable]:
-    if evaluation.per_class:
-        return [by_class(evaluation), confusion(evaluation)]
-    return [by_target(evaluation)] if evaluation.per_target else []
+def details(results: Results) -> list[TextTable]:
+    if results.per_class:
+        return [by_class(results), confusion(results)]
+    return [by_target(results)] if results.per_target else []

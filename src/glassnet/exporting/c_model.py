@@ -9,7 +9,8 @@ from glassnet.exporting.c_operations import OPERATIONS
 from glassnet.exporting.c_program import Program, Vector
 from glassnet.exporting.c_text import identifier, quoted
 from glassnet.exporting.interface import Names, given_columns, meaning, utf8
-from glassnet.model.fitted import Column, FittedModel
+from glassnet.model.columns import Column
+from glassnet.model.fitted import FittedModel
 
 _HEADER = """\
 /* A glassnet model in C99. Link it with -lm. It uses no heap, and any number of threads may call it at once.
@@ -104,6 +105,13 @@ def _predict(model: FittedModel, program: Program, raw: Vector, places: list[int
     if places != list(range(raw.size)):
         kept = program.array("places", np.array(places), "int32")
         raw = program.apply("pick", len(places), kept, raw, size=len(places))
+    if marked := [
+        (place, str(value).replace("inf", "HUGE_VAL"))
+        for place, column in enumerate(model.columns)
+        for value in column.marker_values
+    ]:
+        table = program.records("Marker", "markers", marked)
+        raw = program.apply("unmark", len(marked), table, raw.size, raw, size=raw.size)
     refused = "isinf" if model.allows_missing else "!isfinite"
     program.statements.append(
         f"for (int i = 0; i < {raw.size}; i++) if ({refused}({raw.name}[i])) return -1;"
@@ -131,7 +139,7 @@ def _category(program: Program, columns: list[Column]) -> list[str]:
     levels = sorted(
         (index, utf8(level), place)
         for index, column in enumerate(columns)
-        for place, level in enumerate(column.levels)
+        for level, place in column.places.items()
         if "\0" not in level  # No C string can hold it, and its first part must not match in its place.
     )
     rows = [(index, place, program.string(text.decode())) for index, text, place in levels]
@@ -143,7 +151,7 @@ def _category(program: Program, columns: list[Column]) -> list[str]:
 
 def _labels(model: FittedModel, outputs: int) -> list[object]:
     if model.targets and model.task != "classification":
-        return list(model.targets)
+        return list(model.target_names)
     return [] if model.classes is None else list(model.classes.take(range(outputs), mode="clip"))
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from glassnet.model.fitted import Column, FittedModel
+from glassnet.model.columns import Column
+from glassnet.model.fitted import FittedModel
 
 _MEANINGS = {
     "number": "a number",
@@ -19,13 +20,17 @@ def given_columns(model: FittedModel) -> tuple[list[Column], list[int]]:
     Columns without names are known by position, so those that training left out must keep their places.
     """
     own = {column.name: column for column in model.columns}
-    names = list(own if model.named else model.record.get("given_columns", own))
+    names = list(own if model.named or not model.origin else model.origin.inputs)
     places = {name: place for place, name in enumerate(names)}
     return [own.get(name, Column(name)) for name in names], [places[name] for name in own]
 
 
 def meaning(column: Column) -> str:
-    return _MEANINGS[column.kind]
+    """What the column takes. The markers are given by their values, so that this holds none of the user's text."""
+    markers = dict.fromkeys(
+        f"{value:.7g}" if column.kind == "number" else f"{value:.0f}" for value in column.marker_values
+    )
+    return _MEANINGS[column.kind] + f" ({' or '.join(markers)} means missing)" * bool(markers)
 
 
 def utf8(text: object) -> bytes:

@@ -32,6 +32,17 @@ static void pick(int count, const int *places, const double *x, double *y)
     for (int i = 0; i < count; i++) y[i] = x[places[i]];
 }
 
+/* piece: unmark */
+typedef struct { int column; double value; } Marker;
+
+/* Copy a row, with NAN for the values that stood for a missing one in training. */
+static void unmark(int count, const Marker *markers, int width, const double *x, double *y)
+{
+    for (int i = 0; i < width; i++) y[i] = x[i];
+    for (int i = 0; i < count; i++)
+        if (x[markers[i].column] == markers[i].value) y[markers[i].column] = (double)NAN;
+}
+
 /* piece: one_hot */
 typedef struct { int column, is_value, level; double if_missing; } Indicator;
 

@@ -14,7 +14,8 @@ from glassnet.errors import GlassnetError
 from glassnet.exporting.interface import Names, given_columns, meaning, utf8
 from glassnet.exporting.onnx_graph import ROWS, Graph, Value
 from glassnet.exporting.onnx_operations import OPERATIONS
-from glassnet.model.fitted import Column, FittedModel
+from glassnet.model.columns import Column, marker_rows
+from glassnet.model.fitted import FittedModel
 
 _IR_VERSION, _OPSET, _ML_OPSET = 8, 17, 2
 _ML_DOMAIN = "ai.onnx.ml"
@@ -37,6 +38,8 @@ def as_onnx(model: FittedModel) -> bytes:
 
     def predict(node: Graph, chunk: list[Value]) -> Value:
         raw = (_from_matrix if is_matrix else _from_columns)(model, node, chunk)
+        for markers in marker_rows(model.columns):
+            raw = node("Where", node.holds("Equal", raw, markers), np.nan, raw)
         values = raw
         for operation in model.operations:
             values = OPERATIONS[type(operation)](operation, node, values, raw)
@@ -46,7 +49,7 @@ def as_onnx(model: FittedModel) -> bytes:
     outputs = _answers(model, node, _in_chunks(node, inputs, predict, width), width)
     opsets = [helper.make_opsetid("", _OPSET), *[helper.make_opsetid(_ML_DOMAIN, _ML_OPSET)] * has_categories]
     proto = helper.make_model(
-        node.finish(model.estimator, described, outputs),
+        node.finish(model.class_name, described, outputs),
         ir_version=_IR_VERSION,
         opset_imports=opsets,
         producer_name="glassnet",
@@ -70,7 +73,7 @@ def _from_columns(model: FittedModel, node: Graph, chunk: list[Value]) -> Value:
     columns = []
     for column, x in zip(model.columns, chunk, strict=True):
         if column.kind == "category":
-            places = {utf8(level): float(place) for place, level in enumerate(column.levels)} or {b"": np.nan}
+            places = {utf8(level): float(place) for level, place in column.places.items()} or {b"": np.nan}
             table: dict[str, Any] = {"keys_strings": list(places), "values_floats": list(places.values())}
             x = node("LabelEncoder", x, dtype=np.float32, domain=_ML_DOMAIN, default_float=np.nan, **table)
         columns.append(node.reshape(node.cast(x, float), -1, 1))
@@ -139,8 +142,9 @@ def _labels(classes: Array) -> Array:
 
 def _metadata(model: FittedModel) -> dict[str, str]:
     facts = {
-        "targets": model.targets,
+        "targets": model.target_names,
         "classes": [] if model.classes is None else model.classes.tolist(),
         "categories": {column.name: column.levels for column in model.columns if column.levels},
+        "missing": {column.name: column.markers for column in model.columns if column.markers},
     }
     return {key: json.dumps(value, default=str) for key, value in facts.items() if value}

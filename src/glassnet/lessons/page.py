@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import glassnet
+from glassnet.metrics import row_scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,4 +56,4 @@ class Page:
 
 
 def half_squared_error(predicted: Any, actual: Any) -> float:
-    return float(np.mean((predicted - actual) ** 2) / 2)
+    return float(row_scores(np.asarray(predicted), actual, False)["squared_error"].mean() / 2)

@@ -1,8 +1,6 @@
 """The fitted model: a schema, a short list of operations, and a record of how it was trained."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, Literal, Protocol, TypeVar, get_args
@@ -11,13 +9,15 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
-from glassnet.errors import GlassnetError, RowError
+from glassnet.errors import GlassnetError, RowError, require
+from glassnet.model.columns import Column
 from glassnet.model.intervals import Intervals
-from glassnet.model.operations import Call, Dense, Ensemble, Rescale, require
+from glassnet.model.operations import Call, Dense, Ensemble, Rescale
+from glassnet.model.record import Curves, Origin, PolynomialTerms, SavedSolver, Scorecard
 from glassnet.network import Network, class_probabilities
 
 Task = Literal["regression", "classification", "multilabel"]
-Kind = Literal["number", "category", "boolean", "date", "time"]
+Family = Literal["network", "mlp", "polynomial", "table"]
 
 Part = TypeVar("Part")
 
@@ -31,46 +31,51 @@ class Operation(Protocol):
 
 
 @dataclass(frozen=True)
-class Column:
-    """An input. Its raw value is a number: seconds for a date or time, and for a category its place in `levels`.
-
-    NaN stands for a missing value or an unknown level.
-    """
-
-    name: str
-    kind: Kind = "number"
-    levels: tuple[str, ...] = ()
-    spelling: str | None = None  # How the training file wrote its numbers or dates.
-    low: float = -math.inf  # The range of a number or date in training, if known.
-    high: float = math.inf
-
-    def check(self) -> None:
-        texts = self.name, self.spelling or "", *self.levels
-        require(
-            all(isinstance(text, str) for text in texts) and self.kind in get_args(Kind), "columns are whole"
-        )
-        require(self.low <= self.high, "ranges run from low to high")
-
-
-@dataclass(frozen=True)
 class FittedModel:
-    estimator: str  # The public class that `load` wraps this in.
+    family: Family
     task: Task
     columns: tuple[Column, ...]
     operations: tuple[Operation, ...]
-    targets: tuple[str, ...] = ()  # Their names, if they had any.
+    targets: tuple[Column, ...] = ()  # If they had names.
     classes: Array | None = None
     named: bool = False  # Whether the training data named its columns.
     allows_missing: bool = False
     intervals: Intervals | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
-    record: dict[str, Any] = field(default_factory=dict)  # History, scores, and what training needs to go on.
+    settings: dict[str, Any] = field(default_factory=dict)  # The estimator's parameters.
+    curves: Curves = field(default_factory=Curves)
+    origin: Origin | None = None  # This and the next two are known of a model that was trained on a table.
+    held_out: Scorecard | None = None
+    baseline: Array | None = None  # The mean of the training targets, or each class's share of them.
+    solver: SavedSolver | None = None
+    polynomial: PolynomialTerms | None = None
+
+    @property
+    def class_name(self) -> str:
+        """The public class that `load` wraps this in."""
+        stem = {"network": "Network", "mlp": "MLP", "polynomial": "Polynomial", "table": "Table"}[self.family]
+        return stem + (
+            "" if self.family == "network" else "Regressor" if self.classes is None else "Classifier"
+        )
+
+    @property
+    def target_names(self) -> list[str]:
+        return [target.name for target in self.targets]
+
+    @property
+    def class_labels(self) -> list[str]:
+        return [] if self.classes is None else list(map(str, self.classes))
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return self.origin.left_out if self.origin else {}
 
     def check(self) -> int:
         """Return the number of outputs, or raise ValueError if the parts do not fit together."""
-        require(self.task in get_args(Task) and self.columns and self.operations, "the model is whole")
-        require(isinstance(self.settings, dict) and isinstance(self.record, dict), "its settings are a table")
-        for column in self.columns:
+        require(
+            self.task in get_args(Task) and self.family in get_args(Family), "the model is of a known kind"
+        )
+        require(self.columns and self.operations and isinstance(self.settings, dict), "the model is whole")
+        for column in *self.columns, *self.targets:
             column.check()
         require(len({column.name for column in self.columns}) == len(self.columns), "column names differ")
         width = len(self.columns)
@@ -162,16 +167,3 @@ class FittedModel:
         return self.classes.take(
             outputs[:, 0] > 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1), mode="clip"
         )
-
-
-def numbered_columns(count: int) -> tuple[Column, ...]:
-    """Columns for data that had no names. They are named as the columns of a file with no header are."""
-    return tuple(Column(f"#{position}") for position in range(1, count + 1))
-
-
-def with_ranges(columns: Sequence[Column], raw: Array) -> tuple[Column, ...]:
-    ranges = zip(columns, np.fmin.reduce(raw).tolist(), np.fmax.reduce(raw).tolist(), strict=True)
-    return tuple(
-        replace(column, low=low, high=high) if column.kind in ("number", "date") and low < high else column
-        for column, low, high in ranges
-    )

@@ -19,6 +19,7 @@ from glassnet.engine.inference import infer, infer_sum
 from glassnet.engine.layout import Architecture
 from glassnet.engine.locating import FEATURE, locate
 from glassnet.engine.machine.vectors import QUAD
+from glassnet.errors import require
 from glassnet.network import Network
 
 
@@ -27,11 +28,6 @@ class Call(NamedTuple):
 
     raw: Array
     n_jobs: int | None = None
-
-
-def require(condition: object, claim: str) -> None:
-    if not condition:
-        raise ValueError(f"it is not so that {claim}")
 
 
 def require_numbers(shape: tuple[int, ...], *arrays: Array) -> None:
@@ -256,6 +252,3 @@ class OneHot:
         missing = np.isnan(x)
         marks = np.where(self.levels == self.MISSING, missing, x == self.levels)
         return np.where(self.levels == self.VALUE, np.where(missing, self.fill, x), marks)
-
-
-PARTS = Standardise, Rescale, Chebyshev, OneHot, Dense, Member, Ensemble, Trend

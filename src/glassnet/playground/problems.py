@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import glassnet
+from glassnet import datasets
 from glassnet.arrays import Array
-from glassnet.lessons import maclaurin, product, two_layer
+from glassnet.lessons import maclaurin, two_layer
 from glassnet.lessons.page import SEED
 from glassnet.model.operations import Rescale
 from glassnet.playground import toys
@@ -24,7 +25,7 @@ class Dataset:
     inputs: Sequence[str]
     target: str
     classes: Sequence[str] = ()
-    start: Callable[[Sequence[int], int], dict[str, Any]] | None = None  # Weights, by sizes and seed.
+    lesson: datasets.Lesson | None = None  # Whose starting weights to take.
     from_x: Callable[[Array], Array] | None = None  # Gives all the inputs, if they follow from the first.
     input_units: Rescale | None = None
     target_units: Rescale | None = None
@@ -57,7 +58,7 @@ def _made_by(origin: partial[toys.Rows], *names: Any, **more: Any) -> Dataset:
 
 def _toy(settings: Settings) -> Dataset:
     origin = partial(
-        toys.rows, settings.data, noise=settings.noise, test_share=settings.test_share, seed=settings.seed
+        datasets.toy, settings.data, noise=settings.noise, test_share=settings.test_share, seed=settings.seed
     )
     return _made_by(origin, ["x₁", "x₂"], "class", ["class 0", "class 1"])
 
@@ -66,16 +67,18 @@ def _maclaurin(_: Settings) -> Dataset:
     degree = 8
     names = ["x", *(f"x{power}".translate(maclaurin.SUPERSCRIPTS) for power in range(2, degree + 1))]
     powers = partial(maclaurin.powers, degree=degree)
-    return _made_by(partial(maclaurin.rows, degree), names, "eˣ", start=maclaurin.start, from_x=powers)
+    return _made_by(partial(datasets.lesson, "maclaurin"), names, "eˣ", lesson="maclaurin", from_x=powers)
 
 
 def _product(settings: Settings) -> Dataset:
-    return _made_by(partial(product.rows, settings.seed), ["x₁", "x₂"], "x₁·x₂", start=product.start)
+    return _made_by(
+        partial(datasets.lesson, "product", settings.seed), ["x₁", "x₂"], "x₁·x₂", lesson="product"
+    )
 
 
 def _two_layer(settings: Settings) -> Dataset:
     names = ["x₁", "x₂", "x₃", "x₄"], "class", ["class 0", "class 1", "class 2"]
-    return _made_by(partial(two_layer.rows, settings.seed), *names, start=two_layer.start)
+    return _made_by(partial(datasets.lesson, "two-layer", settings.seed), *names, lesson="two-layer")
 
 
 _a_toy = partial(Problem, "Toys", load=_toy)

@@ -22,7 +22,11 @@ class Run:
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
         self.settings, self.dataset = settings, dataset
         sizes = [len(dataset.inputs), *settings.layers, dataset.outputs]
-        self.start = partial(dataset.start, sizes, settings.seed) if dataset.start else None
+        self.start = (
+            partial(glassnet.datasets.lesson_start, dataset.lesson, sizes, settings.seed)
+            if dataset.lesson
+            else None
+        )
         self.new_network = partial(
             glassnet.Network, sizes, settings.activation, dataset.loss, seed=settings.seed, dtype="float64"
         )

@@ -9,11 +9,9 @@ from glassnet.playground.run import Run
 
 def script(run: Run) -> str:
     origin = run.dataset.origin
-    package, _, module = origin.func.__module__.rpartition(".")
     lines = [
         "import numpy as np",
         "import glassnet",
-        f"from {package} import {module}",
         "",
         f"X, y, X_test, y_test = {_spell(origin)}",
         f"net = {_spell(run.new_network, last=f'**{_spell(run.start)}' if run.start else '')}",
@@ -27,12 +25,17 @@ def script(run: Run) -> str:
     lines += [f"for epoch in range({run.epochs}):", f"    rows = {order}", f"    {train}"]
     if run.rows_done:
         lines += [f"rows = {order}[:{run.rows_done}]  # The unfinished epoch.", train]
+    loss = f"net.loss_and_gradients(X, y, l2={run.settings.l2!r})[0]"
+    lines += [
+        f'print("training loss:", {loss})',
+        'print("test loss:", net.loss_and_gradients(X_test, y_test)[0])',
+    ]
     return "\n".join(lines) + "\n"
 
 
 def _spell(call: partial[Any], first: str = "", last: str = "") -> str:
     """Write a call as source. Arguments go through `repr`, so a user's text can only ever be a string."""
     name = call.func.__name__
-    module = "glassnet" if name in dir(glassnet) else call.func.__module__.rpartition(".")[2]
+    module = "glassnet" if name in dir(glassnet) else call.func.__module__
     keywords = (f"{key}={value!r}" for key, value in call.keywords.items())
     return f"{module}.{name}({', '.join(filter(None, [first, *map(repr, call.args), *keywords, last]))})"

@@ -6,6 +6,7 @@ import numpy as np
 
 import glassnet
 from glassnet.arrays import Array
+from glassnet.metrics import accuracy
 from glassnet.model.operations import Rescale
 from glassnet.playground.run import Run
 
@@ -59,7 +60,7 @@ class Views:
             "losses": np.array([loss, net.loss_and_gradients(X_test, y_test)[0]]),
             "epochLoss": np.array(run.epoch_losses[-1:]),
             "stepLoss": np.array([] if run.step_loss is None else [run.step_loss]),
-            "accuracies": np.array([np.mean(net.predict(inputs) == labels) for inputs, labels in scored]),
+            "accuracies": np.array([accuracy(net.predict(inputs), labels) for inputs, labels in scored]),
             "weights": net.weights,
             "gradients": gradients.weights,
             "neurons": self._neurons(),

@@ -1,18 +1,40 @@
 """A fitted model to JSON and arrays, and back. Only the plain types listed here can ever be built."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.model import operations
-from glassnet.model.fitted import Column, FittedModel
+from glassnet.errors import require
+from glassnet.model import operations, record
+from glassnet.model.columns import Column
+from glassnet.model.fitted import FittedModel
 from glassnet.model.intervals import Intervals
 from glassnet.network import Network, design
 
-_PARTS = {part.__name__: part for part in (FittedModel, Column, Intervals, *operations.PARTS)}
-_PARTS |= {"Expand": operations.OneHot, "Restore": operations.Rescale}
+Builders = dict[str, Callable[..., Any]]
+
+# The tags and the fields' names are the file format. A class may be renamed, but they may not.
+TAGS: dict[type, str] = {
+    FittedModel: "model",
+    Column: "column",
+    Intervals: "intervals",
+    record.Origin: "origin",
+    record.Scorecard: "scores",
+    record.Curves: "curves",
+    record.SavedSolver: "solver",
+    record.PolynomialTerms: "polynomial",
+    operations.Standardise: "standardise",
+    operations.Rescale: "rescale",
+    operations.Chebyshev: "chebyshev",
+    operations.OneHot: "one_hot",
+    operations.Dense: "dense",
+    operations.Member: "member",
+    operations.Ensemble: "ensemble",
+    operations.Trend: "trend",
+}
 
 
 def encode(value: Any, tensors: dict[str, Array]) -> Any:
@@ -46,25 +68,25 @@ def encode(value: Any, tensors: dict[str, Array]) -> Any:
         case Network():
             net = value.architecture
             shape = {"activations": net.activations, "loss": net.loss, "loss_parameter": net.loss_parameter}
-            return {"Network": fields(weights=value.weights, biases=value.biases, seed=value.seed, **shape)}
-        case _ if type(value) in _PARTS.values():
+            return {"network": fields(weights=value.weights, biases=value.biases, seed=value.seed, **shape)}
+        case _ if type(value) in TAGS:
             parts = {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
-            return {type(value).__name__: fields(**parts)}
+            return {TAGS[type(value)]: fields(**parts)}
     raise TypeError(f"a model file cannot hold {value!r}")
 
 
-def decode(data: Any, tensors: dict[str, Array]) -> Any:
+def decode(data: Any, tensors: dict[str, Array], builders: Builders) -> Any:
     if isinstance(data, list):
-        return [decode(item, tensors) for item in data]
+        return [decode(item, tensors, builders) for item in data]
     if not isinstance(data, dict):
         return data
     [(tag, content)] = data.items()
     if tag == "tensor":
         return tensors[content]
     if tag in ("tuple", "dict"):
-        return (tuple if tag == "tuple" else dict)(decode(content, tensors))
-    fields = {name: decode(value, tensors) for name, value in content.items()}
-    return (_BUILDERS | _PARTS)[tag](**fields)
+        return (tuple if tag == "tuple" else dict)(decode(content, tensors, builders))
+    fields = {name: decode(value, tensors, builders) for name, value in content.items()}
+    return builders[tag](**fields)
 
 
 def _records(**columns: Array) -> Array:
@@ -74,7 +96,7 @@ def _records(**columns: Array) -> Array:
 
 
 def _labels(dtype: str, items: list[Any]) -> Array:
-    operations.require(
+    require(
         dtype.lstrip("<>|") in ("O", "U", "S") or np.dtype(dtype).kind in "mM", "labels have a plain type"
     )
     return np.array(items, dtype)
@@ -89,10 +111,11 @@ def _network(
     loss_parameter: float,
 ) -> Network:
     sizes = [len(weights[0]), *(layer.shape[1] for layer in weights)]
-    operations.require([layer.shape[0] for layer in weights] == sizes[:-1], "each layer fits the one before")
+    require([layer.shape[0] for layer in weights] == sizes[:-1], "each layer fits the one before")
     net = Network.blank(design(sizes, activations, loss, weights[0].dtype, loss_parameter), int(seed))
     net.weights, net.biases = weights, biases
     return net
 
 
-_BUILDERS: dict[str, Any] = {"records": _records, "labels": _labels, "Network": _network}
+BUILDERS: Builders = {"records": _records, "labels": _labels, "network": _network}
+BUILDERS |= {tag: part for part, tag in TAGS.items()}

@@ -9,13 +9,13 @@ import safetensors.numpy
 
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
-from glassnet.errors import GlassnetError, ModelFileError
+from glassnet.errors import GlassnetError, ModelFileError, require
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import require
 from glassnet.storage.atomic import replacing
-from glassnet.storage.codec import decode, encode
+from glassnet.storage.codec import BUILDERS, decode, encode
+from glassnet.storage.migrations import EARLIER_BUILDERS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # What the checks raise for a description with parts missing, or of the wrong type.
 MALFORMED = ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError
@@ -43,7 +43,8 @@ def read_model(path: str | os.PathLike[str]) -> FittedModel:
             _check_origin(path, metadata)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (It is no dict.)
         require(metadata["checksum"] == _checksum(metadata["model"], tensors), "the checksum matches")
-        model = decode(json.loads(metadata["model"]), tensors)
+        builders = EARLIER_BUILDERS.get(int(metadata["version"]), BUILDERS)
+        model = decode(json.loads(metadata["model"]), tensors, builders)
         require(isinstance(model, FittedModel), "it describes a model")
         model.check()
     except safetensors.SafetensorError:

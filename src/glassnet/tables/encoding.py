@@ -1,11 +1,10 @@
-"""From a table to a model's raw values: one float64 for each row and column, and NaN where there is none."""
+"""The one way from a table to a model's raw values: a float64 for each row and column, and NaN where there is none."""
 
 import datetime
 import math
-import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,123 +12,117 @@ import polars as pl
 
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError, listing
-from glassnet.model.fitted import Column
-from glassnet.tables.frames import as_frame
-from glassnet.tables.reading import Expected, read_frame
-from glassnet.tables.reading.names import folded
-from glassnet.tables.schema import kind_of
+from glassnet.model.columns import Column, marker_rows
+from glassnet.tables.frames import as_frame, is_large_array
+from glassnet.tables.levels import UNKNOWN, Levels
+from glassnet.tables.reading import Expected
+from glassnet.tables.reading.in_memory import read_frame
 
 _VALUES_PER_CHUNK = 1 << 21
-_FEW_ROWS = 1000  # Below this, a loop in Python beats setting up a query.
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
-def label_key(value: Any) -> str:
-    """The same text for "Red " and "red", and for 1, 1.0, "01" and True."""
-    text = folded(str(value))
-    with suppress(ValueError):
-        return str(int(text))  # A long code would not survive as a float.
-    with suppress(ValueError, OverflowError):
-        number = float(text)
-        return str(int(number) if number == int(number) else number)
-    return {"true": "1", "false": "0"}.get(text, text)
+@dataclass
+class Novelty:
+    """Counts what a model has not met in training. Counts from several parts of a table can be added."""
 
+    rows: int = 0
+    far_rows: int = 0
+    far: Counter[str] = field(default_factory=Counter)  # By column, as is the next.
+    unknown: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)  # The reader's.
 
-class Levels:
-    """Finds a value among some labels: as it is written if possible, and otherwise by its `label_key`."""
-
-    def __init__(self, labels: Sequence[Any]) -> None:
-        self._exact = {str(label): float(place) for place, label in enumerate(labels)}
-
-    @cached_property
-    def _by_key(self) -> dict[str, float]:
-        return {label_key(label): place for label, place in self._exact.items()}
-
-    def place(self, value: Any) -> float:
-        if value is None or value != value:
-            return math.nan
-        place = self._exact.get(str(value))
-        return self._by_key.get(label_key(value), math.nan) if place is None else place
-
-    def places(self, values: pl.Series) -> Array:
-        if len(values) < _FEW_ROWS:
-            return np.array([self.place(value) for value in values.to_list()], float)
-        values = values.cast(pl.String)
-        distinct = values.drop_nulls().unique()
-        places = pl.Series([self.place(value) for value in distinct.to_list()], dtype=pl.Float64)
-        return values.replace_strict(distinct, places, default=None, return_dtype=pl.Float64).to_numpy()
+    def add(self, other: "Novelty") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
 
 
 class Encoder:
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = columns
-        self._levels = [Levels(column.levels) if column.kind == "category" else None for column in columns]
+    """Takes whatever `as_frame` does. `expected` says how the table's columns are matched to these."""
 
-    def expected(self) -> dict[str, Expected]:
-        """The columns as the file reader takes them."""
-        return {column.name: Expected(column.kind, column.spelling, column.levels) for column in self.columns}
+    def __init__(
+        self, columns: Sequence[Column], expected: Expected | None = None, allows_missing: bool = True
+    ) -> None:
+        self.columns, self.expected, self._allows_missing = (
+            columns,
+            expected or Expected(columns),
+            allows_missing,
+        )
+        self._levels = [Levels(c.places, c.markers) if c.kind == "category" else None for c in columns]
+        self._markers = marker_rows(columns)
 
-    def select(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The model's columns, in its order and with its kinds."""
-        names = set(frame.columns)
-        if absent := [column.name for column in self.columns if column.name not in names]:
-            raise GlassnetError(
-                f"The model needs the column{'s' * (len(absent) > 1)} {listing(absent)}, "
-                f"but there are only {listing(frame.columns)}."
-            )
-        frame = frame[[column.name for column in self.columns]]
-        strangers = [
-            column for column, values in zip(self.columns, frame, strict=True) if not _suits(column, values)
-        ]
-        if strangers:
-            expected = {column.name: Expected(column.kind, column.spelling) for column in strangers}
-            reading = read_frame(frame[list(expected)], expected)
-            for note in reading.notes:
-                warnings.warn(note, stacklevel=4)
-            frame = frame.with_columns(reading.frame)
-        return frame
+    def encode(self, table: Any, novelty: Novelty | None = None) -> Array:
+        return np.concatenate([raw for _, raw in self.chunks(table, novelty)])
 
-    def encode(self, frame: pl.DataFrame, first_row: int = 0) -> Array:
-        """`frame` comes from `select`. Its rows are numbered from `first_row` in messages."""
-        raw = np.empty(frame.shape, order="F")
-        for index, (levels, values) in enumerate(zip(self._levels, frame, strict=True)):
-            raw[:, index] = levels.places(values) if levels else as_floats(values)
-        if np.isinf(raw).any():
-            row, index = np.argwhere(np.isinf(raw))[0]
-            fault = (
-                f"has an infinite value in column {self.columns[index].name!r}. Make it a number, "
-                "or leave it empty."
-            )
-            raise RowError(fault, first_row + row)
-        return raw
-
-    def chunks(self, table: pl.DataFrame | Array, names: Sequence[str] = ()) -> Iterator[tuple[int, Array]]:
+    def chunks(
+        self, table: Any, novelty: Novelty | None = None, outputs: int = 1
+    ) -> Iterator[tuple[int, Array]]:
         """Each run of rows' first row number and raw values. A whole table of float64 would double the memory.
 
-        An array's columns have these `names`, or else are numbered.
+        A run is short enough that this many `outputs` for each row are small too.
         """
-        table = self.select(table) if isinstance(table, pl.DataFrame) else table
-        size = max(_VALUES_PER_CHUNK // table.shape[1], 1024)
-        for start in range(0, max(len(table), 1), size):
-            part = table[start : start + size]
-            if not isinstance(part, pl.DataFrame):
-                part = self.select(pl.DataFrame(part, names, orient="row") if names else as_frame(part))
-            yield start, self.encode(part, start)
+        novelty = novelty or Novelty()
+        row = table.row(0, named=True) if isinstance(table, pl.DataFrame) and table.height == 1 else table
+        if isinstance(row, Mapping) and (raw := self._one_row(row)) is not None:
+            yield 0, self._checked(raw, 0)
+            return
+        size = max(_VALUES_PER_CHUNK // max(len(self.columns), outputs), 1024)
+        series = None if is_large_array(table) else self._select(table, novelty)
+        rows = len(table if series is None else series[0])
+        for start in range(0, max(rows, 1), size):
+            if series is None:
+                part = self._select(table[start : start + size], novelty)
+            else:
+                part = series if rows <= size else [values.slice(start, size) for values in series]
+            yield start, self._checked(self._raw(part, novelty), start)
 
-    def encode_row(self, row: Mapping[str, Any]) -> Array | None:
-        """The quick way for one row of ordinary Python values. None means that it needs `encode`."""
+    def _select(self, table: Any, novelty: Novelty) -> list[pl.Series]:
+        """The model's columns, in its order and with its kinds."""
+        reading = read_frame(as_frame(table), expected=self.expected)
+        found = self.expected.match(reading.names)
+        if absent := [column.name for column in self.columns if column.name not in found]:
+            raise GlassnetError(
+                f"The model needs the column{'s' * (len(absent) > 1)} {listing(absent)}, "
+                f"but there are only {listing(reading.names)}."
+            )
+        novelty.notes += reading.notes
+        return [reading.frame.get_column(found[column.name]) for column in self.columns]
+
+    def _raw(self, series: list[pl.Series], novelty: Novelty) -> Array:
+        raw = np.empty((len(series[0]), len(series)), order="F")
+        for levels, values, out in zip(self._levels, series, raw.T, strict=True):
+            out[:] = levels.places(values) if levels else as_floats(values)
+            if levels and (unknown := np.count_nonzero(is_unknown := out == UNKNOWN)):
+                out[is_unknown] = np.nan
+                novelty.unknown[values.name] += int(unknown)
+        return raw
+
+    def _checked(self, raw: Array, first_row: int) -> Array:
+        for markers in self._markers:
+            raw[raw == markers] = np.nan
+        if (is_refused := np.isinf(raw) if self._allows_missing else ~np.isfinite(raw)).any():
+            row, index = np.argwhere(is_refused)[0]
+            name = self.columns[index].name
+            if np.isnan(raw[row, index]):
+                raise RowError(f"has no value in column {name!r}, and this model needs one.", first_row + row)
+            raise RowError(
+                f"has an infinite value in column {name!r}. Make it a number, or leave it empty.",
+                first_row + row,
+            )
+        return raw
+
+    def _one_row(self, row: Mapping[str, Any]) -> Array | None:
+        """The quick way for ordinary Python values under the model's own names. None means that it does not apply."""
         raw = []
         for column, levels in zip(self.columns, self._levels, strict=True):
             value = row.get(column.name, self)
             if value is None:
                 raw.append(math.nan)
-            elif levels and isinstance(value, str | int | float):
-                raw.append(levels.place(value))
-            elif (
-                column.kind in ("number", "boolean")
-                and isinstance(value, int | float)
-                and not math.isinf(value)
-            ):
+            elif levels:
+                if not isinstance(value, str | int | float) or (place := levels.place(str(value))) == UNKNOWN:
+                    return None
+                raw.append(place)
+            elif column.kind in ("number", "boolean") and isinstance(value, int | float):
                 raw.append(value)
             elif column.kind == "date" and type(value) is datetime.date:
                 raw.append((value - _EPOCH.date()).total_seconds())
@@ -137,7 +130,8 @@ class Encoder:
                 raw.append((value - _EPOCH).total_seconds())
             else:
                 return None
-        return np.array([raw], float)
+        is_by_position = "#1" in row and tuple(row) != tuple(self.expected.layouts[0])
+        return None if is_by_position else np.array([raw], float)
 
 
 def without_infinities(sample: pl.DataFrame) -> pl.DataFrame:
@@ -147,15 +141,11 @@ def without_infinities(sample: pl.DataFrame) -> pl.DataFrame:
 
 def as_floats(values: pl.Series) -> Array:
     """Numbers as they are. Dates, times and durations in seconds."""
-    if values.dtype in (pl.Date, pl.Datetime):
+    dtype = values.dtype
+    if dtype == pl.Float64:
+        return values.to_numpy()
+    if dtype in (pl.Date, pl.Datetime):
         return as_floats(values.dt.epoch("us")) / 1e6
-    if values.dtype in (pl.Time, pl.Duration):
+    if dtype in (pl.Time, pl.Duration):
         return as_floats(values.cast(pl.Duration("us")).cast(pl.Int64)) / 1e6
     return values.cast(pl.Float64).to_numpy()
-
-
-def _suits(column: Column, values: pl.Series) -> bool:
-    kinds = {column.kind, kind_of(values)}
-    return (
-        column.kind == "category" or len(kinds) == 1 or kinds == {"number", "boolean"} or not values.count()
-    )

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.errors import GlassnetError
+from glassnet.model.columns import numbered_names
 
 _MOST_COPIED = 1 << 22
 
@@ -22,7 +23,9 @@ def as_frame(X: Any) -> pl.DataFrame:
         return X.collect() if isinstance(X, pl.LazyFrame) else X
     if _is_pandas(X, "DataFrame"):
         names = (
-            _numbered(X.shape[1]) if list(X.columns) == list(range(X.shape[1])) else list(map(str, X.columns))
+            numbered_names(X.shape[1])
+            if list(X.columns) == list(range(X.shape[1]))
+            else list(map(str, X.columns))
         )
         columns = [column for _, column in X.items()]
     elif isinstance(X, Mapping):
@@ -38,7 +41,7 @@ def as_frame(X: Any) -> pl.DataFrame:
         return pl.DataFrame(X)
     else:
         array = _as_array(X)
-        names, columns = _numbered(array.shape[1]), list(array.T)
+        names, columns = numbered_names(array.shape[1]), list(array.T)
     if len(set(names)) < len(names):
         raise GlassnetError(f"Two columns are named {max(names, key=names.count)!r}. Rename one.")
     series = [as_series(column).alias(name) for name, column in zip(names, columns, strict=True)]
@@ -107,10 +110,6 @@ def _as_array(X: Any) -> np.ndarray:
             f"Found array with 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
         )
     return array
-
-
-def _numbered(count: int) -> list[str]:
-    return [f"#{position}" for position in range(1, count + 1)]
 
 
 def _is_pandas(value: Any, kind: str) -> bool:

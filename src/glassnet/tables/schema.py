@@ -1,15 +1,16 @@
 """Deciding what each column is, and which are of no use."""
 
 import re
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import polars as pl
 
 from glassnet.errors import GlassnetError
-from glassnet.model.fitted import Column, Kind
-from glassnet.tables.reading import read_frame
-from glassnet.tables.reading.columns import stored_kind
+from glassnet.model.columns import Column
+from glassnet.tables.reading import Expected, Reading
+from glassnet.tables.reading.in_memory import kind_of, read_frame
 
 MOST_LEVELS = 10_000
 
@@ -19,58 +20,50 @@ _NAMES_AN_ID = re.compile(
 _FEWEST_ROWS_TO_JUDGE, _FEWEST_TO_POOL = 10, 50
 
 
-class Schema(NamedTuple):
-    columns: tuple[Column, ...]
-    left_out: dict[str, str]  # Why, by name.
-
-
-def with_text_read(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str], list[str]]:
-    """Read text that holds numbers or dates as a file's would be read. Return the spellings and notes too."""
-    # Repeated strings of digits are codes: whoever made the frame had the choice of a number type.
-    names = [
-        column.name
-        for column in frame.select(pl.col(pl.String))
-        if not (2 * column.n_unique() <= len(column) and column.str.contains(r"^\d+$").all())
-    ]
-    if not names:
-        return frame, {}, []
-    reading = read_frame(frame.select(names))
-    return frame.with_columns(reading.frame), reading.spellings, reading.notes
-
-
-def choose_schema(frame: pl.DataFrame, spellings: Mapping[str, str], wanted: Collection[str] = ()) -> Schema:
-    """Columns in `wanted` are kept even if they look like identifiers."""
+def choose_columns(
+    offered: Sequence[pl.Series], reading: Reading, level_counts: Mapping[str, pl.DataFrame]
+) -> tuple[tuple[Column, ...], dict[str, str]]:
+    """Return the useful columns, and why each other one is left out. `level_counts` are those known already."""
     columns, left_out = [], {}
-    for values in frame:
-        kind = kind_of(values)
+    for values in offered:
+        column, counts = as_column(values, reading), None
         values = values.fill_nan(None) if values.dtype.is_float() else values
-        counts = _level_counts(values) if kind == "category" else None
-        reason = _reason_to_leave_out(values, counts, values.name in wanted)
-        if reason:
+        if column.kind == "category":
+            counts = level_counts[values.name] if values.name in level_counts else count_levels(values)
+            counts = counts.sort("count", "level", descending=[True, False])
+        if reason := _reason_to_leave_out(values, counts, values.name in reading.declared):
             left_out[values.name] = reason
+        elif counts is None:
+            columns.append(column)
         else:
-            columns.append(
-                Column(
-                    values.name, kind, () if counts is None else _levels(counts), spellings.get(values.name)
-                )
-            )
+            levels, aliases = _levels(counts.drop_nulls()), reading.aliases.get(values.name, {})
+            known = set(levels)
+            aliases = {alias: aliases[alias] for alias in sorted(aliases) if aliases[alias] in known}
+            columns.append(replace(column, levels=levels, aliases=aliases))
     if not columns:  # The model can still learn the average, and a network needs one input.
-        columns.append(Column(frame.columns[0], "category"))
-    return Schema(tuple(columns), left_out)
+        columns.append(Column(offered[0].name, "category"))
+    return tuple(columns), left_out
 
 
-def kind_of(values: pl.Series) -> Kind:
-    dtype = values.dtype
-    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
-        raise GlassnetError(
-            f"Column {values.name!r} holds {dtype} values, which a table model cannot use. Drop it."
-        )
-    return "number" if dtype in (pl.Duration, pl.Null) else stored_kind(values) or "category"
+def as_column(values: pl.Series, reading: Reading) -> Column:
+    """How to read more values as these were read."""
+    column = Column(
+        values.name, kind_of(values), (), reading.spellings.get(values.name), markers=reading.markers
+    )
+    for marker in reading.markers if column.kind == "date" else ():
+        with suppress(GlassnetError):  # A date that comes as one is known only by its ISO form.
+            cell = pl.DataFrame({"x": [marker]})
+            date = read_frame(
+                cell, expected=Expected([Column("x", "date", spelling=column.spelling)])
+            ).frame.item()
+            if date and not marker.lstrip("-").isdecimal() and str(date) not in column.markers:
+                column = replace(column, markers=(*column.markers, str(date)))
+    return column
 
 
-def _level_counts(values: pl.Series) -> pl.DataFrame:
-    counts = values.drop_nulls().alias("level").value_counts().cast({"level": pl.String})
-    return counts.sort("count", "level", descending=[True, False])
+def count_levels(values: pl.Series) -> pl.DataFrame:
+    """Each "level" and its "count". Null is among them."""
+    return values.alias("level").value_counts().cast({"level": pl.String, "count": pl.Int64})
 
 
 def _levels(counts: pl.DataFrame) -> tuple[str, ...]:
@@ -81,10 +74,13 @@ def _levels(counts: pl.DataFrame) -> tuple[str, ...]:
 
 
 def _reason_to_leave_out(values: pl.Series, counts: pl.DataFrame | None, wanted: bool) -> str | None:
-    present = values.count()
+    present, rows = values.count(), len(values)
+    if counts is not None:
+        rows, counts = int(counts["count"].sum()), counts.drop_nulls()
+        present = int(counts["count"].sum())
     if not present:
         return "empty"
-    if present == len(values) and (values.min() == values.max() if counts is None else len(counts) == 1):
+    if present == rows and (values.min() == values.max() if counts is None else len(counts) == 1):
         return "constant"
     if wanted or present < _FEWEST_ROWS_TO_JUDGE:
         return None

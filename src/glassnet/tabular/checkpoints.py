@@ -26,7 +26,7 @@ class Checkpoints:
         """Return what can be resumed, by member."""
         schedule = [(plan.recipe, plan.folds, plan.seed) for plan in plans]
         self._fingerprint = hashlib.sha256(
-            repr((schedule, work.goal.loss, work.rows.checksum())).encode()
+            repr((schedule, work.targets.loss, work.rows.checksum())).encode()
         ).hexdigest()
         self._started = time.monotonic()
         if not self._resume:
@@ -61,5 +61,5 @@ class Checkpoints:
                 return safetensors.numpy.load_file(path)
         raise GlassnetError(
             f"The checkpoint {self.folder} is damaged, or is of other data or settings. "
-            "Leave out --resume to start again."
+            "Leave out `resume` to start again."
         )

@@ -31,7 +31,7 @@ Parts = list[Array]  # Inputs, targets, weights and folds, in the order of their
 
 
 def check_disk_space(rows: int, columns: int) -> None:
-    """`rows` is an estimate, so leave a margin. Each row also has a weight and a fold."""
+    """Each row also has a weight and a fold."""
     folder, needed = tempfile.gettempdir(), 1.1 * rows * (4 * columns + 6)
     if (free := shutil.disk_usage(folder).free) < needed:
         raise GlassnetError(
@@ -77,7 +77,7 @@ class RowsOnDisk:
         else:
             raise GlassnetError(
                 f"A worker cannot see {self._name}. Set TMPDIR to a folder that they all share, "
-                "or raise --memory."
+                "or raise `memory`."
             )
 
     def add(self, data: Data, fold_of_row: Array) -> None:
@@ -93,12 +93,9 @@ class RowsOnDisk:
         self._held.append([part[is_kept] for part in parts])
         self._checksum, self.count = checksum(self._checksum, *parts), self.count + len(order)
 
-    def finish(self, class_numbers: Array | None, validation: Data | None) -> None:
-        """Classes were numbered as they were met. `class_numbers` gives each its final number."""
-        self._class_numbers = class_numbers
+    def finish(self, validation: Data | None) -> None:
         *held, folds = (np.concatenate(parts) for parts in zip(*self._held, strict=True))
         self._held = [[part[:0] for part in (*held, folds)]]  # Only their shapes are still needed.
-        self._renumber(held[1])
         self._in_memory = RowsInMemory(as_data("float32", *held), folds, self._scored, validation)
 
     def checksum(self) -> int:
@@ -141,9 +138,4 @@ class RowsOnDisk:
                     file.readinto(buffer[filled : filled + stop - first])
                     place += rows * size
                 filled += stop - first
-        self._renumber(buffers[1][:filled])
         return filled
-
-    def _renumber(self, targets: Array) -> None:
-        if self._class_numbers is not None:
-            targets[:] = self._class_numbers[targets.astype(np.int64)]

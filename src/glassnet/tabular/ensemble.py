@@ -90,10 +90,12 @@ class Executor:
 
             return train_member(work, *jobs[member], report)
 
-        pool = ThreadPoolExecutor(threads)
+        pool = ThreadPoolExecutor(threads, "glassnet-member")
         try:
             members = [pool.submit(train, member) for member in range(len(jobs))]
-            return [result_of(member) for member in members]
+            finals = [result_of(member) for member in members]
+            pool.shutdown()
+            return finals
         finally:
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)

@@ -1,6 +1,6 @@
 """A table and its targets, checked and ready to learn from."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,56 +8,50 @@ import polars as pl
 
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError
+from glassnet.metrics import Baseline
 from glassnet.tables.encoding import as_floats, without_infinities
 from glassnet.tables.frames import as_frame
-from glassnet.tables.schema import kind_of
+from glassnet.tables.reading.in_memory import kind_of
 
 _MOST_ROWS_TO_SORT = 1000
+_SAMPLE_VALUES, _FEWEST_SAMPLE_ROWS = 4_000_000, 5000
 
 
 @dataclass(frozen=True)
 class Examples:
-    frame: pl.DataFrame
+    inputs: pl.DataFrame | Array  # An array is one of numbers that is too large to copy.
     targets: Array  # (rows, targets) values, or (rows, 1) class numbers.
-    weights: Array | None = None
-    groups: Array | None = None  # Whole numbers from 0.
-    time: Array | None = None
     classes: Array | None = None
-    target_names: tuple[str, ...] = ()
-    spellings: dict[str, str] = field(default_factory=dict)
+    weights: Array | None = None
+    groups: Array | None = None  # A hash of each row's group, or 0 if it has none.
+    time: Array | None = None
     origin: Array | None = None  # Each row's number before any were dropped or moved, for messages.
-    array: Array | None = (
-        None  # A large array of numbers, too costly to copy. `frame` then has its columns only.
-    )
 
     def __len__(self) -> int:
         return len(self.targets)
 
+    @property
+    def class_count(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    def baseline(self) -> Array:
+        return Baseline(self.class_count).add(self.targets, self.weights).outputs
+
     def take(self, rows: Array) -> "Examples":
-        parts: dict[str, Any] = {
-            name: getattr(self, name)
-            for name in ("frame" if self.array is None else "array", "targets", "weights", "groups", "time")
-        }
+        parts: dict[str, Any] = {name: part for name, part in vars(self).items() if name != "classes"}
         parts["origin"] = np.arange(len(self)) if self.origin is None else self.origin
         return replace(self, **{name: part[rows] for name, part in parts.items() if part is not None})
 
-    def sample(self, size: int, seed: int) -> pl.DataFrame:
-        """At most about `size` rows: random ones, and those that hold each column's extremes."""
-        if len(self) <= size:
-            return self.frame if self.array is None else as_frame(self.array)
-        if self.array is None:
-            columns = (
-                column for column in self.frame if column.dtype.is_numeric() or column.dtype.is_temporal()
-            )
-        else:
-            columns = (pl.Series(column) for column in self.array.T)
-        extremes = [
-            row for column in columns for row in (column.arg_min(), column.arg_max()) if row is not None
-        ]
-        rows = np.union1d(np.random.default_rng(seed).integers(len(self), size=size), extremes).astype(
-            np.int64
-        )
-        return without_infinities(self.frame[rows] if self.array is None else as_frame(self.array[rows]))
+    def weighty(self) -> "Examples":
+        """Without the rows that weigh nothing."""
+        return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))
+
+    def without_absent_classes(self) -> "Examples":
+        """A class with no row that weighs anything is not there."""
+        if self.classes is None or (is_present := self.baseline() > 0).all():
+            return self
+        numbers = np.maximum(is_present.cumsum() - 1, 0)
+        return replace(self, classes=self.classes[is_present], targets=numbers[self.targets])
 
     def tidied(self) -> "Examples":
         """Drop the rows that weigh nothing. In a small table, sort the rows, and merge copies into weights.
@@ -65,10 +59,12 @@ class Examples:
         There a copy on the other side of a hold-out would most distort the stopping and the score. Rows count
         as copies only if a measurement tells all the others apart, so that they cannot be alike by chance.
         """
-        kept = self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))
+        kept = self.weighty()
+        if not isinstance(kept.inputs, pl.DataFrame):
+            return kept
         measurements = [
             column
-            for column in kept.frame
+            for column in kept.inputs
             if column.dtype.is_float() and not (column == column.floor()).all()
         ]
         if (
@@ -78,7 +74,7 @@ class Examples:
             or kept.time is not None
         ):
             return kept
-        whole_rows = pl.DataFrame(kept.targets).hstack(kept.frame.rename(lambda name: f"x{name}"))
+        whole_rows = pl.DataFrame(kept.targets).hstack(kept.inputs.rename(lambda name: f"x{name}"))
         distinct = whole_rows.n_unique()
         by_name = sorted(measurements, key=lambda column: column.name)
         key = next((column for column in by_name if column.n_unique() == distinct), None)
@@ -88,12 +84,23 @@ class Examples:
         return replace(kept.take(first), weights=np.bincount(place, kept.weights).astype(float))
 
 
+def sample_table(table: pl.DataFrame | Array, seed: int) -> pl.DataFrame:
+    """All the rows of a small table. Of a large one, random rows and those that hold each column's extremes."""
+    size = max(_SAMPLE_VALUES // table.shape[1], _FEWEST_SAMPLE_ROWS)
+    if len(table) <= size:
+        return as_frame(table)
+    columns = table if isinstance(table, pl.DataFrame) else map(pl.Series, table.T)
+    ordered = (column for column in columns if column.dtype.is_numeric() or column.dtype.is_temporal())
+    extremes = [row for column in ordered for row in (column.arg_min(), column.arg_max()) if row is not None]
+    rows = np.union1d(np.random.default_rng(seed).integers(len(table), size=size), extremes).astype(np.int64)
+    return without_infinities(as_frame(table[rows]))
+
+
 def as_groups(values: pl.Series) -> Array:
-    """Number the groups from 0. A row with no group is a group of its own."""
-    codes = values.cast(pl.String).rank("dense").fill_null(0).to_numpy().astype(np.int64)
-    alone = codes == 0
-    codes[alone] = codes.max() + 1 + np.arange(alone.sum())
-    return codes
+    """Hashes, unlike ranks, are the same in every piece of a table."""
+    values = values.cast(pl.Float64).fill_nan(None) if values.dtype.is_float() else values
+    text = values.cast(pl.String).str.strip_suffix(".0")
+    return np.where(text.is_null(), np.uint64(0), text.hash())
 
 
 def as_time(values: pl.Series) -> Array:

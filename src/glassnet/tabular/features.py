@@ -10,7 +10,7 @@ from glassnet.engine.embeddings import LOOKUP, Embedding
 from glassnet.engine.layout import round_up
 from glassnet.engine.locating import FEATURE
 from glassnet.engine.machine.vectors import QUAD
-from glassnet.model.fitted import Column
+from glassnet.model.columns import Column
 
 _DAY = 86_400.0
 _PERIODS = _DAY, 7 * _DAY, 365.2425 * _DAY

@@ -3,29 +3,25 @@
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.model.fitted import Column
 from glassnet.tables.encoding import Encoder, without_infinities
+from glassnet.tables.frames import as_frame
 from glassnet.tabular.examples import Examples
 
 _SUSPICIOUS_SHARE, _ORDINARY_SHARE = 0.96, 0.97
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CLASSES = 4000, 20, 30
 
 
-def find_leakage(examples: Examples, columns: tuple[Column, ...]) -> dict[str, float]:
+def find_leakage(examples: Examples, encoder: Encoder) -> dict[str, float]:
     """Each such column, with the share of the target's variance that it explains alone."""
-    if len(examples) < _FEWEST_ROWS or len(columns) < 2:
+    if len(examples) < _FEWEST_ROWS or len(columns := encoder.columns) < 2:
         return {}
-    sample, encoder = (
-        examples.take(
-            np.random.default_rng(0).choice(len(examples), min(len(examples), _MOST_ROWS), replace=False)
-        ),
-        Encoder(columns),
-    )
+    random = np.random.default_rng(0)
+    sample = examples.take(random.choice(len(examples), min(len(examples), _MOST_ROWS), replace=False))
     targets = sample.targets / (np.abs(sample.targets).max(axis=0) + np.finfo(float).tiny)
     if examples.classes is not None:
         targets = sample.targets == np.argsort(-np.bincount(sample.targets[:, 0]))[:_MOST_CLASSES]
     targets = targets - targets.mean(axis=0)
-    raw = encoder.encode(without_infinities(encoder.select(sample.frame)))
+    raw = encoder.encode(without_infinities(as_frame(sample.inputs)))
     shares = (
         {
             column.name: _share_explained(values, targets)
@@ -45,7 +41,7 @@ def _share_explained(values: Array, targets: Array) -> float:
     by_column, by_chance = (
         np.sort(np.sum(np.diff(part, axis=0) ** 2, axis=1)) for part in (targets[order], targets)
     )
-    ordinary = slice(round(_ORDINARY_SHARE * len(by_chance)))  # A few faulty rows must not hide a giveaway.
+    ordinary = slice(round(_ORDINARY_SHARE * len(by_chance)))  # A few faulty rows must not hide a leak.
     if (
         by_chance[ordinary].sum() < by_chance.sum() / 2
     ):  # Unless a few rows are the whole story, as with a rare class.

@@ -43,7 +43,7 @@ class TrainingSet:
     """What all members share."""
 
     features: Features
-    goal: TargetEncoding
+    targets: TargetEncoding
     rows: Rows
 
 
@@ -83,7 +83,7 @@ def train_member(
     order = np.zeros(steps * recipe.batch_size, np.int64)
     optimizer_state = OptimizerState.fresh(network, Shuffler.seeded(plan.seed))
     data, refill = work.rows.feed(plan.folds, order, optimizer_state.shuffler)
-    best = _BestCheckpoint(network, embedding, work.rows.held_out(plan.folds), work.goal)
+    best = _BestCheckpoint(network, embedding, work.rows.held_out(plan.folds), work.targets)
     state = {
         "parameters": network.parameters,
         "moments": optimizer_state.moments,
@@ -147,8 +147,8 @@ def _stages(count: int, done: float, seconds: float) -> Iterator[tuple[float, fl
 
 
 def _architecture(work: TrainingSet, recipe: Hyperparameters) -> Architecture:
-    sizes = work.features.inputs, *recipe.hidden, len(work.goal.prior)
-    return design(sizes, recipe.activation, work.goal.loss, "float32")
+    sizes = work.features.inputs, *recipe.hidden, len(work.targets.prior)
+    return design(sizes, recipe.activation, work.targets.loss, "float32")
 
 
 def _new_network(
@@ -161,7 +161,7 @@ def _new_network(
     for weights, biases in zip(network.weights[:-1], network.biases, strict=False):
         weights[:] = random.normal(0, _WEIGHT_SCALE / math.sqrt(len(weights)), weights.shape)
         biases[:] = random.normal(0, _BIAS_SCALE, len(biases))
-    network.biases[-1] = work.goal.prior
+    network.biases[-1] = work.targets.prior
     return network
 
 
@@ -184,8 +184,10 @@ def _segments(recipe: Hyperparameters, net: Architecture, embedding: Embedding) 
 class _BestCheckpoint:
     """Keeps the checkpoint that is best on the held-out rows and, for each side of them, the other side's choice."""
 
-    def __init__(self, network: Network, embedding: Embedding, held_out: Part, goal: TargetEncoding) -> None:
-        self._network, self._embedding, self._held_out, self._goal = network, embedding, held_out, goal
+    def __init__(
+        self, network: Network, embedding: Embedding, held_out: Part, targets: TargetEncoding
+    ) -> None:
+        self._network, self._embedding, self._held_out, self._targets = network, embedding, held_out, targets
         self._data: Data = held_out.data._replace(embedding=embedding)
         self.state: Snapshot = {
             "best_parameters": np.zeros(network.architecture.layers_size, np.float32),
@@ -201,7 +203,7 @@ class _BestCheckpoint:
         net, sides, state = self._network, self._held_out.sides, self.state
         outputs, loss = infer(net.architecture, net.parameters, self._data, n_jobs=1)
         state["losses"][checkpoints] = training_loss, loss
-        errors = self._data.row_weights() * self._goal.stopping_error(outputs, self._data.targets)
+        errors = self._data.row_weights() * self._targets.stopping_error(outputs, self._data.targets)
         totals = np.append(np.bincount(sides, errors, minlength=2), errors.sum())
         is_better = totals <= state["least_errors"]
         state["least_errors"][is_better] = totals[is_better]

@@ -1,7 +1,9 @@
 """The size of the ensemble, its networks and its schedule, from the preset and the table's shape."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
+
+Preset = Literal["fast", "default", "best"]
 
 # Members; members from 200,000 rows on; the width of their layers; their steps, as a share of the default's.
 _SIZES = {"fast": (4, 4, 96, 0.75), "default": (12, 4, 128, 1.0), "best": (24, 24, 160, 1.5)}

@@ -3,41 +3,35 @@
 import math
 import time
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.locating import locate
-from glassnet.errors import GlassnetError, RowError
-from glassnet.metrics import baseline_outputs, summarise
-from glassnet.model.fitted import FittedModel, with_ranges
+from glassnet.errors import GlassnetError, numbering_rows
+from glassnet.model.fitted import FittedModel, Task
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Ensemble
+from glassnet.model.record import Curves
 from glassnet.tables.encoding import Encoder
-from glassnet.tables.reading.names import are_positions
-from glassnet.tables.schema import Schema, choose_schema
 from glassnet.tabular.ensemble import Executor
-from glassnet.tabular.examples import Examples
+from glassnet.tabular.examples import Examples, sample_table
 from glassnet.tabular.features import Features, choose_features
-from glassnet.tabular.folds import Folds, count_folds, deal
+from glassnet.tabular.folds import Folds, count_folds, deal_examples
 from glassnet.tabular.held_out import HeldOut, pool
 from glassnet.tabular.member import Trained, TrainingSet
 from glassnet.tabular.rows import Rows, RowsInMemory
-from glassnet.tabular.sizing import PRESETS, recipes
-from glassnet.tabular.targets import TargetEncoding, check_class_count, classification_goal, regression_goal
+from glassnet.tabular.sizing import recipes
+from glassnet.tabular.survey import Schema
+from glassnet.tabular.targets import (
+    TargetEncoding,
+    check_class_count,
+    classification_encoding,
+    regression_encoding,
+)
 from glassnet.tabular.trends import fit_trend
 
-RULES = {
-    "preset": checks.one_of(*PRESETS),
-    "time_limit": checks.NONE | checks.POSITIVE,
-    "random_state": checks.RANDOM_STATE,
-    "n_jobs": checks.N_JOBS,
-}
-
-_SAMPLE_VALUES, _FEWEST_SAMPLE_ROWS = 4_000_000, 5000
 _TIME_FOR_MEMBERS = 0.9  # The rest of a time limit is for what follows them.
 
 
@@ -56,62 +50,43 @@ class Design:
     schema: Schema
     encoder: Encoder
     features: Features
-    goal: TargetEncoding
+    targets: TargetEncoding
     raw: Array  # The sample.
-    trivial: Array
+    baseline: Array
     mean_weight: float
 
     def encode(self, examples: Examples) -> Data:
         positions = np.empty((len(examples), len(self.features.records)), np.float32)
-        for start, raw in self.encoder.chunks(examples.frame if examples.array is None else examples.array):
+        for start, raw in self.encoder.chunks(examples.inputs):
             positions[start : start + len(raw)] = locate(raw, self.features.records, self.features.knots)
         weights = None if examples.weights is None else examples.weights / self.mean_weight
-        return as_data("float32", positions, self.goal.encode(examples.targets), weights)
+        return as_data("float32", positions, self.targets.encode(examples.targets), weights)
 
 
-def design_model(examples: Examples, seed: int, schema: Schema | None = None) -> Design:
+def design_model(examples: Examples, schema: Schema, seed: int) -> Design:
     if len(examples) < 2:
         raise GlassnetError(f"A table model needs at least 2 rows, but there is {len(examples)} sample.")
-    sample = examples.sample(max(_SAMPLE_VALUES // examples.frame.width, _FEWEST_SAMPLE_ROWS), seed)
-    schema = schema or choose_schema(examples.frame if examples.array is None else sample, examples.spellings)
-    encoder = Encoder(schema.columns)
-    raw, targets, weights = encoder.encode(encoder.select(sample)), examples.targets, examples.weights
-    classes = 0 if examples.classes is None else len(examples.classes)
-    if classes:
-        check_class_count(classes)
-        goal = classification_goal(targets[:, 0], classes, weights)
+    encoder, baseline, weights = schema.encoder(), examples.baseline(), examples.weights
+    raw = encoder.encode(sample_table(examples.inputs, seed))
+    if examples.classes is None:
+        targets = regression_encoding(examples.targets, weights)
     else:
-        goal = regression_goal(targets, weights)
-    features, trivial = choose_features(schema.columns, raw), baseline_outputs(targets, weights, classes)
-    return Design(
-        schema, encoder, features, goal, raw, trivial, 1.0 if weights is None else float(weights.mean())
-    )
+        check_class_count(len(examples.classes))
+        targets = classification_encoding(baseline)
+    mean_weight = 1.0 if weights is None else float(weights.mean())
+    return Design(schema, encoder, choose_features(schema.columns, raw), targets, raw, baseline, mean_weight)
 
 
 def fit_table(
-    examples: Examples,
-    options: Options,
-    validation: Examples | None = None,
-    schema: Schema | None = None,
-    executor: Executor | None = None,
+    examples: Examples, schema: Schema, options: Options, validation: Examples | None, executor: Executor
 ) -> tuple[FittedModel, HeldOut]:
-    started = time.perf_counter()
-    examples = examples.tidied()
-    try:
-        design = design_model(examples, options.random_state, schema)
+    started, examples = time.perf_counter(), examples.tidied()
+    with numbering_rows(examples.origin):
+        design = design_model(examples, schema, options.random_state)
         data = design.encode(examples)
-    except RowError as error:
-        raise RowError(
-            error.fault, error.row if examples.origin is None else examples.origin[error.row]
-        ) from None
     folds = deal_examples(examples, count_folds(len(examples)), options.random_state)
     rows = RowsInMemory(data, folds.of_row, folds.scored, design.encode(validation) if validation else None)
-    return train_model(design, examples, rows, len(examples), folds, options, executor or Executor(), started)
-
-
-def deal_examples(examples: Examples, count: int, seed: int) -> Folds:
-    strata = None if examples.classes is None else examples.targets[:, 0]
-    return deal(len(examples), count, np.random.default_rng(seed), strata, examples.groups, examples.time)
+    return train_model(design, examples, rows, len(examples), folds, options, executor, started)
 
 
 def train_model(
@@ -128,53 +103,33 @@ def train_model(
     limit = options.time_limit or math.inf
     seconds = _TIME_FOR_MEMBERS * max(limit - (time.perf_counter() - started), limit / 4)
     work, plan = (
-        TrainingSet(design.features, design.goal, rows),
+        TrainingSet(design.features, design.targets, rows),
         recipes(options.preset, count, examples.classes is not None),
     )
     trained = executor.train(work, plan, folds, options.random_state, seconds, options.n_jobs)
     return _assemble(design, examples, trained, options, count)
 
 
-def training_record(
-    examples: Examples, schema: Schema, held_out: HeldOut, trivial: Array, rows: int
-) -> dict[str, Any]:
-    return {
-        "given_columns": examples.frame.columns,
-        "left_out": schema.left_out,
-        "rows": rows,
-        "scored_rows": len(held_out.rows),
-        "scores": summarise(held_out.scores, held_out.targets, held_out.weights, trivial),
-        "trivial": trivial,
-    }
-
-
 def _assemble(
     design: Design, examples: Examples, trained: list[Trained], options: Options, rows: int
 ) -> tuple[FittedModel, HeldOut]:
-    features, goal, held_out = design.features, design.goal, pool(trained, design.goal)
-    record = training_record(examples, design.schema, held_out, design.trivial, rows) | {
-        "loss_curve": np.mean([member.losses[:, 0] for member in trained], axis=0).tolist(),
-        "validation_loss_curve": np.mean([member.losses[:, 1] for member in trained], axis=0).tolist(),
-        "best_checkpoints": [member.best_checkpoint for member in trained],
-    }
+    features, targets, held_out = design.features, design.targets, pool(trained, design.targets)
+    losses = np.mean([member.losses for member in trained], axis=0)
+    curves = Curves(
+        losses[:, 0].tolist(), losses[:, 1].tolist(), [member.best_checkpoint for member in trained]
+    )
     ensemble = Ensemble(
         features.records, features.knots, features.lookups, tuple(member.member for member in trained)
     )
-    model = FittedModel(
-        estimator="TableRegressor" if goal.scaling else "TableClassifier",
-        task="regression" if goal.scaling else "classification",
-        columns=with_ranges(design.schema.columns, design.raw),
-        operations=(ensemble, goal.scaling) if goal.scaling else (ensemble,),
-        targets=examples.target_names,
-        classes=examples.classes,
-        named=not are_positions(examples.frame.columns),
-        allows_missing=True,
-        settings=vars(options),
-        record=record,
+    operations = (ensemble, targets.scaling) if targets.scaling else (ensemble,)
+    task: Task = "regression" if targets.scaling else "classification"
+    model = FittedModel("table", task, (), operations, allows_missing=True, curves=curves)
+    model = design.schema.describe(
+        model, examples, design.raw, rows, held_out.scorecard(design.baseline), design.baseline
     )
-    if goal.scaling:
+    if targets.scaling:
         trend = fit_trend(
-            lambda raw: model.outputs(raw, options.n_jobs), model.columns, design.raw, goal.scaling.scale
+            lambda raw: model.outputs(raw, options.n_jobs), model.columns, design.raw, targets.scaling.scale
         )
         intervals = Intervals.fit(
             held_out.outputs, (held_out.targets - held_out.outputs) * held_out.shrinkage

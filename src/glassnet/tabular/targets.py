@@ -24,7 +24,7 @@ class TargetEncoding:
 
     def stopping_error(self, outputs: Array, targets: Array) -> Array:
         """Squared error, of probabilities too: the log loss would stop at the first few confident mistakes."""
-        return row_scores(outputs, targets, self.scaling is None)["squared_error"]
+        return row_scores(outputs, targets, self.scaling is None)["squared_error"].mean(axis=1)
 
 
 def check_class_count(count: int) -> None:
@@ -37,14 +37,14 @@ def check_class_count(count: int) -> None:
         )
 
 
-def classification_goal(codes: Array, classes: int, weights: Array | None) -> TargetEncoding:
-    logits = np.log(np.bincount(codes, weights, minlength=classes) + 1e-9)
-    if classes == 2:
+def classification_encoding(shares: Array) -> TargetEncoding:
+    logits = np.log(shares + 1e-12)
+    if len(shares) == 2:
         return TargetEncoding("binary_cross_entropy", np.diff(logits))
     return TargetEncoding("cross_entropy", logits - logits.max())
 
 
-def regression_goal(targets: Array, weights: Array | None) -> TargetEncoding:
+def regression_encoding(targets: Array, weights: Array | None) -> TargetEncoding:
     unit = np.abs(targets).max(axis=0) + np.finfo(float).tiny  # So that squares cannot overflow.
     if unit.max() > _LARGEST_TARGET:
         raise GlassnetError(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.model.fitted import Column
+from glassnet.model.columns import Column
 from glassnet.model.operations import Trend
 
 _ROWS, _POINTS, _MOST_COLUMNS = 24, 9, 32

@@ -27,23 +27,23 @@ from glassnet.estimators.mlp.solvers import SOLVERS, Problem, Progress, make_opt
 from glassnet.estimators.mlp.stopping import Validation, Watch
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, Rescale, Standardise
+from glassnet.model.record import Curves, SavedSolver
 from glassnet.network import Network, design
 from glassnet.progress import progress_bar
+from glassnet.training.marquardt import Trust
 from glassnet.training.optimizers import OptimizerState
 from glassnet.training.subject import Subject
 
 _FLOAT32_OFFSET = 100
-_HISTORY = (
-    *("n_iter_", "t_", "loss_", "best_loss_", "loss_curve_"),
-    *("validation_scores_", "best_validation_score_", "validation_loss_curve_"),
-)
 _cached_design = functools.lru_cache(maxsize=64)(design)
 
 
 class BaseMLP(Coefficients):
+    _family = "mlp"
     _progress: Progress
     loss_curve_: list[float]
     best_loss_: float | None
+    best_validation_score_: float | None
     validation_scores_: list[float] | None
     validation_loss_curve_: list[float] | None
 
@@ -174,8 +174,11 @@ class BaseMLP(Coefficients):
         model = self._new_description(network, tuple(filter(None, (before, Dense(network), after))))
         model.check()
         self._take(model)
-        self._progress = Progress(random or Shuffler.following(check_random_state(self.random_state)))
+        self._reset_history(random or Shuffler.following(check_random_state(self.random_state)))
         network.seed = self._progress.split_random.fingerprint()
+
+    def _reset_history(self, random: Shuffler) -> None:
+        self._progress = Progress(random)
         self.t_, self.n_iter_, self.loss_curve_, self.best_loss_ = 0, 0, [], math.inf
         self.validation_scores_ = self.best_validation_score_ = self.validation_loss_curve_ = None
 
@@ -300,18 +303,64 @@ class BaseMLP(Coefficients):
     # Saving and loading.
 
     def _describe(self) -> FittedModel:
-        model = super()._describe()
-        history = {name: getattr(self, name) for name in _HISTORY if hasattr(self, name)}
-        progress = self._progress.as_record(model.find(Dense).network)
-        return replace(model, record=model.record | {"history": history, "progress": progress})
+        model, progress = super()._describe(), self._progress
+        state, places = progress.optimizer_state, model.find(Dense).network.architecture.places()
+        solver = SavedSolver(
+            progress.solver,
+            progress.split_random.state,
+            self.n_iter_,
+            self.t_,
+            getattr(self, "loss_", None),
+            self.best_loss_,
+            self.validation_scores_,
+            self.best_validation_score_,
+            *(progress.stale_epochs, progress.first_rate, progress.rate_cuts),
+            *(progress.weight_total, progress.weighed_rows),
+            (state.moments[:, places], state.shuffler.state, state.steps, state.epochs) if state else None,
+            progress.pairs,
+            (progress.trust.damping, progress.trust.penalties, progress.trust.expected_error),
+        )
+        return replace(
+            model, solver=solver, curves=Curves(self.loss_curve_, self.validation_loss_curve_ or [])
+        )
 
     @classmethod
     def _from_description(cls, model: FittedModel) -> Self:
-        mlp = super()._from_description(model)
-        mlp.__dict__.update(
-            {name: value for name, value in model.record["history"].items() if name in _HISTORY}
+        mlp, saved, network = super()._from_description(model), model.solver, model.find(Dense).network
+        mlp._reset_history(Shuffler.seeded(network.seed))
+        mlp.loss_curve_, mlp.validation_loss_curve_ = (
+            list(model.curves.training),
+            model.curves.validation or None,
         )
-        mlp._progress = Progress.from_record(model.record["progress"], model.find(Dense).network)
+        if saved is None:
+            return mlp
+        mlp.n_iter_, mlp.t_, mlp.best_loss_ = saved.iterations, saved.rows_seen, saved.best_loss
+        mlp.validation_scores_, mlp.best_validation_score_ = (
+            saved.validation_scores,
+            saved.best_validation_score,
+        )
+        if saved.loss is not None:
+            mlp.loss_ = saved.loss
+        mlp._progress = Progress(
+            Shuffler(saved.split_random),
+            saved.name,
+            None,
+            saved.curvature,
+            Trust(*saved.damping),
+            saved.stale_epochs,
+            saved.first_rate,
+            saved.rate_cuts,
+            saved.weight_total,
+            saved.weighed_rows,
+        )
+        if saved.descent:
+            moments, shuffler, steps, epochs = saved.descent
+            mlp._progress.optimizer_state = state = OptimizerState.fresh(network, Shuffler(shuffler))
+            state.moments[:, network.architecture.places()], state.steps, state.epochs = (
+                moments,
+                steps,
+                epochs,
+            )
         return mlp
 
 

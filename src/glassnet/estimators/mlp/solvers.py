@@ -53,41 +53,6 @@ class Progress:
             return None if mean == 1 else np.full(rows, 1 / mean), mean
         return weights / mean, mean
 
-    def as_record(self, network: Network) -> dict[str, Any]:
-        """Plain data, free of the engine's layout."""
-        record = self.__dict__ | {"split_random": self.split_random.state, "trust": vars(self.trust)}
-        record["memory"] = record.pop("optimizer_state")
-        if optimizer_state := self.optimizer_state:
-            moments = optimizer_state.moments[:, network.architecture.places()]
-            record["memory"] = (
-                moments,
-                optimizer_state.shuffler.state,
-                optimizer_state.steps,
-                optimizer_state.epochs,
-            )
-        return record
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any], network: Network) -> "Progress":
-        parts: dict[str, Any] = {
-            "split_random": Shuffler(record["split_random"]),
-            "trust": Trust(**record["trust"]),
-        }
-        progress = cls(**{name: part for name, part in record.items() if name != "memory"} | parts)
-        if record["memory"]:
-            moments, state, steps, epochs = record["memory"]
-            progress.optimizer_state = optimizer_state = OptimizerState.fresh(network, Shuffler(state))
-            (
-                optimizer_state.moments[:, network.architecture.places()],
-                optimizer_state.steps,
-                optimizer_state.epochs,
-            ) = (
-                moments,
-                steps,
-                epochs,
-            )
-        return progress
-
 
 @dataclass
 class Problem:

@@ -11,6 +11,7 @@ from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.inference import infer
 from glassnet.estimators.mlp.solvers import Progress, sgd_rate
+from glassnet.metrics import r2
 from glassnet.network import Network
 from glassnet.training.loop import accuracy
 
@@ -70,7 +71,7 @@ class Watch:
             score = (
                 accuracy(net, validation.data, outputs)
                 if net.is_classifier
-                else _r2(validation.data, outputs)
+                else r2(outputs, validation.data.targets, validation.data.row_weights())
             )
         mlp.validation_loss_curve_.append(loss)
         mlp.validation_scores_.append(score)
@@ -130,14 +131,3 @@ class Watch:
     def _say(self, news: str) -> None:
         if self._mlp.verbose:
             print(news)
-
-
-def _r2(data: Data, outputs: Array) -> float:
-    """As scikit-learn's r2_score, which would take longer than a small epoch."""
-    weights = data.row_weights()
-    targets = data.targets.astype(float)
-    error = np.einsum("r,rt->t", weights, (outputs - targets) ** 2)
-    spread = np.einsum(
-        "r,rt->t", weights, (targets - np.einsum("r,rt->t", weights / weights.sum(), targets)) ** 2
-    )
-    return float(np.mean(1 - np.divide(error, spread, out=(error > 0) * 1.0, where=spread > 0)))

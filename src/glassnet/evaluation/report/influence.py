@@ -8,17 +8,9 @@ from matplotlib.ticker import PercentFormatter
 from glassnet import plot
 from glassnet.arrays import Array
 from glassnet.evaluation.importance import Dependence, Importance, partial_dependence, permutation_importance
+from glassnet.evaluation.markup import Html, join, paragraph, section, table, tag
 from glassnet.evaluation.probe import Probe
-from glassnet.evaluation.report.markup import (
-    Html,
-    figure,
-    join,
-    paragraph,
-    section,
-    side_by_side,
-    table,
-    tag,
-)
+from glassnet.evaluation.report.figures import figure, side_by_side
 from glassnet.plot.canvas import plain
 from glassnet.text import number, printable
 
@@ -53,7 +45,7 @@ def _bars(probe: Probe, importance: Importance, largest: float) -> list[Html]:
     unit = ", in standard deviations of each target" * bool((probe.units != 1).any())
     measured = (
         f"Measured on {importance.rows:,} training rows, so a column that the model merely memorised can look "
-        "useful. For unseen rows, run glassnet evaluate with --report."
+        "useful. For unseen rows, ask evaluate for a report."
         if probe.is_training
         else f"Measured on {importance.rows:,} rows of this file."
     )

@@ -1,16 +1,18 @@
 """The report's account of the networks and their training."""
 
 from glassnet import plot
-from glassnet.evaluation.description import Curves, learning_curves, network_lines
-from glassnet.evaluation.report.markup import Html, figure, new_axes, paragraph, section, side_by_side, tag
+from glassnet.evaluation.description import curve_unit, network_lines
+from glassnet.evaluation.markup import Html, paragraph, section, tag
+from glassnet.evaluation.report.figures import figure, new_axes, side_by_side
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev
+from glassnet.model.record import Curves
 from glassnet.plot.canvas import GREEN
 from glassnet.training.loop import History
 
 
 def learning(model: FittedModel) -> Html:
-    curves = learning_curves(model)
+    curves = model.curves
     if not curves.training:
         absent = (
             "It was solved exactly, in one step."
@@ -19,7 +21,7 @@ def learning(model: FittedModel) -> Html:
         )
         return section("How it learned", _what_it_is(model), paragraph(absent))
     ax = plot.loss(History(curves.training, curves.validation), new_axes())
-    ax.set_xlabel(curves.unit)
+    ax.set_xlabel(curve_unit(model))
     if ax.get_yscale() == "log":
         ax.yaxis.set_major_formatter("{x:g}")
     if curves.kept:

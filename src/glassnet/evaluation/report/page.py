@@ -9,12 +9,12 @@ import numpy as np
 
 from glassnet.evaluation.description import known_values
 from glassnet.evaluation.diagnosis import diagnose
-from glassnet.evaluation.metrics import Evaluation
+from glassnet.evaluation.markup import Html, join, paragraph, section, table, tag
 from glassnet.evaluation.probe import Probe
 from glassnet.evaluation.report.influence import influence
 from glassnet.evaluation.report.learning import learning
-from glassnet.evaluation.report.markup import Html, join, paragraph, section, table, tag
 from glassnet.evaluation.report.results import headline, predictions, scores
+from glassnet.evaluation.scoring import Results
 from glassnet.storage.atomic import replacing
 from glassnet.text import printable
 
@@ -36,21 +36,19 @@ class Captions(NamedTuple):
     notes: Sequence[str]
 
 
-def write_report(
-    path: str | os.PathLike[str], captions: Captions, evaluation: Evaluation, probe: Probe
-) -> None:
+def write_report(path: str | os.PathLike[str], captions: Captions, results: Results, probe: Probe) -> None:
     style = Html(files(__package__).joinpath("style.css").read_text("utf-8"))
     with np.errstate(over="ignore", invalid="ignore"):
         body = (
             tag(
                 "header",
                 tag("h1", captions.title),
-                tag("p", headline(evaluation), class_="lead"),
+                tag("p", headline(results), class_="lead"),
                 paragraph(captions.scored),
             ),
-            _diagnosis(evaluation, probe),
-            scores(evaluation, probe),
-            predictions(evaluation),
+            _diagnosis(results, probe),
+            scores(results, probe),
+            predictions(results),
             influence(probe),
             learning(probe.model),
             _data(captions, probe),
@@ -60,7 +58,7 @@ def write_report(
         file.write(f"<!DOCTYPE html>\n{tag('html', head, tag('body', *body), lang='en')}\n".encode())
 
 
-def _diagnosis(evaluation: Evaluation, probe: Probe) -> Html:
+def _diagnosis(results: Results, probe: Probe) -> Html:
     return section(
         "Diagnosis",
         paragraph(
@@ -69,13 +67,13 @@ def _diagnosis(evaluation: Evaluation, probe: Probe) -> Html:
         ),
         *(
             tag("div", tag("b", finding.title), finding.text, class_=f"finding {finding.level}")
-            for finding in diagnose(evaluation, probe)
+            for finding in diagnose(results, probe)
         ),
     )
 
 
 def _data(captions: Captions, probe: Probe) -> Html:
-    columns, left_out = probe.model.columns, probe.model.record.get("left_out", {})
+    columns, left_out = probe.model.columns, probe.model.left_out
     rows = [
         [
             printable(column.name, 60),

@@ -4,21 +4,11 @@ import numpy as np
 
 from glassnet import plot
 from glassnet.evaluation import score_tables
-from glassnet.evaluation.metrics import Evaluation
-from glassnet.evaluation.outcomes import ClassOutcomes, Outcomes
+from glassnet.evaluation.markup import Html, join, paragraph, section, table, tag
 from glassnet.evaluation.probe import Probe
-from glassnet.evaluation.report.markup import (
-    Html,
-    figure,
-    join,
-    new_axes,
-    paragraph,
-    section,
-    side_by_side,
-    table,
-    tag,
-)
+from glassnet.evaluation.report.figures import figure, new_axes, side_by_side
 from glassnet.evaluation.score_tables import shown_score
+from glassnet.evaluation.scoring import Outcomes, Results
 from glassnet.model.operations import Ensemble
 from glassnet.plot.canvas import BLUE, ORANGE, plain
 
@@ -36,9 +26,11 @@ _MEANINGS = {
 }
 
 
-def headline(evaluation: Evaluation) -> Html:
-    key = "accuracy" if "accuracy" in evaluation.scores["model"] else "mae"
-    own, baseline = (shown_score(key, evaluation.scores[who][key]) for who in ("model", "baseline"))
+def headline(results: Results) -> Html:
+    key = "accuracy" if "accuracy" in results.overall.model else "mae"
+    own, baseline = (
+        shown_score(key, scores[key]) for scores in (results.overall.model, results.overall.baseline)
+    )
     if key == "accuracy":
         rival = f" of the time. Always guessing the commonest class is right {baseline} of the time."
         return join(["The model is right ", tag("b", own), rival])
@@ -46,24 +38,24 @@ def headline(evaluation: Evaluation) -> Html:
     return join(["The model's predictions are off by ", tag("b", own), rival])
 
 
-def scores(evaluation: Evaluation, probe: Probe) -> Html:
-    header, *rows = score_tables.overall(evaluation.scores)
+def scores(results: Results, probe: Probe) -> Html:
+    header, *rows = score_tables.overall(results.overall).rows
     explained = [
         [join([name, tag("small", _MEANINGS[key])]), *values]
-        for key, (name, *values) in zip(evaluation.scores["model"], rows, strict=True)
+        for key, (name, *values) in zip(results.overall.model, rows, strict=True)
     ]
     parts = [table([header, *explained], style="scores")]
-    if evaluation.per_target:
+    if results.per_target:
         parts += [
             paragraph("These scores pool all the targets."),
-            _titled(score_tables.by_target(evaluation)),
+            score_tables.by_target(results).as_html(),
         ]
-    if evaluation.per_class:
+    if results.per_class:
         meaning = (
             "Precision: of the rows predicted as this class, the share that really are. "
             "Recall: of the rows that really are, the share found. F1 is high only if both are."
         )
-        parts += [_titled(score_tables.by_class(evaluation)), paragraph(tag("small", meaning))]
+        parts += [score_tables.by_class(results).as_html(), paragraph(tag("small", meaning))]
     if probe.is_training and probe.model.all(Ensemble):
         caveat = (
             "Each row was predicted by only those networks that had not trained on it. The main scores allow for "
@@ -74,44 +66,41 @@ def scores(evaluation: Evaluation, probe: Probe) -> Html:
     return section("Scores", *parts)
 
 
-def predictions(evaluation: Evaluation) -> Html:
-    shown, is_alone = evaluation.outcomes[:_MOST_TARGETS], len(evaluation.outcomes) == 1
-    parts = [_confusion(evaluation)] if evaluation.per_class else []
+def predictions(results: Results) -> Html:
+    shown, is_alone = results.outcomes[:_MOST_TARGETS], len(results.outcomes) == 1
+    parts = [_confusion(results)] if results.per_class else []
     for part in shown:
-        figures = [_calibration(part, is_alone)] if isinstance(part, ClassOutcomes) else _errors(part)
+        figures = [_calibration(part, is_alone)] if part.labels else _errors(part)
         parts += figures
-    more = f"These are the first {len(shown)} targets." * (len(shown) < len(evaluation.outcomes))
-    is_wide = len(evaluation.per_class) > 5
+    more = f"These are the first {len(shown)} targets." * (len(shown) < len(results.outcomes))
+    is_wide = len(results.per_class) > 5
     content = [parts[0], side_by_side(*parts[1:])] if is_wide else [side_by_side(*parts)]
     return section("Where it goes wrong", more, *content)
 
 
-def _titled(text: score_tables.TextTable, style: str = "") -> Html:
-    return join([tag("h3", text.title), table(text.rows, text.left, style)])
-
-
-def _confusion(evaluation: Evaluation) -> Html:
-    text, counts = score_tables.confusion(evaluation), evaluation.confusion
+def _confusion(results: Results) -> Html:
+    text, counts = score_tables.confusion(results), results.confusion
     if len(counts) > score_tables.MOST_IN_CONFUSION:
-        return tag("div", _titled(text))
+        return tag("div", text.as_html())
+    rows = [list(row) for row in text.rows]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     for (actual, predicted), share in np.ndenumerate(shares):
-        row, opacity = text.rows[actual + 1], round(20 + 120 * share) if share else 0
+        row, opacity = rows[actual + 1], round(20 + 120 * share) if share else 0
         tint = f"background:{BLUE if actual == predicted else ORANGE}{opacity:02x}"
         row[predicted + 1] = tag("span", row[predicted + 1], style=tint)
     meaning = (
         "Each line counts the rows of one class by what was predicted. Blue is right, and orange is wrong."
     )
-    return tag("div", _titled(text, "confusion"), paragraph(tag("small", meaning)))
+    return tag("div", text._replace(rows=rows).as_html("confusion"), paragraph(tag("small", meaning)))
 
 
-def _calibration(part: ClassOutcomes, is_alone: bool) -> Html:
-    actual, ax = part.actual[part.sampled], new_axes()
-    if part.is_binary:
-        plot.calibration(part.probabilities[:, 1], actual == 1, ax)
+def _calibration(part: Outcomes, is_alone: bool) -> Html:
+    actual, ax = part.actual, new_axes()
+    if len(part.labels) == 2:
+        plot.calibration(part.predicted[:, 1], actual == 1, ax)
         ax.set_xlabel(f"probability given to {plain(part.labels[1] if is_alone else part.name, 24)}")
     else:
-        plot.calibration(part.probabilities.max(axis=1), actual == part.predicted[part.sampled], ax)
+        plot.calibration(part.predicted.max(axis=1), actual == part.predicted.argmax(axis=1), ax)
         ax.set_xlabel("probability given to the predicted class")
     return figure(
         ax,

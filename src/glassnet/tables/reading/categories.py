@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
@@ -10,6 +10,7 @@ from glassnet.tables.reading import missing
 from glassnet.tables.reading.names import folded
 
 _INVISIBLE = {"\r\n": "\n", "\xa0": " ", "\u200b": "", "\ufeff": "", "\0": ""}
+_UNSEEN = {ord(letter): None for letter, shown in _INVISIBLE.items() if not shown}
 _SAME_IN_ANY_CASE = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 
 
@@ -35,14 +36,17 @@ def missing_words(sample: Sequence[str], markers_elsewhere: Collection[str], is_
     return words if is_declared or markers_elsewhere or are_mostly("[A-Z]{2,5}") else words | {"NA"}
 
 
-def commonest_spellings(cells: pl.Series, labels: Sequence[str]) -> dict[str, str]:
-    """For each of `labels` that differs from a commoner one only by spaces, case or a full stop, that one."""
+def commonest_spellings(labels: Sequence[str], count: Callable[[], pl.DataFrame]) -> dict[str, str]:
+    """For each of `labels` that differs from a commoner one only by spaces, case or a full stop, that one.
+
+    `count` gives each label beside its count. It is called only if that is needed.
+    """
     groups = defaultdict(list)
     for label in labels:
-        groups[_key(label)].append(label)
+        groups[spelling_key(label)].append(label)
     if len(groups) == len(labels):
         return {}
-    counts = dict(cells.rename("label").value_counts().rows())
+    counts = dict(count().rows())
     is_flag = any(groups.keys() <= pair for pair in _SAME_IN_ANY_CASE)
     merged: dict[str, str] = {}
     for key, spellings in groups.items():
@@ -57,11 +61,6 @@ def commonest_spellings(cells: pl.Series, labels: Sequence[str]) -> dict[str, st
     return merged
 
 
-def known_spellings(labels: Sequence[str], levels: Sequence[str]) -> dict[str, str]:
-    """For each of `labels` that training would have merged into one of a model's levels, that level."""
-    by_key, known = {_key(level): level for level in levels}, set(levels)
-    return {label: by_key[key] for label in labels if label not in known and (key := _key(label)) in by_key}
-
-
-def _key(label: str) -> str:
-    return re.sub(r"(?<=\w\w)\.$", "", folded(label))
+def spelling_key(label: str) -> str:
+    """The same text for labels that differ only by spaces, case, invisible characters or a final full stop."""
+    return re.sub(r"(?<=\w\w)\.$", "", folded(label.translate(_UNSEEN)))

@@ -1,7 +1,6 @@
 """Finding the rows below the header that are not data: blanks, repeated headers, units, totals and notes."""
 
 import re
-from collections.abc import Mapping
 from functools import reduce
 from itertools import groupby
 from operator import and_
@@ -9,10 +8,10 @@ from operator import and_
 import polars as pl
 
 from glassnet.errors import GlassnetError
+from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import Head, is_unit, known_levels
 from glassnet.tables.reading.names import folded
-from glassnet.tables.reading.options import Expected
 from glassnet.tables.reading.shapes import is_value, shape, value_columns
 
 BLANK, EMPTY = "blank", "no values"  # A line with nothing on it, and one with nothing between its separators.
@@ -27,7 +26,7 @@ _TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|totaa?le?|sum|summe|gesamt|ins
 _RULE = re.compile(r"[:+]?[-=]{3,}[-=+:]*")
 
 
-def find_clutter(grid: Grid, head: Head, expected: Mapping[str, Expected]) -> dict[int, str]:
+def find_clutter(grid: Grid, head: Head, expected: Expected) -> dict[int, str]:
     """The rows to leave out, and why. For a model's predictions, a row that might be data is kept."""
     judge = _Judge(grid, head, expected)
     rows = judge.suspects()
@@ -55,7 +54,7 @@ def describe(grid: Grid, clutter: dict[int, str]) -> list[str]:
 
 
 class _Judge:
-    def __init__(self, grid: Grid, head: Head, expected: Mapping[str, Expected]) -> None:
+    def __init__(self, grid: Grid, head: Head, expected: Expected) -> None:
         self.grid, self.predicting = grid, bool(expected)
         self.height, self.width = len(grid.columns[0]), len(grid.columns)
         self.names = [folded(name) for name in grid.header if name]

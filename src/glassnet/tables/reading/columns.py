@@ -7,10 +7,11 @@ from functools import reduce
 import polars as pl
 
 from glassnet.errors import GlassnetError
+from glassnet.model.columns import Column, Kind
 from glassnet.tables.reading import booleans, categories, dates, missing, numbers
 from glassnet.tables.reading.conventions import Interpretation
 from glassnet.tables.reading.grid import Grid
-from glassnet.tables.reading.options import Expected, Kind, ReadOptions
+from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.shapes import usual_shape
 
 _SAMPLE = 60
@@ -19,24 +20,26 @@ _MANY_LEVELS = 100_000  # Beyond this a column is ids or free text, whose spelli
 
 
 @dataclass
-class Column:
+class ColumnReader:
     """`examine` finds the readings that the cells allow. What they leave open, the whole table settles."""
 
     name: str
     cells: pl.Series
     declared: Kind | None  # By the user or by the model.
-    expected: Expected | None
+    expected: Column | None
     stored_numbers: pl.Series | None
     grid: Grid
+    given: missing.GivenMarkers
 
     kind: Kind = "category"
     candidates: list[Interpretation] = field(default_factory=list)
     markers: set[str] = field(default_factory=set)  # The ways in which it writes a missing value.
     damaged: list[int] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)  # How else its labels are written.
     nearly: Kind | None = None  # What it would be, but for too many damaged cells.
 
-    def examine(self, options: ReadOptions, given: missing.GivenMarkers) -> None:
-        self._simplify_dtype(given)
+    def examine(self, options: ReadOptions) -> None:
+        self._simplify_dtype()
         if (stored := stored_kind(self.cells)) and self.declared in (None, stored):
             self.kind = stored
             self.candidates = [(numbers if stored == "number" else dates).as_stored(self.cells)]
@@ -46,27 +49,29 @@ class Column:
             self.cells = numbers.narrowed(self.cells.cast(pl.Float64))
         self.cells = self.cells.cast(pl.String)
         if self.declared != "category":
-            self._examine_text(options, given)
+            self._examine_text(options)
 
-    def _simplify_dtype(self, given: missing.GivenMarkers) -> None:
+    def _simplify_dtype(self) -> None:
         dtype = self.cells.dtype
         if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
-            raise GlassnetError(f"Column {self.name!r} holds {dtype} values, not single ones. --drop it.")
+            raise GlassnetError(
+                f"Column {self.name!r} holds {dtype} values, not single ones. Leave it out with `drop`."
+            )
         if isinstance(dtype, pl.Duration):
             self.cells = self.cells.dt.total_microseconds() / 1e6
         elif dtype == pl.Categorical or dtype == pl.Enum:
             self.declared = self.declared or "category"
         if self.cells.dtype.is_numeric():
-            self.cells = numbers.widened(given.removed_from(self.cells))
+            self.cells = numbers.widened(self.given.removed_from(self.cells))
 
-    def _examine_text(self, options: ReadOptions, given: missing.GivenMarkers) -> None:
+    def _examine_text(self, options: ReadOptions) -> None:
         cells, markers = self.cells, {""} if self.cells.has_nulls() else set()
         shape = usual_shape(sample := _sample(cells))
-        if shape == "text" and not self.declared and not given:
+        if shape == "text" and not self.declared and not self.given:
             return
-        plain = None if given else self._plainly(self.declared or shape, cells, sample)
+        plain = None if self.given else self._plainly(self.declared or shape, cells, sample)
         if not plain:
-            cells, found = _without_markers(cells, given)
+            cells, found = _without_markers(cells, self.given)
             markers |= found
             shape = usual_shape(sample := _sample(cells))
         kind = self.declared or shape
@@ -112,7 +117,7 @@ class Column:
             for text in numbers.interpret(typed_in, options.decimal)
         ]
 
-    def labels(self, given: missing.GivenMarkers, markers_elsewhere: Collection[str]) -> pl.Series:
+    def labels(self, markers_elsewhere: Collection[str]) -> pl.Series:
         """The column as categories."""
         sample = _sample(self.cells)
         words = categories.missing_words(sample, markers_elsewhere, is_declared=self.declared is not None)
@@ -122,18 +127,21 @@ class Column:
         def clean(cells: pl.Series) -> pl.Series:
             cells = categories.tidied(self.grid.unescaped(cells))
             is_missing = cells.is_in(list(words)).fill_null(False)
-            return _nulled(cells, is_missing | given.among_text(cells) if given else is_missing)
+            return _nulled(cells, is_missing | self.given.among_text(cells) if self.given else is_missing)
 
         if _is_varied(self.cells):
             return clean(self.cells)
         written = self.cells.unique().drop_nulls()
         tidy = clean(written)
         labels = self.cells if tidy.equals(written) else self.cells.replace(written, tidy)
-        distinct = tidy.drop_nulls().unique().to_list()
-        if self.expected:
-            respelled = categories.known_spellings(distinct, self.expected.levels)
-        else:
-            respelled = categories.commonest_spellings(labels, distinct)
+        if self.expected:  # The model's columns know their levels in any spelling.
+            return labels
+        respelled = categories.commonest_spellings(
+            tidy.drop_nulls().unique().to_list(), labels.alias("label").value_counts
+        )
+        if respelled or labels is not self.cells:
+            pairs = zip(written, tidy.replace(respelled), strict=True)
+            self.aliases = respelled | {cell: label for cell, label in pairs if label not in (cell, None)}
         return labels.replace(respelled) if respelled else labels
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice, zip_longest
@@ -14,15 +14,16 @@ import polars as pl
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import formulas, numbers, separators
+from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import Head, find_head
-from glassnet.tables.reading.options import Expected, ReadOptions
+from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.records import ALIGNED, ONE_COLUMN, records
 from glassnet.tables.reading.source import FileContent
 from glassnet.tables.reading.text import Text, text_in_place, whole_text
 
 
-def read_delimited(source: FileContent, options: ReadOptions, expected: Mapping[str, Expected]) -> Grid:
+def read_delimited(source: FileContent, options: ReadOptions, expected: Expected) -> Grid:
     if text := text_in_place(source, options.encoding):
         with suppress(pl.exceptions.PolarsError):  # Further down, the file is not as plain as its head.
             return Delimited(text, options, expected)
@@ -34,7 +35,7 @@ class Delimited(Grid):
     separator: str
     unit = "line"
 
-    def __init__(self, text: Text, options: ReadOptions, expected: Mapping[str, Expected]) -> None:
+    def __init__(self, text: Text, options: ReadOptions, expected: Expected) -> None:
         self._text = text
         self.separator = separators.find_separator(text.head, options, expected)
         rows = records(text.head, self.separator, options.header or 1)
@@ -71,7 +72,7 @@ class Delimited(Grid):
             len(self.header[0].split()) > 6
             or sum(len(cells[0].split()) > 6 for cells in lines) > len(lines) / 2
         ):
-            raise GlassnetError("It is running text, not a table. If it is a table, give its --separator.")
+            raise GlassnetError("It is running text, not a table. If it is a table, give its `separator`.")
 
     def _read_body(self) -> list[pl.Series]:
         if not self._body:
@@ -135,7 +136,7 @@ class Delimited(Grid):
                 remedy = "Write NA in its empty cells"
             raise GlassnetError(
                 f"{self.place(row).capitalize()} has {self._misfits[row]} cells, but the table has {len(self.header)} "
-                f"columns ({', '.join(self.layout)}). {remedy}, or give --separator or --header."
+                f"columns ({', '.join(self.layout)}). {remedy}, or give `separator` or `header`."
             )
 
     def written(self, indices: Sequence[int]) -> list[pl.Series]:

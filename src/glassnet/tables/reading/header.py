@@ -1,15 +1,15 @@
 """Finding the header, or that there is none, among the first rows of a file or a sheet."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_high
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import limits, missing
+from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.names import are_positions, folded
-from glassnet.tables.reading.options import Expected
 from glassnet.tables.reading.records import Record
 from glassnet.tables.reading.shapes import Shape, is_value, shape, value_columns
 
@@ -31,7 +31,7 @@ class Head:
         return [f"header on {unit} {self.header.line}"] if self.header.line > 1 else []
 
 
-def known_levels(expected: Mapping[str, Expected]) -> set[str]:
+def known_levels(expected: Expected) -> set[str]:
     return {folded(level) for column in expected.values() for level in column.levels}
 
 
@@ -40,13 +40,13 @@ def is_unit(cell: str) -> bool:
 
 
 def find_head(
-    records: Iterable[Record], line: int | None, expected: Mapping[str, Expected], *, aligned: bool = False
+    records: Iterable[Record], line: int | None, expected: Expected, *, aligned: bool = False
 ) -> Head:
-    """`line` is the user's --header."""
+    """`line` is the user's `header`."""
     rows = _first_rows(record for record in records if record.line >= (line or 0))
     filled = [row for row in rows if any(row.cells)]
     if line and not (filled and filled[0].line == line):
-        raise GlassnetError(f"--header {line} names a line on which no row starts.")
+        raise GlassnetError(f"`header={line}` names a line on which no row starts.")
     if not filled:
         raise GlassnetError("It is empty.")
     header = filled[0] if line else None
@@ -84,7 +84,7 @@ def _uncommented(name: str, aligned: bool) -> str:
     return re.sub(r"^#(?=[^\W\d])" if aligned else r"^#\s+(?!of )(?=\S)", "", name)
 
 
-def _naming(expected: Mapping[str, Expected], rows: list[Record]) -> Record | None:
+def _naming(expected: Expected, rows: list[Record]) -> Record | None:
     """The first row with most of a model's column names."""
     names = set(map(folded, expected))
     if not names:
@@ -133,7 +133,7 @@ def _follows_details(rows: list[Record], index: int, values: dict[int, Shape]) -
     )
 
 
-def _start_of_data(rows: list[Record], table: list[Record], expected: Mapping[str, Expected]) -> int:
+def _start_of_data(rows: list[Record], table: list[Record], expected: Expected) -> int:
     """Without a header, rows that are mostly empty may have been taken for titles."""
     table = [row for row in table if not _is_comment(row)] or table
     values, known = value_columns([row.cells for row in table[:40]]), known_levels(expected)
@@ -168,7 +168,7 @@ def _names_values(row: Record, values: dict[int, Shape]) -> bool:
     )
 
 
-def _header_of(table: list[Record], expected: Mapping[str, Expected]) -> Record | None:
+def _header_of(table: list[Record], expected: Expected) -> Record | None:
     first = table[0]
     below = [row.cells for row in table[1:40] if row.cells != first.cells or len(row.cells) == 1]
     values = value_columns(below)
@@ -193,7 +193,7 @@ def _header_of(table: list[Record], expected: Mapping[str, Expected]) -> Record 
     if unlike and not are_positions(expected):
         raise GlassnetError(
             f"Line {first.line} may be a header or data: it has {unlike[0]!r} among its numbers. "
-            f"Give --header {first.line} if it is the header, or --header 0 if there is none."
+            f"Give `header={first.line}` if it is the header, or `header=0` if there is none."
         )
     # A blank or a word such as "Na" atop the numbers leaves the text to decide.
     is_open = not alike and not any(cell in missing.CERTAIN or cell == "NA" for cell in atop.values() if cell)
@@ -204,7 +204,7 @@ def _count_names(row: Record) -> int:
     return len({cell for cell in row.cells if cell and not is_unit(cell)})
 
 
-def _heads_text(cells: list[str], below: list[list[str]], expected: Mapping[str, Expected]) -> bool:
+def _heads_text(cells: list[str], below: list[list[str]], expected: Expected) -> bool:
     """Names, unlike labels, do not recur in their columns."""
     if are_positions(expected) or (not below and any(map(is_value, cells))):
         known = known_levels(expected)

@@ -23,7 +23,7 @@ def is_usual_marker(cell: str) -> bool:
 
 
 class GivenMarkers:
-    """The user's --missing. One that is a number stands for every spelling of that number."""
+    """The user's `missing`. One that is a number stands for every spelling of that number."""
 
     def __init__(self, markers: Iterable[str | float]) -> None:
         self._words = {str(marker).strip().casefold() for marker in markers}

@@ -44,19 +44,3 @@ def distinct_names(header: Sequence[str]) -> list[str]:
         taken.add(name)
         names.append(name)
     return names
-
-
-def as_expected(names: Sequence[str], expected: Collection[str]) -> list[str]:
-    """The names, with those that a model knows in the model's spelling."""
-    if are_positions(expected):
-        by_position = sorted(expected, key=lambda name: int(name[1:]))
-        if set(expected) <= set(names):
-            return list(names)
-        if len(names) == len(expected):  # The training file, less its target.
-            return by_position
-        return [
-            f"#{position}" if f"#{position}" in expected else name for position, name in enumerate(names, 1)
-        ]
-    present = set(names)
-    absent = {folded(name): name for name in expected if name not in present}
-    return [name if name in expected else absent.pop(folded(name), name) for name in names]

@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,10 +16,11 @@ import polars as pl
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading.delimited import Delimited, read_delimited
+from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
-from glassnet.tables.reading.options import Expected, ReadOptions
+from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.parquet import PARQUET_SIGNATURE, Parquet, scanning
-from glassnet.tables.reading.reader import WORKBOOK_SIGNATURES, Reading, naming_file
+from glassnet.tables.reading.reader import WORKBOOK_SIGNATURES, GridReading, Reading, naming_file
 from glassnet.tables.reading.source import GZIP_SIGNATURE, from_bytes
 from glassnet.tables.reading.text import whole_text
 
@@ -38,7 +39,7 @@ class TextPiece:
     layout: dict[str, Any]  # The options that the head of the file settled.
     names: list[str]
 
-    def read(self, options: ReadOptions, expected: Mapping[str, Expected]) -> Reading:
+    def read(self, options: ReadOptions, expected: Expected) -> Reading:
         options = replace(options, **self.layout)
         with naming_file(self.path):
             return _read(
@@ -65,7 +66,7 @@ class ParquetPiece:
     def names(self) -> list[str]:
         return sorted(self.frame.columns)
 
-    def read(self, options: ReadOptions, expected: Mapping[str, Expected]) -> Reading:
+    def read(self, options: ReadOptions, expected: Expected) -> Reading:
         with naming_file(self.path):
             return _read(Parquet(self.frame), self, options, expected)
 
@@ -77,9 +78,9 @@ class ParquetPiece:
 Piece = TextPiece | ParquetPiece
 
 
-def _read(grid: Grid, piece: Piece, options: ReadOptions, expected: Mapping[str, Expected]) -> Reading:
+def _read(grid: Grid, piece: Piece, options: ReadOptions, expected: Expected) -> Reading:
     grid.skipped = piece.skipped
-    return Reading(grid, options, expected)
+    return GridReading(grid, options, expected)
 
 
 def table_files(path: Path) -> list[Path]:
@@ -114,7 +115,7 @@ def unpacked_size(path: Path) -> int | None:
     return rows * row_bytes
 
 
-def pieces(path: Path, options: ReadOptions, expected: Mapping[str, Expected], size: int) -> Iterator[Piece]:
+def pieces(path: Path, options: ReadOptions, expected: Expected, size: int) -> Iterator[Piece]:
     """Pieces of about `size` bytes, in order."""
     for file in table_files(path):
         with naming_file(file):
@@ -127,10 +128,10 @@ def pieces(path: Path, options: ReadOptions, expected: Mapping[str, Expected], s
                 yield from _text_pieces(file, options, expected, size)
 
 
-def read_sample(path: Path, options: ReadOptions, share: float, size: int) -> Reading:
+def read_sample(path: Path, options: ReadOptions, share: float, size: int, expected: Expected) -> Reading:
     """About `share` of the rows, from all along the data, read as one table. They settle the columns' types."""
     first, parts = None, list[Any]()
-    for piece in pieces(path, options, {}, size):
+    for piece in pieces(path, options, expected, size):
         first = first or replace(piece, path=path)
         if (type(piece), piece.names) != (type(first), first.names):
             raise GlassnetError(
@@ -138,8 +139,8 @@ def read_sample(path: Path, options: ReadOptions, share: float, size: int) -> Re
             )
         parts.append(piece.thinned(share))
     if isinstance(first, TextPiece):
-        return replace(first, body=b"".join(parts)).read(options, {})
-    return ParquetPiece(path, pl.concat(parts, how="diagonal_relaxed"), 0).read(options, {})
+        return replace(first, body=b"".join(parts)).read(options, expected)
+    return ParquetPiece(path, pl.concat(parts, how="diagonal_relaxed"), 0).read(options, expected)
 
 
 def _start(path: Path) -> bytes:
@@ -169,9 +170,7 @@ def _opened(path: Path, encoding: str | None) -> Iterator[tuple[Any, str | None]
         raise GlassnetError("It is damaged or cut short.") from error
 
 
-def _text_pieces(
-    path: Path, options: ReadOptions, expected: Mapping[str, Expected], size: int
-) -> Iterator[TextPiece]:
+def _text_pieces(path: Path, options: ReadOptions, expected: Expected, size: int) -> Iterator[TextPiece]:
     with _opened(path, options.encoding) as (file, encoding):
         head = _whole_rows(file, _HEAD_BYTES)
         grid = Delimited(whole_text(from_bytes(head), encoding), options, expected)

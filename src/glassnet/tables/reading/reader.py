@@ -1,77 +1,92 @@
 """The steps from a path to a typed frame."""
 
 import os
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
 
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, Notes
+from glassnet.model.columns import Column, Kind
 from glassnet.tables.reading import clutter, limits
-from glassnet.tables.reading.columns import Column
+from glassnet.tables.reading.columns import ColumnReader
 from glassnet.tables.reading.delimited import read_delimited
-from glassnet.tables.reading.grid import Frame, Grid
-from glassnet.tables.reading.names import as_expected, distinct_names, find_column
-from glassnet.tables.reading.options import Expected, Kind, ReadOptions
+from glassnet.tables.reading.expected import Expected
+from glassnet.tables.reading.grid import Grid
+from glassnet.tables.reading.missing import GivenMarkers
+from glassnet.tables.reading.names import distinct_names, find_column
+from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.parquet import PARQUET_SIGNATURE, read_parquet
-from glassnet.tables.reading.sentinels import suspected_marker
 from glassnet.tables.reading.source import open_source
 from glassnet.tables.reading.table import Table
 
 WORKBOOK_SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
+@dataclass
 class Reading:
-    """A table, and how it was read."""
+    """A typed table, and how it was read."""
 
     frame: pl.DataFrame
-    notes: list[str]  # A sentence for each thing that the user should know.
-    layout: str
-    spellings: dict[str, str]  # How each column writes its numbers or dates, for `Expected`.
+    names: list[str]  # Of all its columns, dropped ones too.
+    declared: Collection[str] = ()  # The columns whose kind the user gave.
+    markers: tuple[str, ...] = ()  # And the markers.
+    notes: list[str] = field(default_factory=list)  # A sentence for each thing that the user should know.
+    layout: str = "a frame"
+    spellings: dict[str, str] = field(default_factory=dict)  # How each column writes its numbers or dates.
+    aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # How else each writes its labels.
+    written: pl.DataFrame | None = None  # A frame, as it was before it was read.
 
-    def __init__(self, grid: Grid, options: ReadOptions, expected: Mapping[str, Expected]) -> None:
+    def place(self, row: int) -> str:
+        """Where a row of `frame` is in its source, such as "line 17"."""
+        return f"row {row}"
+
+    def verbatim(self, names: Sequence[str]) -> pl.DataFrame:
+        """These columns as the user wrote them, for the rows of `frame`."""
+        assert self.written is not None
+        return pl.DataFrame([self.written[name] for name in names])
+
+
+class GridReading(Reading):
+    def __init__(self, grid: Grid, options: ReadOptions, expected: Expected) -> None:
         self._grid = grid
         left_out = clutter.find_clutter(grid, grid.head, expected) if grid.head else {}
         grid.check_widths(list(left_out))
         self._left_out = list(left_out)
         if not expected and (not grid.columns or len(grid.columns[0]) == len(left_out)):
-            raise GlassnetError("It has no rows of data. If its one line is data, give --header 0.")
+            raise GlassnetError("It has no rows of data. If its one line is data, give `header=0`.")
 
         self._indices = self._name_columns(expected)
-        self._types = {find_column(name, self._indices): kind for name, kind in options.types.items()}
-        dropped = {find_column(str(name), self._indices) for name in options.drop}
+        names = list(self._indices)
+        known = expected.columns_among(names)
+        types = {find_column(str(name), names): kind for name, kind in options.types.items()}
+        dropped = {find_column(name, names) for name in options.drop}
+        columns = self._columns([name for name in names if name not in dropped], types, known, options)
         table = Table(grid, self._places, predicting=bool(expected))
-        table.fill(self._columns([name for name in self._indices if name not in dropped], expected), options)
-
-        self.frame = pl.DataFrame(table.values)
-        self.notes = clutter.describe(grid, left_out) + table.notes
-        self.spellings = table.spellings
-        self.layout = ", ".join(grid.layout + ["decimal commas"] * ("," in table.conventions))
-
-    @cached_property
-    def suspected_markers(self) -> dict[str, float]:
-        """Values such as -999 that seem to mean "missing", in columns that the user has not declared."""
-        columns = (column for column in self.frame if column.dtype.is_numeric())
-        suspects = {
-            column.name: suspected_marker(column) for column in columns if column.name not in self._types
-        }
-        return {name: marker for name, marker in suspects.items() if marker is not None}
+        table.fill(columns, options)
+        super().__init__(
+            pl.DataFrame(table.values),
+            names,
+            types.keys(),
+            options.missing,
+            clutter.describe(grid, left_out) + table.notes,
+            ", ".join(grid.layout + ["decimal commas"] * ("," in table.conventions)),
+            table.spellings,
+            {column.name: column.aliases for column in columns if column.aliases},
+        )
 
     def place(self, row: int) -> str:
-        """Where a row of `frame` is in the file, such as "line 17"."""
         return self._places([row])
 
     def verbatim(self, names: Sequence[str]) -> pl.DataFrame:
-        """These columns as the user wrote them, for the rows of `frame`."""
-        names = list(dict.fromkeys(find_column(name, self._indices) for name in names))
         written = self._grid.written([self._indices[name] for name in names])
         columns = (self._grid.unescaped(self._kept(column)) for column in written)
         frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
         return frame.with_columns(pl.col(pl.String).replace("", None))
 
-    def _name_columns(self, expected: Mapping[str, Expected]) -> dict[str, int]:
+    def _name_columns(self, expected: Expected) -> dict[str, int]:
         """Each column's name and position. One with neither a name nor a value is just a stray separator."""
         grid = self._grid
         names = distinct_names(grid.unescaped(pl.Series(grid.header, dtype=pl.String)).to_list())
@@ -82,11 +97,17 @@ class Reading:
         ]
         if not any(grid.header):  # Positions are all there is, so an empty column keeps its own.
             used = list(range(max(used, default=-1) + 1))
-        return dict(zip(as_expected([names[index] for index in used], expected), used, strict=True))
+        return {names[index]: index for index in used}
 
-    def _columns(self, names: Sequence[str], expected: Mapping[str, Expected]) -> list[Column]:
+    def _columns(
+        self,
+        names: Sequence[str],
+        types: Mapping[str, Kind],
+        known: Mapping[str, Column],
+        options: ReadOptions,
+    ) -> list[ColumnReader]:
         grid = self._grid
-        kinds = {name: column.kind for name, column in expected.items()} | self._types
+        kinds = {name: column.kind for name, column in known.items()} | dict(types)
         as_text = [self._indices[name] for name in names if kinds.get(name, "number") != "number"]
         written = dict(zip(as_text, grid.written(as_text), strict=True))
         columns = []
@@ -98,7 +119,8 @@ class Reading:
                     f"Column {name!r}, {self.place(is_long.arg_true()[0])}, {limits.CELL_TOO_LONG}"
                 )
             stored = None if stored is None else self._kept(stored)
-            columns.append(Column(name, cells, kinds.get(name), expected.get(name), stored, grid))
+            given = GivenMarkers(options.missing + (known[name].markers if name in known else ()))
+            columns.append(ColumnReader(name, cells, kinds.get(name), known.get(name), stored, grid, given))
         return columns
 
     @cached_property
@@ -121,12 +143,11 @@ def _is_blank(column: pl.Series) -> bool:
     return not column.count() or (column.dtype == pl.String and not column.str.contains(r"\S").any())
 
 
-def read(
-    path: str | os.PathLike[str], options: ReadOptions, expected: Mapping[str, Expected] | None = None
-) -> Reading:
+def read(path: str | os.PathLike[str], options: ReadOptions, expected: Expected | None = None) -> Reading:
     """Read a table. With a model's `expected` columns, they decide the types, and no row of data is lost."""
     with naming_file(path):
-        return Reading(_read_grid(path, options, expected or {}), options, expected or {})
+        expected = expected or Expected()
+        return GridReading(_read_grid(path, options, expected), options, expected)
 
 
 @contextmanager
@@ -137,19 +158,7 @@ def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
         raise GlassnetError(f"{'stdin' if path == '-' else path}: {error}") from error.__cause__
 
 
-def read_frame(frame: pl.DataFrame, expected: Mapping[str, Expected] | None = None) -> Reading:
-    """Read the text in a frame as that of a file would be read. Its columns keep their names."""
-    stand_ins = dict(zip(frame.columns, distinct_names(frame.columns), strict=True))
-    expected = {stand_ins[name]: column for name, column in (expected or {}).items()}
-    reading = Reading(Frame(frame.rename(stand_ins)), ReadOptions(), expected)
-    reading.frame.columns = frame.columns
-    reading.spellings = {
-        name: reading.spellings[key] for name, key in stand_ins.items() if key in reading.spellings
-    }
-    return reading
-
-
-def _read_grid(path: str | os.PathLike[str], options: ReadOptions, expected: Mapping[str, Expected]) -> Grid:
+def _read_grid(path: str | os.PathLike[str], options: ReadOptions, expected: Expected) -> Grid:
     source = open_source(path)
     if source.head.startswith(WORKBOOK_SIGNATURES):
         from glassnet.tables.reading.workbook import read_workbook
@@ -175,23 +184,40 @@ def read_table(
 ) -> pl.DataFrame:
     """Read a CSV, TSV, space-aligned, Parquet or xlsx file, gzipped or not, as a typed frame. "-" is stdin.
 
-    The layout and the types are worked out from the file. Damaged cells and lines left out are reported as
-    warnings. A file that can be read in two ways raises GlassnetError, which names the option to give.
+    The layout and the types are worked out from the file. Damaged cells and lines left out are each a
+    DataWarning. A file that can be read in two ways raises GlassnetError, which names the option to give.
 
     Parameters
     ----------
-    separator : one character, or "tab" or "space".
-    decimal : "." or ",".
-    encoding : needed only if it is not UTF-8, UTF-16 or Windows-1252.
-    header : the header's line, from 1, or 0 if there is none. Columns are then named "#1", "#2", ...
-    missing : more markers of missing values, such as -200.
-    types : "number", "category", "boolean", "date" or "time", for some of the columns.
-    drop : columns to leave out.
-    sheet : a sheet's name, or its position from 1.
-    dates : "day-first", "month-first" or "year-first".
+    path : str or path
+    separator : str, optional
+        One character, or "tab" or "space".
+    decimal : {".", ","}, optional
+    encoding : str, optional
+        Needed only if it is not UTF-8, UTF-16 or Windows-1252.
+    header : int, optional
+        The header's line, from 1, or 0 if there is none. Columns are then named "#1", "#2", ...
+    missing : sequence
+        More markers of missing values, such as -200.
+    types : dict, optional
+        "number", "category", "boolean", "date" or "time", for some of the columns.
+    drop : sequence of str
+        Columns to leave out.
+    sheet : str or int, optional
+        A sheet's name, or its position from 1.
+    dates : {"day-first", "month-first", "year-first"}, optional
+
+    Returns
+    -------
+    polars.DataFrame
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> glassnet.read_table("examples/penguins.csv", types={"year": "category"}).row(0)
+    ('Adelie', 'Torgersen', 39.1, 18.7, 181, 3750, 'male', '2007')
     """
     options = ReadOptions(separator, decimal, encoding, header, missing, types or {}, drop, sheet, dates)
     reading = read(path, options)
-    for note in reading.notes:
-        warnings.warn(note, stacklevel=2)
+    Notes().add(reading.notes)
     return reading.frame

@@ -38,7 +38,7 @@ def text_in_place(source: FileContent, encoding: str | None) -> Text | None:
 def whole_text(source: FileContent, encoding: str | None) -> Text:
     if not (decoded := _decode(source.whole(), encoding)):
         raise GlassnetError(
-            "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, name its --encoding."
+            "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, name its `encoding`."
         )
     text = _checked(decoded[0])
     return Text(text, text.encode(), decoded[1])
@@ -56,17 +56,17 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str] | None:
     try:
         return data.decode(encoding), encoding
     except LookupError:
-        raise GlassnetError(f"--encoding {encoding} is unknown. Examples: utf-8, cp1251, gbk.") from None
+        raise GlassnetError(f"`encoding={encoding!r}` is unknown. Examples: utf-8, cp1251, gbk.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise GlassnetError(f"Line {line} is not valid {encoding}. Try another --encoding.") from None
+        raise GlassnetError(f"Line {line} is not valid {encoding}. Try another `encoding`.") from None
 
 
 def _checked(text: str) -> str:
     start = text[:10_000].lstrip("\ufeff \t\r\n")
     if len(re.findall("[\0-\x08\x0e-\x19]", start)) > max(len(start) / 10, 1):
         raise GlassnetError(
-            "It is binary, not a table. If it is UTF-16 with no byte-order mark, give --encoding utf-16-le."
+            "It is binary, not a table. If it is UTF-16 with no byte-order mark, give `encoding='utf-16-le'`."
         )
     for pattern, what in _OTHER_FORMATS.items():
         if re.match(pattern, start):

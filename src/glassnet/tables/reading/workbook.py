@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import fastexcel
@@ -12,15 +12,16 @@ import polars as pl
 
 from glassnet.errors import GlassnetError, listing, suggestion
 from glassnet.tables.reading import limits, numbers
+from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import find_head
 from glassnet.tables.reading.names import find_column, folded
-from glassnet.tables.reading.options import Expected, ReadOptions
+from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.records import Record
 from glassnet.tables.reading.source import not_a_table
 
 
-def read_workbook(content: bytes, options: ReadOptions, expected: Mapping[str, Expected]) -> Grid:
+def read_workbook(content: bytes, options: ReadOptions, expected: Expected) -> Grid:
     try:
         if content.startswith(b"PK"):
             _check_size(content)
@@ -53,9 +54,7 @@ def _area(cells: list[tuple[bytes, bytes]]) -> int:
 
 
 class Sheet(Grid):
-    def __init__(
-        self, book: fastexcel.ExcelReader, options: ReadOptions, expected: Mapping[str, Expected]
-    ) -> None:
+    def __init__(self, book: fastexcel.ExcelReader, options: ReadOptions, expected: Expected) -> None:
         name, text = _choose_sheet(book, options.sheet, expected)
         # As text a number is rounded, and as a float a text is parsed. Only true numbers load as both
         # floats and booleans.
@@ -65,7 +64,7 @@ class Sheet(Grid):
         self.header = self.head.header.cells if self.head.header else [""] * text.width
         self.layout = [f"Excel sheet {name!r}", *self.head.describe(self.unit)]
         if others := [other for other in book.sheet_names if other != name]:
-            self.layout[0] += f" (--sheet chooses {listing(others)})"
+            self.layout[0] += f" (`sheet` chooses {listing(others)})"
 
         self._above = self.head.body[0].line - 1 if self.head.body else text.height
         self.columns, self._numbers = [], []
@@ -91,7 +90,7 @@ def _load(
 
 
 def _choose_sheet(
-    book: fastexcel.ExcelReader, wanted: str | int | None, expected: Mapping[str, Expected]
+    book: fastexcel.ExcelReader, wanted: str | int | None, expected: Expected
 ) -> tuple[str, pl.DataFrame]:
     """The sheet that was asked for, else the first that holds a table, passing over covers and notes."""
     names: Sequence[str] = book.sheet_names

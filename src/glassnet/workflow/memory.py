@@ -27,19 +27,21 @@ class Budget:
         return _COPIES * self.table_bytes <= self.memory
 
 
-def budget_for(file: str, memory: str | None) -> Budget | None:
+def budget_for(file: str | None, memory: str | int | None) -> Budget | None:
     """None if the file can only be read whole. By default, half of the machine's or the container's memory is used."""
     allowed = None if memory is None else _parse_size(memory)
-    size = None if file == "-" else unpacked_size(Path(file))
+    size = None if file is None or file == "-" else unpacked_size(Path(file))
     if size is None:
         return None
     return Budget(size, allowed or (32 * _LARGEST_PIECE if size < _ALWAYS_FITS else _installed() // 2))
 
 
-def _parse_size(text: str) -> int:
-    match = re.fullmatch(r"(?i)\s*(\d+\.?\d*|\.\d+)\s*([KMGT])(i?)B?\s*", text)
+def _parse_size(text: str | int) -> int:
+    if isinstance(text, int) and text > 0:
+        return text
+    match = re.fullmatch(r"(?i)\s*(\d+\.?\d*|\.\d+)\s*([KMGT])(i?)B?\s*", str(text))
     if not match or not float(match[1]):
-        raise GlassnetError(f"--memory takes a size such as 500MB or 4GB, not {text!r}.")
+        raise GlassnetError(f"`memory` takes a size such as 500MB or 4GB, not {text!r}.")
     return int(float(match[1]) * (1024 if match[3] else 1000) ** (1 + "KMGT".index(match[2].upper())))
 
 

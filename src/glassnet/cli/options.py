@@ -1,0 +1,52 @@
+"""The options that several commands share, and those that need parsing."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from glassnet.errors import GlassnetError
+
+TableFile = Annotated[str, Argument(metavar="FILE", help="A table file, a folder of them, or - for stdin.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report, as one page.")]
+Memory = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="Such as 2GB. A larger table is read in pieces.  [default: half of all]"),
+]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to spread the work over.")]
+Jobs = Annotated[int | None, Option(help="The most threads to use.  [default: every core]")]
+TaskChoice = Annotated[
+    Literal["classification", "regression"] | None, Option(help="By default, worked out from the target.")
+]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1)]
+
+# How to read a file. Whatever is not given is worked out from the file itself.
+Separator = Annotated[str | None, Option(help="One character, or tab or space.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
+Encoding = Annotated[str | None, Option(help="If it is not UTF-8, UTF-16 or Windows-1252.")]
+Header = Annotated[int | None, Option(metavar="LINE", help="The header's line, or 0 if there is none.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="MARKER", help="Also means missing, such as -200. Repeatable.")
+]
+Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")]
+Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
+Types = Annotated[
+    list[str] | None, Option("--type", metavar="COLUMN=KIND", help="number, category, boolean, date or time.")
+]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or position.")]
+
+
+def layer_sizes(text: str) -> tuple[int, ...]:
+    parts = re.split(r"[,x\s]+|(?<=\d)-", text.strip("()[], "))
+    if not all(part.isdecimal() and int(part) > 0 for part in parts):
+        raise GlassnetError(f"--layers takes sizes such as 64,32, not {text!r}.")
+    return tuple(map(int, parts))
+
+
+def declared_types(pairs: list[str] | None) -> dict[str, Any]:
+    if wrong := [pair for pair in pairs or () if "=" not in pair]:
+        raise GlassnetError(f"--type takes COLUMN=KIND, such as zip=category, not {wrong[0]!r}.")
+    return {name: kind.strip() for name, _, kind in (pair.rpartition("=") for pair in pairs or ())}

@@ -1,0 +1,39 @@
+"""Results that show themselves: as text in a terminal, and as tables in a notebook."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from glassnet.evaluation import markup
+
+
+class TextTable(NamedTuple):
+    title: str
+    rows: Sequence[Sequence[str]]
+    left: int = 1  # How many columns hold words. The rest hold numbers.
+    has_header: bool = True
+
+    def __str__(self) -> str:
+        widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
+        sides = [str.ljust if index < self.left else str.rjust for index in range(len(widths))]
+        cells = (map(operator.call, sides, row, widths) for row in self.rows)
+        return "\n".join([f"{self.title}:", *(f"  {'   '.join(row)}".rstrip() for row in cells)])
+
+    def as_html(self, style: str = "") -> markup.Html:
+        return markup.join(
+            [markup.tag("h3", self.title), markup.table(self.rows, self.left, style, self.has_header)]
+        )
+
+
+class Displayed:
+    def __repr__(self) -> str:
+        return "\n\n".join(map(str, self._blocks()))
+
+    def _repr_html_(self) -> str:
+        return markup.join(
+            block.as_html() if isinstance(block, TextTable) else markup.tag("pre", markup.lines(block))
+            for block in self._blocks()
+        )
+
+    def _blocks(self) -> Iterable[TextTable | str]:
+        raise NotImplementedError

@@ -1,0 +1,170 @@
+"""The usual scores of each task, beside the baseline's, for a table of any length."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet import metrics
+from glassnet.arrays import Array, Reservoir
+from glassnet.metrics import Scores, Totals, row_scores
+from glassnet.model.fitted import FittedModel
+from glassnet.model.record import Scorecard
+from glassnet.network import class_probabilities
+
+UNSEEN = "(not in training)"
+
+_MOST_PROBABILITIES, _MOST_POINTS = 4_000_000, 2000
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """A sample of one target's rows. A multilabel model has a target of two classes for each label."""
+
+    name: str
+    actual: Array  # Values, or class numbers.
+    predicted: Array  # Values, or (rows, classes) probabilities.
+    labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Results:
+    overall: Scorecard
+    per_target: dict[str, Scorecard]  # If there are several.
+    per_class: dict[str, Scores]  # For classification: the classes that occur or are predicted.
+    confusion: Array  # How many rows of each of those classes were predicted as each.
+    outcomes: list[Outcomes]
+
+
+def target_names(model: FittedModel, count: int) -> list[str]:
+    return model.target_names or (["the target"] if count == 1 else [f"target {n + 1}" for n in range(count)])
+
+
+class Scorer:
+    """Call `add` for one run of rows after another. Only sums are kept, and a sample for ROC AUC and plots."""
+
+    def __init__(self, model: FittedModel, baseline: Array) -> None:
+        self._model, self._baseline, self._rows = model, baseline, 0
+        self._totals = Totals(), Totals()  # For regression: the model's, and the baseline's.
+        self._all_right = np.zeros(
+            3
+        )  # For multilabel: the weight of the same two's faultless rows, and of all.
+        self._classifications = [_Classification(baseline)] if model.task == "classification" else []
+        if model.task == "multilabel":
+            self._classifications = [_Classification(np.array([1 - share, share])) for share in baseline]
+        self._sample = Reservoir(
+            _MOST_PROBABILITIES // len(baseline) if self._classifications else _MOST_POINTS
+        )
+
+    def add(self, outputs: Array, actual: Array, weights: Array | None = None) -> "Scorer":
+        """`actual` is (rows, targets). A label that is none of the model's classes has the next number."""
+        weights = np.ones(len(actual)) if weights is None else weights
+        guesses = np.broadcast_to(self._baseline, (len(actual), len(self._baseline)))
+        self._rows += len(actual)
+        self._sample.add(outputs, actual, weights)
+        for part, probabilities, classes in zip(
+            self._classifications, self._by_target(outputs), actual.T, strict=False
+        ):
+            part.add(probabilities, classes.astype(int), weights)
+        for side, (totals, answers) in enumerate(zip(self._totals, (outputs, guesses), strict=True)):
+            if self._model.task == "regression":
+                with np.errstate(over="ignore", invalid="ignore"):
+                    totals.add(row_scores(answers, actual, False), actual, weights)
+            elif self._model.task == "multilabel":
+                self._all_right[side] += weights.sum() * metrics.accuracy(answers > 0.5, actual, weights)
+        self._all_right[-1] += weights.sum()
+        return self
+
+    def results(self) -> Results:
+        model, (outputs, actual, weights) = self._model, self._sample.arrays()
+        names, predicted = target_names(model, actual.shape[1]), self._by_target(outputs)
+        labels = {"regression": [], "classification": model.class_labels, "multilabel": ["0", "1"]}[
+            model.task
+        ]
+        outcomes = [Outcomes(*parts, labels) for parts in zip(names, actual.T, predicted, strict=True)]
+        if model.task == "regression":
+            with np.errstate(over="ignore", invalid="ignore"):
+                overall, *each = (
+                    Scorecard(self._rows, *(totals.scores(part) for totals in self._totals))
+                    for part in (slice(None), *(slice(n, n + 1) for n in range(len(names))))
+                )
+        else:
+            pairs = zip(self._classifications, outcomes, strict=True)
+            each = [part.scorecard(_roc_auc(sample, weights)) for part, sample in pairs]
+            overall = each[0] if len(each) == 1 else self._over_labels(each)
+        if model.task == "classification":
+            return Results(overall, {}, *self._classifications[0].by_class([*labels, UNSEEN]), outcomes)
+        return Results(
+            overall, dict(zip(names, each, strict=True)) if each[1:] else {}, {}, np.zeros((0, 0)), outcomes
+        )
+
+    def _by_target(self, outputs: Array) -> list[Array]:
+        if self._model.task == "classification":
+            return [class_probabilities(outputs)[:, : len(self._baseline)]]
+        return [class_probabilities(own[:, None]) if self._classifications else own for own in outputs.T]
+
+    def _over_labels(self, each: list[Scorecard]) -> Scorecard:
+        """The means over the labels that define them, and the share of rows with every label right."""
+        sides = [card.model for card in each], [card.baseline for card in each]
+        model, baseline = (
+            {key: _mean_of_defined([scores[key] for scores in side]) for key in side[0]}
+            | {"subset_accuracy": share}
+            for side, share in zip(sides, (self._all_right / self._all_right[-1]).tolist(), strict=False)
+        )
+        return Scorecard(self._rows, model, baseline)
+
+
+class _Classification:
+    def __init__(self, shares: Array) -> None:
+        self._shares, self._totals = np.append(shares, 0), Totals()  # The last class stands for UNSEEN.
+        self._counts, self._weights = np.zeros((2, len(self._shares), len(self._shares)))
+
+    def add(self, probabilities: Array, actual: Array, weights: Array) -> None:
+        truth, predicted = actual[:, None], probabilities.argmax(axis=1)
+        self._totals.add(row_scores(np.pad(probabilities, ((0, 0), (0, 1))), truth, True), truth, weights)
+        self._counts += metrics.confusion(actual, predicted, len(self._shares))
+        self._weights += metrics.confusion(actual, predicted, len(self._shares), weights)
+
+    def scorecard(self, roc_auc: float) -> Scorecard:
+        # The baseline's scores depend on the class alone, so one weighted row can stand for each.
+        present = np.flatnonzero(weights := self._weights.sum(axis=1))
+        guesses = np.broadcast_to(self._shares, (len(present), len(self._shares)))
+        sides = (
+            (self._totals.scores(), metrics.by_class(self._weights)["recall"][present], roc_auc),
+            (
+                metrics.score(guesses, present[:, None], True, weights[present]),
+                present == self._shares.argmax(),
+                roc_auc * 0 + 0.5,
+            ),
+        )
+        model, baseline = (
+            {"accuracy": scores["accuracy"], "balanced_accuracy": float(recalls.mean()), "roc_auc": area}
+            | scores
+            for scores, recalls, area in sides
+        )
+        return Scorecard(int(self._counts.sum()), model, baseline)
+
+    def by_class(self, labels: list[str]) -> tuple[dict[str, Scores], Array]:
+        counts, scores = self._counts.astype(int), metrics.by_class(self._weights)
+        met = np.flatnonzero(counts.any(axis=0) | counts.any(axis=1))
+        per_class = {
+            labels[index]: {"rows": int(counts[index].sum())}
+            | {key: float(scores[key][index]) for key in scores}
+            for index in met
+        }
+        return per_class, counts[np.ix_(met, met)]
+
+
+def _roc_auc(sample: Outcomes, weights: Array) -> float:
+    """The mean over the classes of each against the rest."""
+    present, count = np.flatnonzero(np.bincount(sample.actual.astype(int), weights)), len(sample.labels)
+    chosen = [1] if count == 2 and present[-1] == 1 else present[present < count]
+    return _mean_of_defined(
+        [metrics.roc_auc(sample.predicted[:, n], sample.actual == n, weights) for n in chosen]
+    )
+
+
+def _mean_of_defined(values: list[float]) -> float:
+    defined = [value for value in values if not math.isnan(value)]
+    return sum(defined) / len(defined) if defined else math.nan

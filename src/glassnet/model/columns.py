@@ -1,0 +1,89 @@
+"""A model's inputs and targets: all that it takes to read them from any table as they were read in training."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Literal, get_args
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.errors import require
+
+Kind = Literal["number", "category", "boolean", "date", "time"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Its raw value is a number: seconds for a date or time, and for a category its place in `levels`.
+
+    NaN stands for a missing value or an unknown level.
+    """
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()
+    spelling: str | None = None  # How the training file wrote its numbers or dates.
+    low: float = -math.inf  # The range of a number or date in training, if known.
+    high: float = math.inf
+    markers: tuple[str, ...] = ()  # What the user declared to mean "missing".
+    aliases: dict[str, str] = field(default_factory=dict)  # Other spellings of levels that training met.
+
+    def check(self) -> None:
+        texts = self.name, self.spelling or "", *self.levels, *self.markers, *self.aliases
+        require(all(isinstance(text, str) for text in texts) and self.kind in KINDS, "columns are whole")
+        require(set(self.aliases.values()) <= set(self.levels), "aliases are of levels")
+        require(self.low <= self.high, "ranges run from low to high")
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Every spelling of a level that training met, and that level's place."""
+        places = {level: place for place, level in enumerate(self.levels)}
+        return {alias: places[level] for alias, level in self.aliases.items()} | places
+
+    @cached_property
+    def marker_values(self) -> list[float]:
+        """The raw values that the markers stand for."""
+        values = set[float]()
+        for marker in self.markers:
+            with suppress(ValueError), np.errstate(over="ignore"):
+                if self.kind == "number":
+                    number = float(marker.replace(",", "."))
+                    values |= {
+                        number,
+                        float(np.float32(number)),
+                    }  # -999.9 differs once it has been a float32.
+                elif self.kind == "date":
+                    moment = datetime.fromisoformat(marker)
+                    values.add(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+        return sorted(value for value in values if not math.isnan(value))
+
+
+def numbered_names(count: int) -> list[str]:
+    """The names of columns that have none."""
+    return [f"#{position}" for position in range(1, count + 1)]
+
+
+def marker_rows(columns: Sequence[Column]) -> list[Array]:
+    """For each value that is a marker, a row that holds it in the columns where it is one, and NaN in the others."""
+    values = sorted({value for column in columns for value in column.marker_values})
+    return [
+        np.array([value if value in column.marker_values else np.nan for column in columns])
+        for value in values
+    ]
+
+
+def with_markers(columns: Sequence[Column], markers: Sequence[str]) -> tuple[Column, ...]:
+    return tuple(replace(column, markers=(*column.markers, *markers)) for column in columns)
+
+
+def with_ranges(columns: Sequence[Column], raw: Array) -> tuple[Column, ...]:
+    ranges = zip(columns, np.fmin.reduce(raw).tolist(), np.fmax.reduce(raw).tolist(), strict=True)
+    return tuple(
+        replace(column, low=low, high=high) if column.kind in ("number", "date") and low < high else column
+        for column, low, high in ranges
+    )

@@ -1,0 +1,79 @@
+"""Running a fitted model on a table. Estimators and commands all predict through this."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.errors import Notes, listing
+from glassnet.model.columns import Column
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Ensemble, Trend
+from glassnet.tables.encoding import Encoder, Novelty
+from glassnet.tables.reading import Expected
+from glassnet.text import count
+
+
+class Predictor:
+    """`targets` are read beside the inputs, and `set_aside` is as in `Expected`."""
+
+    def __init__(
+        self,
+        model: FittedModel,
+        targets: Sequence[Column] = (),
+        set_aside: Mapping[str, Column] | None = None,
+    ) -> None:
+        self.model, self._outputs = model, model.networks()[0].sizes[-1]
+        layouts: list[Sequence[str]] = [[column.name for column in model.columns]]
+        if origin := model.origin:
+            less_targets = [name for name in origin.columns if name not in model.target_names]
+            layouts = [origin.columns, less_targets, origin.inputs, *layouts][bool(set_aside) :]
+        self.expected = Expected([*targets, *model.columns], layouts, set_aside)  # For the reader of a file.
+        self.encoder = Encoder(
+            model.columns, Expected(model.columns, layouts, set_aside), model.allows_missing
+        )
+
+    def chunks(self, table: Any, novelty: Novelty, n_jobs: int | None) -> Iterator[tuple[Array, Array]]:
+        """The raw values and the outputs of one run of rows after another."""
+        for start, raw in self.encoder.chunks(table, novelty, self._outputs):
+            self._notice(raw, novelty)
+            yield raw, self.model.outputs(raw, n_jobs, start)
+
+    def raw(self, table: Any) -> Array:
+        """For a caller that runs the model itself."""
+        raw = self.encoder.encode(table, novelty := Novelty())
+        self._notice(raw, novelty)
+        self.warn(novelty)
+        return raw
+
+    def outputs(self, table: Any, novelty: Novelty, n_jobs: int | None) -> Array:
+        parts = [outputs for _, outputs in self.chunks(table, novelty, n_jobs)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def warn(self, novelty: Novelty) -> Notes:
+        notes = Notes()
+        if novelty.notes:
+            notes.add(novelty.notes)
+        if novelty.far_rows:
+            has_edges = self.model.all(Ensemble) and not self.model.all(Trend)
+            outcome = (
+                "They are predicted as if at its edge" if has_edges else "Their predictions are extrapolated"
+            )
+            where = listing(list(+novelty.far))
+            notes.add(
+                [f"{count(novelty.far_rows, 'row')} far outside the training range, in {where}. {outcome}."]
+            )
+        if unknown := novelty.unknown:
+            values = count(unknown.total(), "value")
+            notes.add(
+                [f"{values} new or rare in training, and taken as missing, in {listing(list(unknown))}."]
+            )
+        return notes
+
+    def _notice(self, raw: Array, novelty: Novelty) -> None:
+        novelty.rows += len(raw)
+        if np.count_nonzero(far := self.model.far_outside(raw)):
+            novelty.far_rows += int(far.any(axis=1).sum())
+            for column, rows in zip(self.model.columns, far.sum(axis=0).tolist(), strict=True):
+                novelty.far[column.name] += rows

@@ -1,0 +1,145 @@
+"""One plain network, or a polynomial, on a table: scored on held-out rows, and then fitted to all."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.errors import GlassnetError, RowError, numbering_rows
+from glassnet.metrics import row_scores
+from glassnet.model.columns import Column
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import OneHot
+from glassnet.progress import Show
+from glassnet.tabular.examples import Examples
+from glassnet.tabular.folds import deal_examples
+from glassnet.tabular.held_out import HeldOut
+from glassnet.tabular.survey import Schema
+
+# Fits a model to a matrix of numbers with no gaps, its targets or class numbers, and the rows' weights.
+Learner = Callable[[Array, Array, Array | None], FittedModel]
+
+_FOLDS = 5
+_ROWS_FOR_ONE_FOLD = 2000  # From here on, a fifth of the rows gives a steady score.
+_MOST_ONE_HOT_LEVELS = 100
+_UNFINISHED = "The loss was still falling at the last epoch. More epochs may help."
+
+
+def one_hot(columns: Sequence[Column], raw: Array) -> OneHot:
+    """An input for each common level, and for each number, whose gaps get its median. Gaps also get a flag."""
+    outputs = []
+    for index, (column, values) in enumerate(zip(columns, raw.T, strict=True)):
+        present = values[~np.isnan(values)]
+        if column.kind == "category":
+            commonest = np.argsort(-np.bincount(present.astype(int)), kind="stable")[:_MOST_ONE_HOT_LEVELS]
+            outputs += [(index, level, 0.0) for level in sorted(commonest)]
+        else:
+            outputs.append((index, OneHot.VALUE, np.median(present) if len(present) else 0.0))
+        if len(present) < len(values):
+            outputs.append((index, OneHot.MISSING, 0.0))
+    return OneHot(*map(np.array, zip(*outputs, strict=True)))
+
+
+def on_table(network: FittedModel, encoding: OneHot, columns: tuple[Column, ...]) -> FittedModel:
+    """Make a table model of an MLP that takes the outputs of `encoding`."""
+    return replace(
+        network,
+        family="table",
+        columns=columns,
+        operations=(encoding, *network.operations),
+        allows_missing=True,
+        settings={"network": network.settings, "random_state": network.settings["random_state"]},
+    )
+
+
+def fit_plain(
+    learn: Learner,
+    examples: Examples,
+    schema: Schema,
+    seed: int,
+    validation: Examples | None,
+    show: Show,
+    is_polynomial: bool = False,
+) -> tuple[FittedModel, HeldOut]:
+    encoder, examples = schema.encoder(), examples.weighty()
+    with numbering_rows(examples.origin):
+        raw = encoder.encode(examples.inputs)
+        if is_polynomial:
+            _require_plain_numbers(examples, schema.columns, raw)
+
+    def fit(rows: Array) -> FittedModel:
+        y = examples.targets[rows, 0] if examples.targets.shape[1] == 1 else examples.targets[rows]
+        weights = None if examples.weights is None else examples.weights[rows]
+        if is_polynomial:
+            return learn(raw[rows], y, weights)
+        encoding = one_hot(schema.columns, raw[rows])
+        return on_table(learn(encoding.apply(raw[rows]), y, weights), encoding, schema.columns)
+
+    def outputs(model: FittedModel, raw: Array) -> Array:
+        if model.classes is None or examples.classes is None:
+            return model.outputs(raw)
+        probabilities = np.zeros((len(raw), len(examples.classes)))  # A fold may have lacked a rare class.
+        probabilities[:, model.classes] = model.probabilities(model.outputs(raw))[:, : len(model.classes)]
+        return probabilities
+
+    with warnings.catch_warnings(record=True, action="always") as complaints:
+        model = fit(np.arange(len(raw)))
+    schema.notes.add(
+        _UNFINISHED if each.category.__name__ == "ConvergenceWarning" else str(each.message)
+        for each in complaints or ()
+    )
+    if validation:
+        held_out = score_rows(
+            validation, np.arange(len(validation)), outputs(model, encoder.encode(validation.inputs))
+        )
+    else:
+        held_out = _cross_validate(examples, lambda kept, held: outputs(fit(kept), raw[held]), seed, show)
+    return with_scores(model, examples, schema, raw, held_out), held_out
+
+
+def score_rows(examples: Examples, rows: Array, predicted: Array) -> HeldOut:
+    targets = examples.targets[rows]
+    weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows]
+    return HeldOut(
+        rows, predicted, targets, weights, row_scores(predicted, targets, examples.classes is not None), 1.0
+    )
+
+
+def with_scores(
+    model: FittedModel, examples: Examples, schema: Schema, raw: Array, held_out: HeldOut
+) -> FittedModel:
+    baseline = examples.baseline()
+    return schema.describe(model, examples, raw, len(examples), held_out.scorecard(baseline), baseline)
+
+
+def _cross_validate(
+    examples: Examples, predict: Callable[[Array, Array], Array], seed: int, show: Show
+) -> HeldOut:
+    count = len(examples) if len(examples) <= 20 else _FOLDS  # A polynomial may need nearly every row.
+    folds = deal_examples(examples, count, seed)
+    scored, rows, parts = folds.scored[-1:] if len(examples) >= _ROWS_FOR_ONE_FOLD else folds.scored, [], []
+    for done, fold in enumerate(scored, 1):
+        show(done / (len(scored) + 1))
+        rows.append(np.flatnonzero(folds.of_row == fold))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                parts.append(predict(np.flatnonzero(folds.of_row != fold), rows[-1]))
+        except GlassnetError as error:
+            raise GlassnetError(f"With some rows held out for scoring, the fit fails. {error}") from None
+    return score_rows(examples, np.concatenate(rows), np.concatenate(parts))
+
+
+def _require_plain_numbers(examples: Examples, columns: tuple[Column, ...], raw: Array) -> None:
+    if examples.classes is not None:
+        raise GlassnetError("A polynomial predicts numbers, not classes.")
+    for column, values in zip(columns, raw.T, strict=True):
+        remedy = f"`drop={[column.name]}`"
+        if column.kind != "number":
+            raise GlassnetError(
+                f"A polynomial needs numbers that vary, and {column.name!r} is not such a column. Give {remedy}."
+            )
+        if np.isnan(values).any():
+            fault = f"has no value in column {column.name!r}. Fill it in, or give {remedy}."
+            raise RowError(fault, np.isnan(values).argmax())

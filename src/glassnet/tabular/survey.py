@@ -1,0 +1,100 @@
+"""A first look at a training table: what each column is, and what its user should know before trusting a score."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from glassnet.arrays import Array
+from glassnet.errors import LeakageWarning, Notes, listing
+from glassnet.model.columns import Column, with_ranges
+from glassnet.model.fitted import FittedModel
+from glassnet.model.record import Origin, Scorecard
+from glassnet.tables.encoding import Encoder
+from glassnet.tables.reading import Expected, Reading
+from glassnet.tables.reading.names import are_positions
+from glassnet.tables.reading.sentinels import suspected_marker
+from glassnet.tables.schema import choose_columns
+from glassnet.tabular.examples import Examples
+from glassnet.tabular.leakage import find_leakage
+
+_MOST_LEAKS = 5
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]  # The inputs that are used.
+    targets: tuple[Column, ...]  # If they have names.
+    names: Sequence[str]  # This and the next two are as in `Origin`.
+    inputs: Sequence[str]
+    left_out: dict[str, str]
+    notes: Notes  # Training may add to them.
+
+    def encoder(self) -> Encoder:
+        layouts = [self.names, self.inputs, [column.name for column in self.columns]]
+        return Encoder(self.columns, Expected(self.columns, layouts))
+
+    def describe(
+        self,
+        model: FittedModel,
+        examples: Examples,
+        raw: Array,
+        rows: int,
+        held_out: Scorecard,
+        baseline: Array,
+    ) -> FittedModel:
+        """Add all that a model should know of its table. `examples` and `raw` may be samples of its `rows`."""
+        return replace(
+            model,
+            columns=with_ranges(self.columns, raw),
+            targets=self.targets,
+            classes=examples.classes,
+            named=not are_positions(self.inputs),
+            origin=Origin(tuple(self.names), tuple(self.inputs), self.left_out, rows, tuple(self.notes)),
+            held_out=held_out,
+            baseline=baseline,
+        )
+
+
+def survey(
+    examples: Examples,
+    reading: Reading,
+    targets: Sequence[Column],
+    notes: Notes,
+    ignored: Collection[str] = (),
+    level_counts: Mapping[str, pl.DataFrame] | None = None,
+) -> Schema:
+    """`level_counts` are those of the whole table, if the examples are a sample of it."""
+    examples = examples.weighty()
+    frame = examples.inputs if isinstance(examples.inputs, pl.DataFrame) else reading.frame
+    offered = [values for values in frame if values.name not in ignored]
+    columns, left_out = choose_columns(offered, reading, level_counts or {})
+    schema = Schema(columns, tuple(targets), reading.names, frame.columns, left_out, notes)
+    by_reason = {
+        reason: [name for name in left_out if left_out[name] == reason] for reason in left_out.values()
+    }
+    notes.add(
+        f"Column{'s' * (len(names) > 1)} {listing(names)} left out ({reason})."
+        for reason, names in by_reason.items()
+    )
+    leaks = list(find_leakage(examples, schema.encoder()).items())[:_MOST_LEAKS]
+    remedy = "If it is not known beforehand, the scores mislead: drop it."
+    notes.add(
+        (f"{name!r} alone gives away {share:.0%} of the target. {remedy}" for name, share in leaks),
+        LeakageWarning,
+    )
+    return schema
+
+
+def marker_doubts(columns: Sequence[pl.Series], declared: Collection[str]) -> list[str]:
+    """A sentence for each value, such as -999, that seems to mean "missing" in columns of no declared kind."""
+    numeric = [values for values in columns if values.dtype.is_numeric() and values.name not in declared]
+    suspects = {values.name: marker for values in numeric if (marker := suspected_marker(values)) is not None}
+    by_marker = {
+        marker: [name for name in suspects if suspects[name] == marker] for marker in suspects.values()
+    }
+    return [
+        f"{marker:g} looks like a marker for missing values in {listing(names)}. If it is, give "
+        f"`missing=[{marker:.15g}]`. If it is a real value, give `types={ {names[0]: 'number'} }`."
+        for marker, names in by_marker.items()
+    ]

@@ -1,0 +1,1 @@
+"""The commands as functions: files and frames in, results and notes out."""

@@ -1,0 +1,106 @@
+"""What a sample cannot tell of a table past memory, from one pass over all its rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from glassnet.errors import Notes
+from glassnet.tables.encoding import without_infinities
+from glassnet.tables.reading import Expected, Reading
+from glassnet.tables.reading.categories import commonest_spellings
+from glassnet.tables.schema import as_column, count_levels
+from glassnet.tables.targets import labelled_rows
+from glassnet.tabular.targets import MOST_CLASSES
+from glassnet.workflow.sources import Source, placed_notes
+
+_EXTREMES = 3  # Enough to show that a value far from the rest recurs, as a marker does.
+_RARE = 100  # A column with fewer values than this in the sample has more of them collected.
+_MOST_COUNTED = 100_000  # Levels, and ten times more than a model learns.
+
+
+@dataclass(frozen=True)
+class Census:
+    sample: Reading  # With the rows added that hold each column's extremes and gaps, and each class.
+    level_counts: dict[str, pl.DataFrame]
+    rows: int
+    labelled: int
+
+
+def expected_like(sample: Reading) -> Expected:
+    """Every column keeps the kind that it has in the sample. One that is empty there is left open."""
+    columns = (
+        replace(
+            as_column(values, sample), levels=("NA",) if values.dtype == pl.String and "NA" in values else ()
+        )
+        for values in sample.frame
+        if values.count()
+    )
+    return Expected(columns, [sample.names])
+
+
+def take_census(source: Source, sample: Reading, targets: list[str], notes: Notes) -> Census:
+    counts, remarks, spellings = dict[str, pl.DataFrame](), list[str](), dict(sample.spellings)
+    rare = [values.name for values in sample.frame if values.count() < _RARE]
+    telling, rows, labelled = _untyped_if_empty(sample.frame)[:0], 0, 0
+    for part, reading in source.readings(expected_like(sample)):
+        frame = reading.frame[labelled_rows([reading.frame[name] for name in targets])][sample.frame.columns]
+        rows, labelled, spellings = (
+            rows + len(reading.frame),
+            labelled + len(frame),
+            reading.spellings | spellings,
+        )
+        remarks += placed_notes(part, reading)
+        for values in frame.select(pl.col(pl.String)):
+            counts[values.name] = _pooled(
+                [count_levels(values), *([counts[values.name]] if values.name in counts else [])]
+            )
+        frame = _untyped_if_empty(without_infinities(frame))
+        telling = _telling_rows(_stacked(telling, _telling_rows(frame, targets, rare)), targets, rare)
+    notes.add(remarks)
+
+    frame, aliases = (
+        _stacked(_untyped_if_empty(without_infinities(sample.frame)), telling),
+        dict(sample.aliases),
+    )
+    for name in [name for name in counts if frame[name].dtype == pl.String]:
+        respelled = commonest_spellings(counts[name]["level"].drop_nulls().to_list(), counts[name].clone)
+        counts[name] = _pooled([counts[name].with_columns(pl.col("level").replace(respelled))])
+        frame = frame.with_columns(frame[name].replace(respelled))
+        aliases[name] = {
+            alias: respelled.get(label, label) for alias, label in aliases.get(name, {}).items()
+        } | respelled
+    enriched = Reading(
+        frame, sample.names, sample.declared, sample.markers, [], sample.layout, spellings, aliases
+    )
+    return Census(enriched, counts, rows, labelled)
+
+
+def _telling_rows(frame: pl.DataFrame, targets: list[str], rare: list[str]) -> pl.DataFrame:
+    chosen = []
+    for values in frame:
+        is_gap = values.is_null()
+        chosen += [
+            is_gap.arg_true().head(1),
+            *([(~is_gap).arg_true().head(_RARE)] if values.name in rare else []),
+        ]
+        if values.dtype not in (pl.String, pl.Null):
+            for end in values.min(), values.max():
+                chosen.append((values == end).arg_true().head(_EXTREMES) if end is not None else chosen[-1])
+        if values.name in targets:
+            chosen.append(values.arg_unique().head(MOST_CLASSES + 1))
+    return frame[np.unique(pl.concat(chosen).to_numpy())]
+
+
+def _pooled(counts: list[pl.DataFrame]) -> pl.DataFrame:
+    pooled = pl.concat(counts).group_by("level").sum()
+    return pooled.top_k(_MOST_COUNTED, by=["count", "level"]) if len(pooled) > _MOST_COUNTED else pooled
+
+
+def _untyped_if_empty(frame: pl.DataFrame) -> pl.DataFrame:
+    """So that a column takes its type from the pieces that have values in it."""
+    return frame.with_columns(pl.lit(None).alias(values.name) for values in frame if not values.count())
+
+
+def _stacked(*frames: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat(frames, how="vertical_relaxed")

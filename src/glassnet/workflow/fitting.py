@@ -1,0 +1,222 @@
+"""`fit`: from a table to a trained model."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import glassnet
+from glassnet.cluster import connected
+from glassnet.errors import GlassnetError
+from glassnet.model.columns import Kind
+from glassnet.model.fitted import FittedModel
+from glassnet.persistence import Location, as_object
+from glassnet.progress import progress_bar
+from glassnet.storage.model_file import write_model
+from glassnet.tables.reading import ReadOptions, find_column
+from glassnet.tables.reading.options import as_texts
+from glassnet.tabular.checkpoints import Checkpoints
+from glassnet.tabular.ensemble import Executor
+from glassnet.tabular.examples import Examples
+from glassnet.tabular.held_out import HeldOut
+from glassnet.tabular.plain import fit_plain
+from glassnet.tabular.sizing import Preset
+from glassnet.tabular.streaming import fit_streamed
+from glassnet.tabular.table_model import Options, fit_table
+from glassnet.workflow.roles import Roles, TaskChoice
+from glassnet.workflow.settings import ModelKind, ModelSettings
+from glassnet.workflow.sources import Source, check_output
+from glassnet.workflow.training_table import TrainingTable, read_training_table
+
+_log = logging.getLogger("glassnet")
+
+
+def fit(
+    source: Any,
+    target: str | int | Sequence[str | int],
+    *,
+    out: Location | None = None,
+    task: TaskChoice | None = None,
+    model: ModelKind = "table",
+    preset: Preset | None = None,
+    time_limit: float | None = None,
+    validation: Any = None,
+    groups: str | None = None,
+    time: str | None = None,
+    weight: str | None = None,
+    degree: int | None = None,
+    layers: int | Sequence[int] | None = None,
+    activation: str | None = None,
+    solver: str | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    report: Location | None = None,
+    memory: str | int | None = None,
+    cluster: Any = None,
+    resume: bool = False,
+    drop: Sequence[str] = (),
+    types: Mapping[str, Kind] | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: int | None = None,
+    missing: Sequence[str | float] = (),
+    dates: str | None = None,
+    sheet: str | int | None = None,
+) -> "glassnet.TableClassifier | glassnet.TableRegressor | glassnet.PolynomialRegressor":
+    """Train on a table, and score on rows that training did not see, as `glassnet fit` does.
+
+    Parameters
+    ----------
+    source : path of a file or folder, or a frame
+    target : str or int, or a list of them
+        What to predict, by name or by position from 1. Several targets must be numbers.
+    out : path, optional
+        Where to save the model. Its checkpoints lie beside it.
+    task : {"classification", "regression"}, optional
+        By default, worked out from the target.
+    model : {"table", "mlp", "polynomial"}
+        An ensemble with nothing to set, one plain network, or a polynomial.
+    preset, time_limit : optional
+        For "table", as in `TableClassifier`.
+    validation : path or frame, optional
+        Your own rows to hold out.
+    groups, time, weight : str, optional
+        The column whose rows are held out together, that orders the rows, or that says how much each counts.
+    degree : int, optional
+        For "polynomial".
+    layers, activation : optional
+        For "mlp": the hidden layers' sizes, and their activation.
+    solver, epochs, learning_rate, batch_size : optional
+        For "mlp" and "polynomial".
+    seed : int
+    jobs : int, optional
+        The most threads to use. It never changes the result.
+    report : path, optional
+        Also write a report, as one HTML page.
+    memory : str or int, optional
+        Such as "2GB", or bytes. A larger file or folder is read in pieces. By default, half of all.
+    cluster : str or distributed.Client, optional
+        A Dask scheduler to spread the work over.
+    resume : bool
+        Go on from the checkpoint of a fit that was stopped.
+    drop, types, separator, decimal, encoding, header, missing, dates, sheet
+        As in `read_table`. The model keeps the `missing` markers.
+
+    Returns
+    -------
+    TableClassifier, TableRegressor or PolynomialRegressor
+        It has `held_out_scores_`, `baseline_scores_` and `notes_`. Each note is also a DataWarning.
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> model = glassnet.fit("examples/penguins.csv", target="species", preset="fast")
+    >>> model.classes_.tolist(), model.held_out_scores_["accuracy"] > 0.95
+    (['Adelie', 'Chinstrap', 'Gentoo'], True)
+    """
+    settings = ModelSettings(
+        model,
+        preset,
+        time_limit,
+        degree,
+        layers,
+        activation,
+        solver,
+        epochs,
+        learning_rate,
+        batch_size,
+        seed,
+        jobs,
+    )
+    options = ReadOptions(separator, decimal, encoding, header, missing, types or {}, drop, sheet, dates)
+    roles = Roles(as_texts(target), task, weight, groups, time)
+    fitted: Any = as_object(
+        fit_model(Source(source, options, memory), roles, settings, validation, out, report, cluster, resume)
+    )
+    return fitted
+
+
+def fit_model(
+    source: Source,
+    roles: Roles,
+    settings: ModelSettings,
+    validation: Any,
+    out: Location | None,
+    report: Location | None,
+    cluster: Any,
+    resume: bool,
+) -> FittedModel:
+    """`fit`, short of making an estimator, which would import scikit-learn."""
+    settings.require_model("resume", resume)
+    settings.require_model("cluster", cluster is not None)
+    if sum(option is not None for option in (roles.groups, roles.time, validation)) > 1:
+        raise GlassnetError("Give at most one of `groups`, `time` and `validation`.")
+    check_output(out, source.path, validation)
+    check_output(report, source.path, validation, out)
+    if resume and not out:
+        raise GlassnetError("`resume` needs the same `out` as before: the checkpoint lies beside it.")
+    if not source.fits and settings.model != "table":
+        raise GlassnetError(
+            f"`model={settings.model!r}` needs the whole table in memory. Raise `memory`, or use `model='table'`."
+        )
+    if settings.model == "polynomial":
+        roles = replace(roles, task=roles.task or "regression")
+    checkpoints = Checkpoints(Path(f"{Path(out)}.checkpoint"), resume) if out else None
+    if checkpoints and resume and not checkpoints.folder.exists():
+        _log.warning("There is no checkpoint to resume, so training starts from the beginning.")
+
+    with connected(cluster) as workers:
+        table = read_training_table(source, roles)
+        held = None if validation is None else table.read_validation(validation)
+        model, held_out = _train(table, settings, held, Executor(checkpoints=checkpoints, cluster=workers))
+    model = replace(model, settings=model.settings | _estimator_settings(table, settings))
+    if out and checkpoints:
+        write_model(model, out)
+        checkpoints.remove()
+    if report:
+        from glassnet.workflow.reporting import write_fit_report  # It imports Matplotlib.
+
+        write_fit_report(report, model, table, held_out)
+    return model
+
+
+def _train(
+    table: TrainingTable, settings: ModelSettings, validation: Examples | None, executor: Executor
+) -> tuple[FittedModel, HeldOut]:
+    examples, schema, budget = table.examples, table.schema, table.source.budget
+    options = Options(settings.preset or "default", settings.time_limit, settings.seed, settings.jobs)
+    with progress_bar("Training") as show:
+        executor = replace(executor, show=show)
+        if budget and not budget.fits:
+            parts = table.parts()
+            return fit_streamed(
+                examples, parts, table.labelled, budget.memory, schema, options, validation, executor
+            )
+        with table.naming_places():
+            if settings.model == "table":
+                return fit_table(examples, schema, options, validation, executor)
+            learn = settings.estimator(examples.classes is not None)._learn
+            return fit_plain(
+                learn, examples, schema, settings.seed, validation, show, settings.model == "polynomial"
+            )
+
+
+def _estimator_settings(table: TrainingTable, settings: ModelSettings) -> dict[str, Any]:
+    """Those with which a clone of the estimator trains as this fit did."""
+    if settings.model == "polynomial":
+        return {}
+    options = table.source.options
+    types = {find_column(str(name), table.reading.names): kind for name, kind in options.types.items()}
+    return {
+        "preset": settings.preset or "default",
+        "types": {name: kind for name, kind in types.items() if name in table.schema.inputs} or None,
+        "missing": list(options.missing) or None,
+        "time_limit": settings.time_limit,
+        "random_state": settings.seed,
+        "n_jobs": settings.jobs,
+    }

@@ -1,0 +1,172 @@
+"""`inspect`: what a model says of itself."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import glassnet
+from glassnet import checks
+from glassnet.errors import GlassnetError, listing
+from glassnet.evaluation import score_tables
+from glassnet.evaluation.description import count_weights, curve_unit, known_values, network_lines, task_line
+from glassnet.evaluation.display import Displayed, TextTable
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise, Trend
+from glassnet.persistence import Location, Model, describe
+from glassnet.text import count, number, printable
+
+_MOST_COLUMNS = 60
+_STEPS: dict[type, str] = {
+    OneHot: "one-hot encode categories and fill gaps",
+    Standardise: "scale the inputs",
+    Chebyshev: "expand into Chebyshev polynomials",
+    Dense: "run the network",
+    Ensemble: "embed each column and average the networks",
+    Rescale: "scale back to the target's units",
+    Trend: "continue trends past the training range",
+}
+
+
+def inspect(model: "Model | Location", *, neurons: bool = False, member: int = 0) -> "Inspection":
+    """Describe a model's columns, layers, settings and training, as `glassnet inspect` does.
+
+    Parameters
+    ----------
+    model : a fitted estimator, a Network, or the path of a model file
+    neurons : bool
+        Also give each neuron's weights and bias.
+    member : int
+        Whose neurons, in an ensemble, from 0.
+
+    Returns
+    -------
+    Inspection
+        It prints as the command does, and `as_dict` gives what `--json` would.
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> glassnet.inspect(glassnet.Network([2, 3, 1])).as_dict()["parameters"]
+    13
+    """
+    checks.check_option("member", member, checks.whole(0))
+    fitted = describe(model)
+    if member >= (members := len(fitted.networks())):
+        raise GlassnetError(
+            f"There is no member {member}: the model has {count(members, 'network')}, numbered from 0."
+        )
+    return Inspection(fitted, member if neurons else None)
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection(Displayed):
+    """What `inspect` found. Print it, or call `as_dict`."""
+
+    _model: FittedModel
+    _member: int | None  # Whose neurons to show.
+
+    def as_dict(self) -> dict[str, Any]:
+        """All of it as plain data, with the whole learning curves and every level."""
+        model, networks, training = self._model, self._model.networks(), dict[str, Any]()
+        if model.origin and (card := model.held_out):
+            training |= {
+                "rows": model.origin.rows,
+                "scored_rows": card.rows,
+                "notes": list(model.origin.notes),
+            }
+            training |= {"scores": card.model, "baseline": card.baseline}
+        if (curves := model.curves).training:
+            training |= {"loss_curve": curves.training, "validation_loss_curve": curves.validation}
+            training |= {"per": curve_unit(model)} | (
+                {"best_checkpoints": curves.kept} if curves.kept else {}
+            )
+        embeddings = sum(
+            member.tables.size for ensemble in model.all(Ensemble) for member in ensemble.members
+        )
+        data = {
+            "estimator": model.class_name,
+            "task": model.task,
+            "targets": model.target_names,
+            "classes": None if model.classes is None else model.classes.tolist(),
+            "columns": [asdict(column) for column in model.columns],
+            "left_out": model.left_out,
+            "steps": [_STEPS[type(operation)] for operation in model.operations],
+            "networks": [
+                {
+                    name: getattr(network.architecture, name)
+                    for name in ("sizes", "activations", "loss", "dtype")
+                }
+                for network in networks
+            ],
+            "parameters": sum(map(count_weights, networks)) + embeddings,
+            "settings": model.settings,
+            "training": training,
+        }
+        if model.polynomial:
+            data["equation"] = glassnet.PolynomialRegressor._from_description(model).equation()
+        if self._member is not None:
+            layers = zip(networks[self._member].weights, networks[self._member].biases, strict=True)
+            data["neurons"] = [
+                {"weights": weights.T.tolist(), "biases": biases.tolist()} for weights, biases in layers
+            ]
+        return data
+
+    def _blocks(self) -> Iterator[TextTable | str]:
+        model, data = self._model, self.as_dict()
+        yield f"{model.class_name}: {task_line(model.target_names, model.classes, model.task)}"
+        if model.task == "classification":
+            yield f"Classes: {listing(model.class_labels)}"
+        if "equation" in data:
+            yield data["equation"]
+        yield _columns(model)
+        first = data["networks"][0]
+        architecture = [
+            *(("" if index else "steps", step) for index, step in enumerate(data["steps"])),
+            *(("" if index else "layers", line) for index, line in enumerate(network_lines(model))),
+            ("loss", first["loss"]),
+            ("parameters", f"{data['parameters']:,} ({first['dtype']})"),
+        ]
+        yield TextTable("Architecture", architecture, 2, has_header=False)
+        if settings := model.settings.get("network") or model.settings:
+            yield TextTable(
+                "Settings", [(name, printable(settings[name], 80)) for name in settings], 2, False
+            )
+        yield _training(model)
+        if model.held_out:
+            yield score_tables.overall(model.held_out, "unseen row")
+        if self._member is not None:
+            whose = f" of member {self._member}" * (len(model.networks()) > 1)
+            inputs = " (its inputs are those of the steps above)" * (
+                not isinstance(model.operations[0], Dense)
+            )
+            yield f"Neurons{whose}{inputs}:\n{model.networks()[self._member].neurons()}"
+
+
+def _columns(model: FittedModel) -> TextTable:
+    rows: list[tuple[str, str, str]] = [
+        (column.name, column.kind, known_values(column))
+        for column in model.columns
+        if column.name not in model.left_out
+    ]
+    rows += [(name, "left out", reason) for name, reason in model.left_out.items()]
+    shown = [[printable(cell, 80) for cell in row] for row in rows[:_MOST_COLUMNS]]
+    if len(rows) > _MOST_COLUMNS:
+        shown.append([f"and {len(rows) - _MOST_COLUMNS:,} more", "", ""])
+    return TextTable("Columns" if model.named else "Columns, by position", shown, 3, has_header=False)
+
+
+def _training(model: FittedModel) -> TextTable | str:
+    curves, rows = model.curves, [("rows", f"{model.origin.rows:,}")] if model.origin else []
+    if curves.training:
+        rows.append((f"{curve_unit(model)}s", f"{len(curves.training):,}"))
+    for name, curve in ("training loss", curves.training), ("validation loss", curves.validation):
+        if curve:
+            rows.append(
+                (
+                    name,
+                    f"{number(curve[0])} at first, {number(min(curve))} at best, {number(curve[-1])} at last",
+                )
+            )
+    if curves.kept:
+        rows.append(("checkpoints kept", ", ".join(map(str, curves.kept))))
+    return TextTable("Training", rows, 2, has_header=False) if rows else "Training: not recorded"

@@ -1,0 +1,182 @@
+"""`predict`: from a model and a table to a table of predictions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from glassnet import checks
+from glassnet.arrays import Array
+from glassnet.cluster import Cluster, connected
+from glassnet.errors import GlassnetError
+from glassnet.model.columns import with_markers
+from glassnet.model.fitted import FittedModel
+from glassnet.persistence import Location, Model, describe
+from glassnet.tables.encoding import Novelty
+from glassnet.tables.predicting import Predictor
+from glassnet.tables.reading import ReadOptions, find_column
+from glassnet.tables.reading.options import as_texts
+from glassnet.tables.writing import write_table
+from glassnet.workflow.sources import Part, Source, Whole, check_output, naming_places, placed_notes
+
+_SMALLEST_PARTITION = 4 << 20
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to give beside the predictions."""
+
+    keep: Sequence[str] = ()
+    keep_all: bool = False
+    probabilities: bool = False
+    interval: float | None = None
+
+
+def predict(
+    model: "Model | Location",
+    source: Any,
+    *,
+    out: Location | None = None,
+    keep: Sequence[str] = (),
+    keep_all: bool = False,
+    probabilities: bool = False,
+    interval: float | None = None,
+    memory: str | int | None = None,
+    cluster: Any = None,
+    jobs: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: int | None = None,
+    missing: Sequence[str | float] = (),
+    dates: str | None = None,
+    sheet: str | int | None = None,
+) -> pl.DataFrame | None:
+    """Give one prediction for each row of a table, in order, as `glassnet predict` does.
+
+    New levels, rows far outside the training range and damaged cells each raise a DataWarning.
+
+    Parameters
+    ----------
+    model : a fitted estimator, a Network, or the path of a model file
+    source : path of a file or folder, or a frame
+    out : path, optional
+        A .csv, .tsv, .parquet or .xlsx file to stream the predictions to.
+    keep : list of str
+        Input columns to copy to the result.
+    keep_all : bool
+        Copy them all.
+    probabilities : bool
+        Add each class's probability.
+    interval : float, optional
+        Add "lower" and "upper" ends with this coverage, such as 0.9.
+    memory, cluster, jobs
+        As in `fit`.
+    separator, decimal, encoding, header, missing, dates, sheet
+        As in `read_table`. The markers that training was given hold too.
+
+    Returns
+    -------
+    polars.DataFrame, or None with `out`
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> model = glassnet.fit("examples/penguins.csv", target="species", preset="fast")
+    >>> glassnet.predict(model, "examples/penguins.csv", keep=["island"]).row(0, named=True)
+    {'island': 'Torgersen', 'prediction': 'Adelie'}
+    """
+    options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
+    wanted = Wanted(as_texts(keep), keep_all, probabilities, interval)
+    return predict_table(model, Source(source, options, memory), wanted, out, cluster, jobs)[0]
+
+
+def predict_table(
+    model: "Model | Location",
+    source: Source,
+    wanted: Wanted,
+    out: Location | None,
+    cluster: Any,
+    jobs: int | None,
+) -> tuple[pl.DataFrame | None, Novelty]:
+    """`predict`, with its counts. `out` may be "-" for stdout."""
+    checks.check_option("jobs", jobs, checks.THREADS)
+    checks.check_option("interval", wanted.interval, checks.number(0, 1, "()"))
+    check_output(out, source.path, model)
+    fitted = with_more_markers(describe(model), source.options)
+    if wanted.probabilities and fitted.classes is None:
+        raise GlassnetError("`probabilities` needs a classifier. For a regression, try `interval=0.9`.")
+    job, total = _Job(Predictor(fitted), source.options, wanted, jobs), Novelty()
+
+    def frames(workers: Cluster | None) -> Iterator[pl.DataFrame]:
+        if workers:
+            partitions = ((part,) for part in _partitions(source, job, workers))
+            outcomes = workers.map(_Job.predict, replace(job, n_jobs=1), partitions)
+        else:
+            outcomes = map(job.predict, source.parts(job.predictor.expected))
+        for frame, novelty in outcomes:
+            total.add(novelty)
+            yield frame
+
+    with connected(cluster) as workers:
+        if out is not None:
+            write_table(frames(workers), out)
+        result = pl.concat(frames(workers), how="vertical_relaxed") if out is None else None
+    job.predictor.warn(total)
+    return result, total
+
+
+def with_more_markers(model: FittedModel, options: ReadOptions) -> FittedModel:
+    return replace(model, columns=with_markers(model.columns, options.missing)) if options.missing else model
+
+
+@dataclass(frozen=True)
+class _Job:
+    predictor: Predictor
+    options: ReadOptions
+    wanted: Wanted
+    n_jobs: int | None
+
+    def predict(self, part: Part) -> tuple[pl.DataFrame, Novelty]:
+        reading = part.read(self.options, self.predictor.expected)
+        novelty = Novelty(notes=placed_notes(part, reading))
+        with naming_places(part, reading):
+            names = [find_column(name, reading.names) for name in self.wanted.keep]
+            kept = reading.verbatim(reading.names if self.wanted.keep_all else list(dict.fromkeys(names)))
+            outputs = self.predictor.outputs(reading.frame, novelty, self.n_jobs)
+        columns = _columns(self.predictor.model, outputs, self.wanted)
+        for name in columns.keys() & kept.columns:
+            spare = name
+            while spare in columns or spare in kept.columns:
+                spare += "_input"
+            kept = kept.rename({name: spare})
+        return pl.DataFrame([*kept, *(pl.Series(name, values) for name, values in columns.items())]), novelty
+
+
+def _partitions(source: Source, job: _Job, workers: Cluster) -> Iterator[Part]:
+    if (frame := source.whole.frame) is not None:
+        return iter([Whole(None, frame)])
+    if source.budget is None:
+        raise GlassnetError("`cluster` needs CSV or Parquet files, which can be cut into pieces.")
+    size = min(source.budget.piece_bytes, source.budget.table_bytes) // (2 * workers.slots())
+    return source.parts(job.predictor.expected, max(size, _SMALLEST_PARTITION))
+
+
+def _columns(model: FittedModel, outputs: Array, wanted: Wanted) -> dict[str, Array]:
+    decided = model.decide(outputs)
+    names = model.target_names or range(1, outputs.shape[1] + 1)
+    suffixes = [""] if decided.ndim == 1 else [f"_{name}" for name in names]
+    columns = {
+        f"prediction{suffix}": values
+        for suffix, values in zip(suffixes, np.atleast_2d(decided.T), strict=True)
+    }
+    if wanted.probabilities:
+        chances = zip(model.class_labels, model.probabilities(outputs).T, strict=False)
+        columns |= {f"probability_{label}": values for label, values in chances}
+    if wanted.interval is not None:
+        ends = model.interval(outputs, wanted.interval).transpose(1, 2, 0)
+        for suffix, (lower, upper) in zip(suffixes, ends, strict=True):
+            columns |= {f"lower{suffix}": lower, f"upper{suffix}": upper}
+    return columns

@@ -1,0 +1,117 @@
+"""The parts that a table's columns play in `fit`: targets, weights, groups, time and inputs."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+import polars as pl
+
+from glassnet import checks
+from glassnet.arrays import Array
+from glassnet.errors import GlassnetError, RowError, numbering_rows
+from glassnet.tables.encoding import as_floats
+from glassnet.tables.reading import find_column
+from glassnet.tables.reading.in_memory import kind_of
+from glassnet.tables.targets import as_amounts, as_classes, known_class_numbers, labelled_rows
+from glassnet.tabular.examples import Examples, as_groups, as_time
+from glassnet.tabular.targets import check_class_count
+
+TaskChoice = Literal["classification", "regression"]
+
+_NAMES_A_CLASS = re.compile(r"class|label|categor|type|kind|species|digit|letter|code", re.I)
+_NAMES_AN_AMOUNT = re.compile(r"count|number|^n_|^num|score|rating|quality|(^|[\W_])age|total|amount", re.I)
+_MOST_CODES = 20
+
+
+@dataclass(frozen=True)
+class Roles:
+    targets: tuple[str, ...]
+    task: TaskChoice | None = None
+    weight: str | None = None
+    groups: str | None = None
+    time: str | None = None
+
+    def __post_init__(self) -> None:
+        checks.check_option("task", self.task, checks.one_of(*get_args(TaskChoice)))
+        if not self.targets:
+            raise GlassnetError("`target` must name a column.")
+
+    def found_in(self, frame: pl.DataFrame) -> "Roles":
+        """With the table's own names in place of positions and other spellings."""
+        targets = tuple(dict.fromkeys(find_column(name, frame.columns) for name in self.targets))
+        others = (
+            None if name is None else find_column(str(name), frame.columns)
+            for name in (self.weight, self.groups, self.time)
+        )
+        roles = Roles(targets, self.task, *others)
+        if not roles._inputs(frame):
+            raise GlassnetError(
+                "There is no column to predict from. If the columns ran together, give `separator`."
+            )
+        return roles
+
+    def classes_in(self, frame: pl.DataFrame) -> Array | None:
+        """None for regression."""
+        labels = frame[self.targets[0]][self.labelled(frame)]
+        if (self.task or (guess_task(labels) if len(self.targets) == 1 else "regression")) == "regression":
+            return None
+        if len(self.targets) > 1:
+            raise GlassnetError("Classification takes one target.")
+        check_class_count(labels.n_unique())
+        return as_classes(labels)
+
+    def labelled(self, frame: pl.DataFrame, may_be_none: bool = False) -> Array:
+        rows = labelled_rows([frame[find_column(name, frame.columns)] for name in self.targets])
+        if not (len(rows) or may_be_none):
+            raise GlassnetError(f"No row has a value for {' and '.join(map(repr, self.targets))}.")
+        return rows
+
+    def examples(self, frame: pl.DataFrame, classes: Array | None) -> Examples:
+        """The labelled rows."""
+        rows = self.labelled(frame)
+        origin, frame = (None, frame) if len(rows) == len(frame) else (rows, frame[rows])
+        with numbering_rows(origin):
+            weights = as_amounts(frame[self.weight]) if self.weight in frame.columns else None
+            if weights is not None and weights.min(initial=0) < 0:
+                raise RowError(f"has a negative weight in column {self.weight!r}.", weights.argmin())
+            columns = [frame[name] for name in self.targets]
+            targets = (
+                map(as_amounts, columns) if classes is None else [known_class_numbers(columns[0], classes)]
+            )
+            groups = as_groups(frame[self.groups]) if self.groups else None
+            time = as_time(frame[self.time]) if self.time else None
+            return Examples(
+                frame[self._inputs(frame)],
+                np.column_stack(list(targets)),
+                classes,
+                weights,
+                groups,
+                time,
+                origin,
+            )
+
+    def _inputs(self, frame: pl.DataFrame) -> list[str]:
+        return [name for name in frame.columns if name not in (*self.targets, self.weight, self.groups)]
+
+
+def guess_task(values: pl.Series) -> str:
+    """Numbers are classes if they look like codes: few, whole, from 0 or 1 up, and not thinning out like counts."""
+    if kind_of(values) != "number":
+        return "regression" if values.dtype.is_temporal() else "classification"
+    counts = values.alias("value").value_counts().sort("value")
+    distinct, sizes = as_floats(counts["value"]), counts["count"].to_numpy()
+    if not np.isfinite(distinct).all() or (distinct != distinct.round()).any():
+        return "regression"
+    if len(distinct) == 2 or (
+        _NAMES_A_CLASS.search(values.name)
+        and not _NAMES_AN_AMOUNT.search(values.name)
+        and np.median(sizes) >= 3
+    ):
+        return "classification"
+    counts_up = (
+        distinct[0] in (0, 1) and np.ptp(distinct) == len(distinct) - 1 and 1 < len(distinct) <= _MOST_CODES
+    )
+    thins_out = len(distinct) > 4 and sizes[-2:].max() < sizes.max() / 5
+    is_code = counts_up and not thins_out and sizes.mean() >= 3 and not _NAMES_AN_AMOUNT.search(values.name)
+    return "classification" if is_code else "regression"

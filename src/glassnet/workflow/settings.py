@@ -1,0 +1,81 @@
+"""The options of `fit` that choose and size the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import glassnet
+from glassnet import checks
+from glassnet.errors import GlassnetError
+from glassnet.network import ACTIVATION
+from glassnet.tabular.sizing import PRESETS, Preset
+
+ModelKind = Literal["table", "mlp", "polynomial"]
+
+_SOLVERS = {"mlp": ("adam", "sgd", "lbfgs", "lm"), "polynomial": ("exact", "sgd")}
+_TABLE, _MLP, _PLAIN = ("table",), ("mlp",), ("mlp", "polynomial")
+_OPTIONS = {  # The models that take each one, and its values.
+    "preset": (_TABLE, checks.one_of(*PRESETS)),
+    "time_limit": (_TABLE, checks.POSITIVE),
+    "degree": (("polynomial",), checks.whole(0)),
+    "layers": (_MLP, checks.whole(1) | checks.each(checks.whole(1))),
+    "activation": (_MLP, ACTIVATION),
+    "epochs": (_PLAIN, checks.whole(1)),
+    "learning_rate": (_PLAIN, checks.POSITIVE),
+    "batch_size": (_PLAIN, checks.whole(1)),
+}
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """What to train. None leaves a setting at its default."""
+
+    model: ModelKind = "table"
+    preset: Preset | None = None
+    time_limit: float | None = None
+    degree: int | None = None
+    layers: int | Sequence[int] | None = None
+    activation: str | None = None
+    solver: str | None = None
+    epochs: int | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    seed: int = 0
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        checks.check_option("model", self.model, checks.one_of(*get_args(ModelKind)))
+        checks.check_option("seed", self.seed, checks.whole(0, 2**32 - 1))
+        checks.check_option("jobs", self.jobs, checks.THREADS)
+        solver = {"solver": (_PLAIN, checks.one_of(*_SOLVERS.get(self.model, ())))}
+        for name, (models, rule) in (_OPTIONS | solver).items():
+            self.require_model(name, getattr(self, name) is not None, models)
+            checks.check_option(name, getattr(self, name), rule)
+
+    def require_model(self, option: str, is_given: bool, models: Sequence[str] = _TABLE) -> None:
+        if is_given and self.model not in models:
+            raise GlassnetError(
+                f"`{option}` goes with {' or '.join(f'`model={model!r}`' for model in models)}."
+            )
+
+    def estimator(self, is_classifier: bool) -> Any:
+        """The MLP or polynomial. This imports scikit-learn."""
+        settings: dict[str, Any] = {
+            "solver": self.solver,
+            "batch_size": self.batch_size,
+            "random_state": self.seed,
+        }
+        if self.model == "polynomial":
+            kind: Any = glassnet.PolynomialRegressor
+            settings |= {"degree": self.degree, "epochs": self.epochs, "learning_rate": self.learning_rate}
+        else:
+            kind = glassnet.MLPClassifier if is_classifier else glassnet.MLPRegressor
+            settings |= {
+                "hidden_layer_sizes": self.layers,
+                "activation": self.activation,
+                "n_jobs": self.jobs,
+            }
+            settings |= {"max_iter": self.epochs, "learning_rate_init": self.learning_rate}
+        if is_classifier and self.solver == "lm":
+            raise GlassnetError("`solver='lm'` fits numbers, not classes.")
+        return kind(**{name: value for name, value in settings.items() if value is not None})
