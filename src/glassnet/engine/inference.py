@@ -15,6 +15,7 @@ from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import entry, transposed
 from glassnet.engine.machine.system import flush_subnormals, restore_float_mode
 from glassnet.engine.plan import make_plan
+from glassnet.engine.products import Tiling
 from glassnet.engine.workspace import Block, Workspace, by_row, by_unit, spare_panel
 
 _OPERATIONS_PER_CHUNK = 30_000_000  # A few milliseconds: worth a thread, and quick to answer Ctrl-C.
@@ -30,7 +31,7 @@ def _infer(work: Workspace, data: Data, order: Array, layer_index: int, out: Arr
     position = 0
     while position < len(order):
         block = Block(0, min(shape.block_rows, len(order) - position))
-        propagate(work, data, order[position:], block, spare, Dropout(0.0, 0, 0), tally)
+        propagate(work, data, order[position:], block, Tiling(spare, block.rows), Dropout(0.0, 0, 0), tally)
         if layer_index == len(work.layers) - 1:
             values = transposed(by_unit(scratch, layer, layer.a, layer.units, block))
         else:

@@ -5,6 +5,7 @@
     gradients   dL/dW = a_below.T @ δ,   dL/db = δ.sum(axis=0)
 
 The output layer holds the transposes of its W, z and δ (see `Architecture`), so its products are mirrored.
+A name that ends in `_t` is such a transpose.
 """
 
 from typing import Any, NamedTuple
@@ -16,9 +17,9 @@ from glassnet.engine.compiling import kernel, spliced
 from glassnet.engine.embeddings import Embedding, embed, embed_backward
 from glassnet.engine.losses import apply_loss
 from glassnet.engine.machine.matrices import Matrix, as_matrix, repeated, row_range, transposed
-from glassnet.engine.machine.tiles import ADD, ASSIGN, GATE, MULTIPLY, RECTIFY
+from glassnet.engine.machine.tiles import ADD, ADD_RELU, ASSIGN, MULTIPLY, RELU_BACKWARD
 from glassnet.engine.machine.vectors import lane_sum, lanes, load, splat, store
-from glassnet.engine.products import multiply, multiply_transposed, sum_rows
+from glassnet.engine.products import Finish, Tiling, multiply, multiply_transposed, sum_rows
 from glassnet.engine.sparse import SparseRows, densify, sparse_forward, sparse_gradient
 from glassnet.engine.team import Team, share
 from glassnet.engine.workspace import Block, Workspace, biases_in, by_row, by_unit, weights_in
@@ -34,14 +35,14 @@ class Dropout(NamedTuple):
 
 @spliced
 def propagate(
-    work: Workspace, data: Data, rows: Array, block: Block, spare: Matrix, dropout: Dropout, tally: Array
+    work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout, tally: Array
 ) -> None:
     """Take the first of `rows` into a block, and on to their predictions, losses and output δ."""
     shape, scratch, output = work.shape[0], work.scratch, work.layers[-1]
     targets = by_unit(scratch, output, shape.targets, shape.target_lines, block)
     _load_inputs(work, data.inputs, data.sparse, data.embedding, rows, block)
     gather_targets(data, rows, targets)
-    z = forward(work, data.sparse, rows, block, spare, dropout)
+    z = forward(work, data.sparse, rows, block, tiling, dropout)
     prediction = by_unit(scratch, output, output.a, output.units, block)
     delta = by_unit(scratch, output, output.delta, output.units, block)
     apply_loss(shape.loss, shape.loss_parameter, z, targets, prediction, delta, tally)
@@ -49,9 +50,9 @@ def propagate(
 
 @spliced
 def backpropagate(
-    work: Workspace, data: Data, rows: Array, block: Block, spare: Matrix, dropout: Dropout, whole_rows: int
+    work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
 ) -> None:
-    backward(work, _first_to_learn(data.embedding), block, spare, dropout, whole_rows)
+    backward(work, _first_to_learn(data.embedding), block, tiling, dropout)
     _teach_embedding(work, data.embedding, data.inputs, rows, block)
 
 
@@ -99,7 +100,7 @@ def _is_fused(layer: Any, dropout: Dropout) -> bool:
 
 @spliced
 def forward(
-    work: Workspace, sparse: SparseRows | None, rows: Array, block: Block, spare: Matrix, dropout: Dropout
+    work: Workspace, sparse: SparseRows | None, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
 ) -> Matrix:
     """Take a block from its inputs to the output layer's z, and leave each hidden layer's f'(z) behind."""
     _, layers, parameters, scratch = work
@@ -112,10 +113,12 @@ def forward(
         slope = by_row(scratch, layer, layer.slope, block)
         biases = repeated(biases_in(parameters, layer), block.rows)
         is_fused = _is_fused(layer, dropout)
+        plus_biases = Finish(ADD_RELU if is_fused else ADD, biases)
+        # z = a_below @ W + b
         if layer.is_sparse:
             sparse_forward(sparse, rows, weights, biases, z)
         else:
-            multiply(a_below, weights, z, RECTIFY if is_fused else ADD, biases, spare)
+            multiply(a_below, weights, plus_biases, out=z, tiling=tiling)
         if not is_fused:
             activate(layer.activation, z, a, slope)
         if dropout.share > 0:
@@ -124,34 +127,36 @@ def forward(
         a_below = a
 
     output = layers[-1]
-    weights = weights_in(parameters, output, output.units, a_below.columns)
-    z = by_unit(scratch, output, output.z, output.units, block)
-    multiply_transposed(weights, a_below, z, ASSIGN, z, spare, output.units)
+    weights_t = weights_in(parameters, output, output.units, a_below.columns)
+    z_t = by_unit(scratch, output, output.z, output.units, block)
+    unsplit = Tiling(tiling.spare, output.units)
+    # z.T = W.T @ a_below.T + b
+    multiply_transposed(weights_t, a_below, Finish(ASSIGN, z_t), out=z_t, tiling=unsplit)
     for unit in range(output.units):
-        for row in range(0, block.rows, lanes(z)):
-            store(z, unit, row, load(z, unit, row) + parameters[output.biases + unit])
-    return z
+        for row in range(0, block.rows, lanes(z_t)):
+            store(z_t, unit, row, load(z_t, unit, row) + parameters[output.biases + unit])
+    return z_t
 
 
 @spliced
-def backward(
-    work: Workspace, first: int, block: Block, spare: Matrix, dropout: Dropout, whole_rows: int
-) -> None:
+def backward(work: Workspace, first: int, block: Block, tiling: Tiling, dropout: Dropout) -> None:
     """Carry the output layer's δ back to layer `first`. That is 0, the inputs, only for an embedding."""
     _, layers, parameters, scratch = work
     for index in range(len(layers) - 2, first - 1, -1):
         layer, above = layers[index], layers[index + 1]
-        finish = ASSIGN if index == 0 else GATE if _is_fused(layer, dropout) else MULTIPLY
-        slope = by_row(scratch, layer, layer.a if finish == GATE else layer.slope, block)
+        kind = ASSIGN if index == 0 else RELU_BACKWARD if _is_fused(layer, dropout) else MULTIPLY
+        slope = by_row(scratch, layer, layer.a if kind == RELU_BACKWARD else layer.slope, block)
+        times_slope = Finish(kind, slope)
         delta = by_row(scratch, layer, layer.delta, block)
+        # δ = (δ_above @ W_above.T) * f'(z)
         if index == len(layers) - 2:
             delta_above = transposed(by_unit(scratch, above, above.delta, above.units, block))
-            weights = weights_in(parameters, above, above.units, layer.units)
-            multiply(delta_above, weights, delta, finish, slope, spare)
+            weights_t = weights_in(parameters, above, above.units, layer.units)
+            multiply(delta_above, weights_t, times_slope, out=delta, tiling=tiling)
         else:
             delta_above = by_row(scratch, above, above.delta, block)
             weights = weights_in(parameters, above, layer.units, above.units)
-            multiply_transposed(delta_above, weights, delta, finish, slope, spare, whole_rows)
+            multiply_transposed(delta_above, weights, times_slope, out=delta, tiling=tiling)
 
 
 @spliced
@@ -160,7 +165,7 @@ def gradients(
     sparse: SparseRows | None,
     rows: Array,
     block: Block,
-    spare: Matrix,
+    tiling: Tiling,
     gradient: Array,
     finish: int,
     team: Team,
@@ -170,11 +175,11 @@ def gradients(
     for index in range(1, len(layers)):
         below, layer = layers[index - 1], layers[index]
         a_below = by_row(scratch, below, below.a, block)
-        if index < len(layers) - 1:
+        if index < len(layers) - 1:  # dL/dW = a_below.T @ δ
             left, right = transposed(a_below), by_row(scratch, layer, layer.delta, block)
             if team.rank == team.size - 1:
                 sum_rows(right, biases_in(gradient, layer), finish)
-        else:
+        else:  # (dL/dW).T = δ.T @ a_below
             left, right = by_unit(scratch, layer, layer.delta, layer.units, block), a_below
             if team.rank == 0:
                 _output_bias_gradient(left, gradient, layer, finish)
@@ -183,7 +188,7 @@ def gradients(
         if layer.is_sparse:
             sparse_gradient(sparse, rows, right, first, out, finish)
         else:
-            multiply(row_range(left, first, stop - first), right, out, finish, out, spare)
+            multiply(row_range(left, first, stop - first), right, Finish(finish, out), out=out, tiling=tiling)
 
 
 @kernel

@@ -1,13 +1,15 @@
 """Matrix products. An entry is always summed in the same order, however the result is split among threads."""
 
+from typing import NamedTuple
+
 from glassnet.engine.compiling import kernel, shared, spliced
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, column_range
 from glassnet.engine.machine.tiles import (
     ADD,
     ASSIGN,
-    GATE,
     PANEL_VECTORS,
+    RELU_BACKWARD,
     dot_rows,
     multiply_panel,
     transpose_tile,
@@ -17,6 +19,20 @@ from glassnet.engine.machine.vectors import Vector, lane_sum, lanes, load, splat
 # Copying a panel of b pays once it is used this many times over, and only if b is too big for the L1 cache.
 _ROWS_WORTH_PACKING = 24
 _VECTORS_IN_L1 = 512
+
+
+class Finish(NamedTuple):
+    """The rest of a product's equation: `Finish(ADD, biases)` is "+ biases". The operand may be the result."""
+
+    kind: int
+    operand: Matrix
+
+
+class Tiling(NamedTuple):
+    """What a product needs besides its equation."""
+
+    spare: Matrix  # Room for one panel.
+    whole_rows: int  # The height of a before it was split among threads: the method must not depend on them.
 
 
 @shared
@@ -55,12 +71,12 @@ def _multiply_wide(
 
 
 @spliced
-def multiply(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix, spare: Matrix) -> None:
-    """out = a @ b, finished with `operand`, which may be `out` itself. `spare` is room for one panel."""
+def multiply(a: Matrix, b: Matrix, finish: Finish, out: Matrix, tiling: Tiling) -> None:
+    """out = finish(a @ b)"""
     if out.columns <= PANEL_VECTORS * lanes(a):
-        _multiply_panel(a, b, out, int(finish), operand)  # A constant would be compiled apart.
+        _multiply_panel(a, b, out, finish.kind, finish.operand)
     else:
-        _multiply_wide(a, b, False, out, finish, operand, spare)
+        _multiply_wide(a, b, False, out, finish.kind, finish.operand, tiling.spare)
 
 
 @kernel
@@ -80,22 +96,17 @@ def _multiply_by_dots(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: M
             dots = dot_rows(a, row, b, column) if b.rows > 1 else _one_dot(a, row, b)
             if finish != ASSIGN:
                 slope = load(operand, row, column)
-                dots = where(slope > 0.0, dots, 0.0) if finish == GATE else dots * slope
+                dots = where(slope > 0.0, dots, 0.0) if finish == RELU_BACKWARD else dots * slope
             store(out, row, column, dots)
 
 
 @spliced
-def multiply_transposed(
-    a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix, spare: Matrix, whole_rows: int
-) -> None:
-    """out = a @ b.T, finished by ASSIGN, MULTIPLY or GATE. The padding of `out` repeats its last column.
-
-    `whole_rows` is the height of `a` before it was split among threads: the method must not depend on them.
-    """
-    if whole_rows <= min(8, 2 * ((a.columns + lanes(a) - 1) // lanes(a))):
-        _multiply_by_dots(a, b, out, finish, operand)
+def multiply_transposed(a: Matrix, b: Matrix, finish: Finish, out: Matrix, tiling: Tiling) -> None:
+    """out = finish(a @ b.T), by ASSIGN, MULTIPLY or RELU_BACKWARD. The padding of `out` repeats its last column."""
+    if tiling.whole_rows <= min(8, 2 * ((a.columns + lanes(a) - 1) // lanes(a))):
+        _multiply_by_dots(a, b, out, finish.kind, finish.operand)
     else:
-        _multiply_wide(a, b, True, out, finish, operand, spare)
+        _multiply_wide(a, b, True, out, finish.kind, finish.operand, tiling.spare)
 
 
 @kernel

@@ -14,6 +14,7 @@ from glassnet.engine.machine.matrices import as_matrix, matrix_in, row_range
 from glassnet.engine.machine.system import flush_subnormals, observe, publish, restore_float_mode
 from glassnet.engine.machine.tiles import ADD, ASSIGN
 from glassnet.engine.machine.vectors import lanes
+from glassnet.engine.products import Tiling
 from glassnet.engine.team import DISMISSED, STALLS, Team, meet, share
 from glassnet.engine.updates import MEASURE, update
 from glassnet.engine.workspace import Block, Workspace, spare_panel
@@ -71,15 +72,16 @@ def _sum_shard(
         first_group, stop_group = share((whole.rows + width - 1) // width, team)
         skipped = first_group * width
         mine = Block(whole.slot + skipped, min(stop_group * width, whole.rows) - skipped)
+        tiling = Tiling(spare, whole.rows)
         if mine.rows > 0:
             first = position + skipped
-            noise = Dropout(job.dropout, draw, first - step * job.batch_size)
+            dropout = Dropout(job.dropout, draw, first - step * job.batch_size)
             tally = run.tally[shard * shape.groups + first_group :]
-            propagate(work, data, run.order[first:], mine, spare, noise, tally)
-            backpropagate(work, data, run.order[first:], mine, spare, noise, whole.rows)
+            propagate(work, data, run.order[first:], mine, tiling, dropout, tally)
+            backpropagate(work, data, run.order[first:], mine, tiling, dropout)
         meet(run.signals, team)
         finish = ASSIGN if position == rows[0] else ADD
-        gradients(work, data.sparse, run.order[position:], whole, spare, run.sums[shard], finish, team)
+        gradients(work, data.sparse, run.order[position:], whole, tiling, run.sums[shard], finish, team)
         position += whole.rows
         if position < stop:
             meet(run.signals, team)

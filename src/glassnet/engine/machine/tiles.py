@@ -16,7 +16,7 @@ from glassnet.engine.machine.emitter import (
 
 # How a finished tile is combined with an operand on its way to memory. The last two are ReLU and its backward pass,
 # which cost less here than a further trip through the cache: max(tile + operand, 0), and tile where operand > 0.
-ASSIGN, ADD, MULTIPLY, RECTIFY, GATE = FINISHES = range(5)
+ASSIGN, ADD, MULTIPLY, ADD_RELU, RELU_BACKWARD = FINISHES = range(5)
 
 PANEL_VECTORS = 4 if VECTOR_REGISTERS == 32 else 2
 
@@ -95,7 +95,7 @@ def _finished(code: Emitter, kind: int, total: Value, operand_row: Value, column
     builder, operand, zero = code.builder, code.load(operand_row, None, column), code.vector(None)
     if kind == MULTIPLY:
         return builder.fmul(total, operand)
-    if kind == GATE:
+    if kind == RELU_BACKWARD:
         return builder.select(builder.fcmp_ordered(">", operand, zero), total, zero)
     total = builder.fadd(total, operand)
     return total if kind == ADD else builder.select(builder.fcmp_ordered(">", zero, total), zero, total)
