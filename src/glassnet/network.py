@@ -18,6 +18,7 @@ from glassnet.errors import GlassnetError, SettingError
 
 ACTIVATION = checks.one_of(*ACTIVATIONS) | checks.each(checks.one_of(*ACTIVATIONS))
 OUTPUT_ACTIVATIONS = {"cross_entropy": "softmax", "binary_cross_entropy": "logistic", "poisson": "exp"}
+OUTPUT_ACTIVATIONS |= dict.fromkeys(("squared_error", "absolute_error", "huber", "quantile"), "identity")
 MOST_PARAMETERS = 2**30
 
 _LOSS_PARAMETERS = {"huber": (1.0, checks.POSITIVE), "quantile": (0.5, checks.number(0, 1, "()"))}
@@ -140,7 +141,7 @@ class Network:
 
     @property
     def output_activation(self) -> str:
-        return OUTPUT_ACTIVATIONS.get(self.architecture.loss, "identity")
+        return OUTPUT_ACTIVATIONS[self.architecture.loss]
 
     @property
     def functions(self) -> tuple[str, ...]:

@@ -96,7 +96,7 @@ def test_moments_never_go_subnormal_and_the_callers_mode_is_kept():
     glassnet.train(net, X, y, adam, epochs=1)
     net.biases[0][:] = -100  # The units die, and their moments decay.
     glassnet.train(net, X, y, adam, epochs=880)
-    moments = np.abs(adam.memory.moments)
+    moments = np.abs(adam.state.moments)
     assert not ((moments > 0) & (moments < np.finfo(np.float32).tiny)).any()
     assert np.float32(1e-38) / np.float32(100) > 0
 

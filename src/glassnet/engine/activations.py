@@ -77,7 +77,9 @@ def _value_and_slope(kind: int, z: Vector) -> tuple[Vector, Vector]:
         return silu(z)
     if kind == GELU:
         return gelu(z)
-    return z, splat(z, 1.0)
+    if kind == IDENTITY:
+        return z, splat(z, 1.0)
+    raise NotImplementedError("This activation has no kernel.")
 
 
 @kernel

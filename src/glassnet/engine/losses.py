@@ -80,7 +80,9 @@ def _independent_output(kind: int, parameter: float, z: Vector, y: Vector) -> Ou
         return huber(z, y, parameter)
     if kind == QUANTILE:
         return tilted_error(z, y, 1.0 - parameter, parameter)
-    return tilted_error(z, y, 1.0, 1.0)
+    if kind == ABSOLUTE_ERROR:
+        return tilted_error(z, y, 1.0, 1.0)
+    raise NotImplementedError("This loss has no kernel.")
 
 
 @kernel

@@ -10,8 +10,8 @@ from glassnet.engine.machine.matrices import Matrix
 from glassnet.engine.machine.vectors import Vector, lane_sum, lanes, load, splat, sqrt, store
 
 # REPORT changes nothing, and leaves the gradient in the first row of the moments. MEASURE only sums its
-# squares.
-SGD, MOMENTUM, NESTEROV, ADAM, REPORT, MEASURE = range(6)
+# squares. No rule is 0, so that a job which names none fails.
+SGD, MOMENTUM, NESTEROV, ADAM, REPORT, MEASURE = range(1, 7)
 
 
 @kernel
@@ -82,10 +82,12 @@ def _update_run(
         elif rule == REPORT:
             store(moments, 0, i, gradient)
             continue
-        else:
+        elif rule == MOMENTUM or rule == NESTEROV:
             velocity = momentum(gradient, load(moments, 0, i), rate, beta1)
             store(moments, 0, i, velocity)
             step = momentum(gradient, velocity, rate, beta1) if rule == NESTEROV else velocity
+        else:
+            raise NotImplementedError("This optimiser has no kernel.")
         store(parameters, 0, i, kept * weight + step)
     return lane_sum(squares)
 

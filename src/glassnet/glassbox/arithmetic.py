@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.engine.updates import ADAM, MOMENTUM, NESTEROV, SGD
 from glassnet.glassbox.tracing import LayerTrace, Trace
-from glassnet.training.optimizers import SGD
 
 _UNITS_SHOWN, _TERMS_SHOWN, _WEIGHTS_SHOWN = 6, 4, 6
 
@@ -107,9 +107,9 @@ def describe_step(trace: Trace) -> str:
     optimizer = trace.optimizer
     if optimizer is None:
         return "This model's training has no single step to show."
-    if isinstance(optimizer, SGD) and not optimizer.momentum:
+    if (rule := int(optimizer.job_fields()["rule"])) == SGD:
         return f"SGD adds -{number(optimizer.learning_rate)} × the gradient."
-    name = "SGD with momentum" if isinstance(optimizer, SGD) else "Adam"
+    name = {MOMENTUM: "SGD with momentum", NESTEROV: "SGD with momentum", ADAM: "Adam"}[rule]
     return f"{name}, at rate {number(optimizer.learning_rate)}, also draws on the gradients of earlier steps."
 
 
