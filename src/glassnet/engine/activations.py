@@ -108,12 +108,12 @@ def activate(kind: int, z: Matrix, a: Matrix, slope: Matrix) -> None:
 
 
 @kernel
-def drop_out(share: float, counter: int, a: Matrix, slope: Matrix) -> None:
-    """Silence a random share of the units, and scale up the rest. Draws are numbered from `counter`."""
+def drop_out(rate: float, counter: int, a: Matrix, slope: Matrix) -> None:
+    """Zero each unit with probability `rate`, and scale up the rest. Draws are numbered from `counter`."""
     never_inline()
-    boost = 1.0 / (1.0 - share)
+    scale = 1.0 / (1.0 - rate)
     for row in range(a.rows):
         for column in range(0, a.columns, lanes(a)):
-            factor = where(uniform(a, counter + row * a.columns + column) < share, 0.0, boost)
+            factor = where(uniform(a, counter + row * a.columns + column) < rate, 0.0, scale)
             store(a, row, column, factor * load(a, row, column))
             store(slope, row, column, factor * load(slope, row, column))

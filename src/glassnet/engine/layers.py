@@ -28,7 +28,7 @@ _LAYER_STRIDE = 0x632BE5AB  # Any large odd number keeps two layers' dropout dra
 
 
 class Dropout(NamedTuple):
-    share: float
+    rate: float
     draw: int  # Where this step's random numbers start.
     position: int  # Of the block in its batch, so that a row's draws do not depend on how the batch was cut.
 
@@ -52,17 +52,17 @@ def propagate(
 def backpropagate(
     work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
 ) -> None:
-    backward(work, _first_to_learn(data.embedding), block, tiling, dropout)
-    _teach_embedding(work, data.embedding, data.inputs, rows, block)
+    backward(work, _first_with_delta(data.embedding), block, tiling, dropout)
+    _embedding_backward(work, data.embedding, data.inputs, rows, block)
 
 
 @kernel
-def _first_to_learn(embedding: Embedding | None) -> int:
+def _first_with_delta(embedding: Embedding | None) -> int:
     return 1 if embedding is None else 0
 
 
 @kernel
-def _teach_embedding(
+def _embedding_backward(
     work: Workspace, embedding: Embedding | None, positions: Array, rows: Array, block: Block
 ) -> None:
     if embedding is not None:
@@ -95,7 +95,7 @@ def _load_inputs(
 @kernel
 def _is_fused(layer: Any, dropout: Dropout) -> bool:
     """Whether ReLU happens inside the products. Its slope is then not stored, but read off the sign of a."""
-    return layer.may_fuse and dropout.share == 0
+    return layer.may_fuse and dropout.rate == 0
 
 
 @spliced
@@ -121,9 +121,9 @@ def forward(
             multiply(a_below, weights, plus_biases, out=z, tiling=tiling)
         if not is_fused:
             activate(layer.activation, z, a, slope)
-        if dropout.share > 0:
+        if dropout.rate > 0:
             first_draw = dropout.draw + index * _LAYER_STRIDE + dropout.position * layer.units
-            drop_out(dropout.share, first_draw, a, slope)
+            drop_out(dropout.rate, first_draw, a, slope)
         a_below = a
 
     output = layers[-1]

@@ -56,7 +56,7 @@ def poisson(z: Vector, y: Vector) -> Outcome:
 
 
 @kernel
-def tilted_error(z: Vector, y: Vector, above: float, below: float) -> Outcome:
+def pinball(z: Vector, y: Vector, above: float, below: float) -> Outcome:
     """|ŷ - y|, at one price for predicting above y and another for predicting below."""
     delta = where(z > y, above, where(z < y, -below, 0.0))
     return z, delta * (z - y), delta
@@ -79,9 +79,9 @@ def _independent_output(kind: int, parameter: float, z: Vector, y: Vector) -> Ou
     if kind == HUBER:
         return huber(z, y, parameter)
     if kind == QUANTILE:
-        return tilted_error(z, y, 1.0 - parameter, parameter)
+        return pinball(z, y, 1.0 - parameter, parameter)
     if kind == ABSOLUTE_ERROR:
-        return tilted_error(z, y, 1.0, 1.0)
+        return pinball(z, y, 1.0, 1.0)
     raise NotImplementedError("This loss has no kernel.")
 
 
@@ -97,9 +97,9 @@ def cross_entropy(
     for unit in range(z.rows):
         shifted = load(z, unit, row) - highest
         at_label = where(label == unit, shifted, at_label)
-        share = exp(shifted)
-        store(prediction, unit, row, share)
-        total += share
+        exponential = exp(shifted)
+        store(prediction, unit, row, exponential)
+        total += exponential
     scale = 1.0 / total
     for unit in range(z.rows):
         probability = load(prediction, unit, row) * scale

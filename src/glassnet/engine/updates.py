@@ -20,9 +20,9 @@ def sgd(gradient: Vector, rate: float) -> Vector:
 
 
 @kernel
-def momentum(gradient: Vector, velocity: Vector, rate: float, inertia: float) -> Vector:
+def momentum(gradient: Vector, velocity: Vector, rate: float, beta: float) -> Vector:
     """Return the new velocity. It is also the step, unless the step looks ahead (Nesterov)."""
-    return inertia * velocity + sgd(gradient, rate)
+    return beta * velocity + sgd(gradient, rate)
 
 
 @kernel
@@ -58,7 +58,7 @@ def _update_run(
     factors: tuple[float, ...],
 ) -> float:
     parameters, sums, moments = state
-    scale, pull, rate, epsilon, kept = factors
+    scale, penalty, rate, epsilon, kept = factors
     beta1, beta2 = job.beta1, job.beta2
     squares = splat(parameters, 0.0)
     for i in range(start, stop, lanes(parameters)):
@@ -66,7 +66,7 @@ def _update_run(
         total = load(sums, 0, i)
         for shard in range(1, sums.rows):
             total += load(sums, shard, i)
-        gradient = scale * total + pull * weight
+        gradient = scale * total + penalty * weight
         if rule == MEASURE:
             squares += gradient * gradient
             continue
@@ -82,7 +82,7 @@ def _update_run(
         elif rule == REPORT:
             store(moments, 0, i, gradient)
             continue
-        elif rule == MOMENTUM or rule == NESTEROV:
+        elif rule == MOMENTUM or rule == NESTEROV:  # noqa: SIM109, as `in` is one more function to compile.
             velocity = momentum(gradient, load(moments, 0, i), rate, beta1)
             store(moments, 0, i, velocity)
             step = momentum(gradient, velocity, rate, beta1) if rule == NESTEROV else velocity
@@ -105,18 +105,18 @@ def update(
 ) -> None:
     """Update a range of pieces, and leave each segment's ΣW² from before the step in `squares`.
 
-    `state` is the parameters, each shard's sum of gradients, and the moments. `factors` is (scale, pull,
-    rate), where gradient = scale·sum + pull·W, and biases feel no pull.
+    `state` is the parameters, each shard's sum of gradients, and the moments. `factors` is (scale, penalty,
+    rate), where gradient = scale·sum + penalty·W, and biases have no penalty.
     """
     never_inline()
-    scale, pull, plain_rate = factors
+    scale, penalty, plain_rate = factors
     rate, epsilon = adam_corrections(job, plain_rate, step_number) if rule == ADAM else (plain_rate, 0.0)
     for index in range(len(segments)):
         segment = segments[index]
         if pieces[0] <= segment.piece < pieces[1]:
             own = (
                 scale,
-                pull * segment.is_weight,
+                penalty * segment.is_weight,
                 rate * segment.rate,
                 epsilon,
                 1.0 - plain_rate * segment.decay,

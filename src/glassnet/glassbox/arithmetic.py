@@ -71,8 +71,8 @@ def backward_line(trace: Trace, index: int, unit: int) -> str:
     delta = number(_first_row(layer.delta)[unit])
     if layer.slope is not None:
         above = trace.layers[index + 1]
-        blame = _dot(_first_row(above.delta), above.weights[unit])
-        return f"δ[{unit}] = ({blame}) × {_factor(_first_row(layer.slope)[unit])} = {delta}"
+        upstream = _dot(_first_row(above.delta), above.weights[unit])
+        return f"δ[{unit}] = ({upstream}) × {_factor(_first_row(layer.slope)[unit])} = {delta}"
     error = f"{number(_first_row(layer.activation)[unit])} - {_factor(_first_row(trace.targets)[unit])}"
     return f"δ[{unit}] = {error if trace.loss_name in _DELTA_IS_THE_ERROR else f'loss′({error})'} = {delta}"
 

@@ -100,22 +100,22 @@ def check_gradients(
         given = np.array(y if model is subject.network else data.targets)
         claimed = _as_gradients(gradients(*copies, np.array(data.inputs), given), ours)
 
-    def loss_at(view: Array, entry: tuple[int, ...], value: float, pull: float) -> float:
+    def loss_at(view: Array, entry: tuple[int, ...], value: float, penalty: float) -> float:
         original, view[entry] = view[entry], value
-        loss = infer(net.architecture, net.parameters, data)[1] + pull * (value**2 - original**2)
+        loss = infer(net.architecture, net.parameters, data)[1] + penalty * (value**2 - original**2)
         view[entry] = original
         return loss
 
     findings, signal, at = [], 0.0, infer(net.architecture, net.parameters, data)[1]
     for layer in reversed(range(len(net.weights))):
-        for side, (part, pull) in enumerate([("weights", subject.l2), ("biases", 0.0)]):
+        for side, (part, penalty) in enumerate([("weights", subject.l2), ("biases", 0.0)]):
             view, theirs = getattr(net, part)[layer], claimed[side][layer]
             entries = _entries_to_check(theirs, ours[side][layer])
             steps = np.array([_STEP * max(1.0, abs(view[entry])) for entry in entries])
             below, above = (
                 np.array(
                     [
-                        loss_at(view, entry, view[entry] + sign * step, pull)
+                        loss_at(view, entry, view[entry] + sign * step, penalty)
                         for entry, step in zip(entries, steps, strict=True)
                     ]
                 )
@@ -124,14 +124,14 @@ def check_gradients(
             estimates, values = (above - below) / (2 * steps), np.array([theirs[entry] for entry in entries])
             # Rounding blurs an estimate. So does a ReLU's kink, by as much as the slopes on its two sides
             # differ.
-            blur = (
+            uncertainty = (
                 np.abs(above - 2 * at + below) + 4 * np.finfo(float).eps * (at + net.is_classifier)
             ) / steps
             size = np.maximum(np.abs(estimates), 1e-3 * np.abs(estimates).max() + np.finfo(float).tiny)
             gaps = np.nan_to_num(np.abs(values - estimates), nan=np.inf, posinf=np.inf)
             with np.errstate(over="ignore"):
-                worst = int(np.argmax((gaps - blur) / size))
-            passed = bool(gaps[worst] <= tolerance * size[worst] + blur[worst])
+                worst = int(np.argmax((gaps - uncertainty) / size))
+            passed = bool(gaps[worst] <= tolerance * size[worst] + uncertainty[worst])
             error = float(gaps[worst]) / max(float(size[worst]), abs(float(values[worst])))
             findings.append(
                 Finding(
@@ -145,7 +145,7 @@ def check_gradients(
                     len(entries),
                 )
             )
-            signal = max(signal, (np.abs(estimates) - blur).max())
+            signal = max(signal, (np.abs(estimates) - uncertainty).max())
     return GradientCheck(findings, bool(signal > 0))
 
 

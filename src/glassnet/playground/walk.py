@@ -73,7 +73,10 @@ def _work(trace: Trace, phase: str, index: int, dataset: Dataset) -> tuple[str, 
         if dataset.classes:
             rule += f" ŷ is the chance given to {', '.join(dataset.classes[-dataset.outputs :])}."
         return rule, [
-            *(f"ŷ[{unit}] = {number(said)},  y[{unit}] = {number(true)}" for unit, (said, true) in pairs),
+            *(
+                f"ŷ[{unit}] = {number(predicted)},  y[{unit}] = {number(true)}"
+                for unit, (predicted, true) in pairs
+            ),
             arithmetic.loss_line(trace),
         ]
     if phase == "backward":

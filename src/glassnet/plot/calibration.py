@@ -14,14 +14,14 @@ def calibration(probabilities: Array, came_true: Array, ax: Axes | None = None) 
     """How often events came true, against the probabilities that they were given, with 95% intervals."""
     ax, bins = axes(ax), np.minimum(probabilities * _BINS, _BINS - 1).astype(int)
     rows, *sums = (np.bincount(bins, values) for values in (None, probabilities, came_true))
-    said, happened = (total[rows > 0] / rows[rows > 0] for total in sums)
+    predicted, observed = (total[rows > 0] / rows[rows > 0] for total in sums)
     rows = rows[rows > 0]
     # Wilson's interval, which stays honest for a few rows and at 0 or 1.
-    centre = (rows * happened + 2) / (rows + 4)
-    reach = 2 * np.sqrt(rows * happened * (1 - happened) + 1) / (rows + 4)
+    centre = (rows * observed + 2) / (rows + 4)
+    reach = 2 * np.sqrt(rows * observed * (1 - observed) + 1) / (rows + 4)
     ax.plot([0, 1], [0, 1], "--", color=GREY, label="honest probabilities")
-    ax.vlines(said, centre - reach, centre + reach, color=BLUE, alpha=0.35)
-    ax.scatter(said, happened, 14 + 70 * rows / rows.max(), BLUE, label="groups of rows", zorder=3)
+    ax.vlines(predicted, centre - reach, centre + reach, color=BLUE, alpha=0.35)
+    ax.scatter(predicted, observed, 14 + 70 * rows / rows.max(), BLUE, label="groups of rows", zorder=3)
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(PercentFormatter(1.0))
     return label(ax, "Calibration", "probability given", "how often it came true")
