@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import reference
@@ -56,3 +59,15 @@ def test_idle_units_and_gradient_sizes_are_counted(ax):
     bars = plot.gradient_sizes(net, X, y, plot.detached_axes()).patches
     expected = [np.sqrt(np.mean(part**2)) for part in net.loss_and_gradients(X, y)[1].weights]
     assert [bar.get_height() for bar in bars] == pytest.approx(expected, rel=1e-5)
+
+
+def test_plots_of_a_step_need_neither_the_glass_box_nor_evaluation():
+    """The import linter cannot see through the lazy names of `glassnet`."""
+    script = (
+        "import sys; from glassnet import Network, plot;"
+        "plot.idle_units(Network([2, 3, 1]), [[1, 2]], [0], plot.detached_axes()); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert {"glassnet.plot", "glassnet.glassbox", "glassnet.evaluation"} & set(loaded.stdout.split()) == {
+        "glassnet.plot"
+    }

@@ -124,16 +124,8 @@ def _step(work: Workspace, data: Data, run: Run, step: int, team: Team) -> int:
         meet(run.signals, team)
         shrink = min(1.0, job.clip_norm / math.sqrt(_sum_squares(run, biases=True)))
         meet(run.signals, team)
-    update(
-        job.rule,
-        job,
-        run.segments,
-        pieces,
-        state,
-        (shrink * scale, shrink * 2 * l2, rate),
-        number,
-        run.squares,
-    )
+    factors = shrink * scale, shrink * 2 * l2, rate
+    update(job.rule, job, run.segments, pieces, state, factors, number, run.squares)
     meet(run.signals, team)
     _refresh_embedding(work, data.embedding)
     if team.rank == 0:

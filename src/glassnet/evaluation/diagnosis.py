@@ -14,11 +14,11 @@ from sklearn.ensemble import ExtraTreesRegressor
 from glassnet.evaluation.description import learning_curves
 from glassnet.evaluation.metrics import Evaluation, squared_error
 from glassnet.evaluation.probe import Probe
-from glassnet.glassbox.health import count_idle
-from glassnet.glassbox.tracing import trace
 from glassnet.metrics import Scores
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev, Ensemble
+from glassnet.training.step import count_idle
+from glassnet.training.step import read_step as trace
 
 _FEWEST_ROWS = 30
 

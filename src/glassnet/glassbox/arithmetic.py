@@ -6,7 +6,7 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.engine.updates import ADAM, MOMENTUM, NESTEROV, SGD
-from glassnet.glassbox.tracing import LayerTrace, Trace
+from glassnet.training.step import LayerTrace, Step
 
 _UNITS_SHOWN, _TERMS_SHOWN, _WEIGHTS_SHOWN = 6, 4, 6
 
@@ -66,7 +66,7 @@ def forward_line(layer: LayerTrace, unit: int) -> str:
     return f"{total},  {'a' if layer.slope is not None else 'ŷ'}[{unit}] = {applied} = {a}"
 
 
-def backward_line(trace: Trace, index: int, unit: int) -> str:
+def backward_line(trace: Step, index: int, unit: int) -> str:
     layer = trace.layers[index]
     delta = number(_first_row(layer.delta)[unit])
     if layer.slope is not None:
@@ -77,16 +77,13 @@ def backward_line(trace: Trace, index: int, unit: int) -> str:
     return f"δ[{unit}] = {error if trace.loss_name in _DELTA_IS_THE_ERROR else f'loss′({error})'} = {delta}"
 
 
-def update_line(trace: Trace, layer: LayerTrace, source: int | None, unit: int) -> str:
+def update_line(trace: Step, layer: LayerTrace, source: int | None, unit: int) -> str:
     """For the weight from input `source` to `unit`, or for the unit's bias."""
     inputs, deltas = np.atleast_2d(layer.inputs), np.atleast_2d(layer.delta)[:, unit]
     index: int | tuple[int, int]
     if source is None:
-        name, index, (values, gradients, updates) = (
-            f"b[{unit}]",
-            unit,
-            (layer.biases, layer.bias_gradient, layer.bias_update),
-        )
+        name, index = f"b[{unit}]", unit
+        values, gradients, updates = layer.biases, layer.bias_gradient, layer.bias_update
         working = "δ" if len(deltas) == 1 else "mean δ"
     else:
         name, index = f"W[{source},{unit}]", (source, unit)
@@ -103,7 +100,7 @@ def update_line(trace: Trace, layer: LayerTrace, source: int | None, unit: int) 
     )
 
 
-def describe_step(trace: Trace) -> str:
+def describe_step(trace: Step) -> str:
     optimizer = trace.optimizer
     if optimizer is None:
         return "This model's training has no single step to show."
@@ -113,23 +110,20 @@ def describe_step(trace: Trace) -> str:
     return f"{name}, at rate {number(optimizer.learning_rate)}, also draws on the gradients of earlier steps."
 
 
-def loss_line(trace: Trace) -> str:
+def loss_line(trace: Step) -> str:
     rows = len(np.atleast_2d(trace.targets))
-    formula = (
-        _LOSSES[trace.loss_name] if rows == 1 else f"the mean over {rows} rows of {_LOSSES[trace.loss_name]}"
-    )
+    formula = (f"the mean over {rows} rows of " if rows > 1 else "") + _LOSSES[trace.loss_name]
     return f"L = {formula}{f' + {number(trace.l2)}·ΣW²' if trace.l2 else ''} = {number(trace.loss)}"
 
 
-def work_through(trace: Trace) -> str:
+def work_through(trace: Step) -> str:
     return "\n".join(_lines(trace))
 
 
-def _lines(trace: Trace) -> Iterator[str]:
+def _lines(trace: Step) -> Iterator[str]:
     layers, rows = trace.layers, len(np.atleast_2d(trace.targets))
-    yield "Forward: z = inputs·W + b, then a = f(z)" + (
-        f". Shown for the first of {rows} rows" if rows > 1 else ""
-    )
+    which = f". Shown for the first of {rows} rows" if rows > 1 else ""
+    yield f"Forward: z = inputs·W + b, then a = f(z){which}"
     yield f"  inputs = {_listed(_first_row(layers[0].inputs))}"
     for index, layer in enumerate(layers):
         yield f"  layers[{index}], {layer.function}"
@@ -155,10 +149,8 @@ def _lines(trace: Trace) -> Iterator[str]:
         yield f"  layers[{index}]" + (
             f": the {_WEIGHTS_SHOWN} largest of {count:,} weight gradients" if count > _WEIGHTS_SHOWN else ""
         )
-        largest = np.sort(
-            np.argsort(-np.abs(layer.weight_gradient), axis=None, kind="stable")[:_WEIGHTS_SHOWN]
-        )
-        sources, units = np.unravel_index(largest, layer.weights.shape)
+        largest = np.argsort(-np.abs(layer.weight_gradient), axis=None, kind="stable")[:_WEIGHTS_SHOWN]
+        sources, units = np.unravel_index(np.sort(largest), layer.weights.shape)
         yield from (
             f"    {update_line(trace, layer, int(source), int(unit))}"
             for source, unit in zip(sources, units, strict=True)

@@ -11,7 +11,7 @@ from glassnet.engine.batches import as_data
 from glassnet.engine.inference import infer
 from glassnet.engine.objective import Objective
 from glassnet.errors import GlassnetError
-from glassnet.glassbox.tracing import as_subject
+from glassnet.training.subject import as_subject
 
 _STEP = 1e-6
 _ENTRIES_CHECKED = 400  # In each array.
@@ -132,18 +132,10 @@ def check_gradients(
             with np.errstate(over="ignore"):
                 worst = int(np.argmax((gaps - uncertainty) / size))
             passed = bool(gaps[worst] <= tolerance * size[worst] + uncertainty[worst])
-            error = float(gaps[worst]) / max(float(size[worst]), abs(float(values[worst])))
+            value, estimate = float(values[worst]), float(estimates[worst])
+            error = float(gaps[worst]) / max(float(size[worst]), abs(value))
             findings.append(
-                Finding(
-                    layer,
-                    part,
-                    entries[worst],
-                    float(values[worst]),
-                    float(estimates[worst]),
-                    error,
-                    passed,
-                    len(entries),
-                )
+                Finding(layer, part, entries[worst], value, estimate, error, passed, len(entries))
             )
             signal = max(signal, (np.abs(estimates) - uncertainty).max())
     return GradientCheck(findings, bool(signal > 0))

@@ -45,14 +45,7 @@ def _draw(curves: list[list[float]], ax: Axes, name: str, remedy: str) -> Axes:
         if values:
             text = plain(f"{name}, {kind}" if name and sum(map(bool, curves)) > 1 else name or kind)
             colour, marker = COLOURS[len(ax.lines) % len(COLOURS)], "o" if len(values) < 15 else ""
-            ax.plot(
-                range(1, len(values) + 1),
-                values,
-                style,
-                color=colour,
-                marker=marker,
-                markersize=4,
-                label=text,
-            )
+            counts = range(1, len(values) + 1)
+            ax.plot(counts, values, style, color=colour, marker=marker, markersize=4, label=text)
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     return ax

@@ -8,7 +8,6 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from glassnet.arrays import Array
-from glassnet.evaluation.description import as_dates
 from glassnet.model.fitted import Column
 from glassnet.plot.canvas import COLOURS, axes, label, plain
 
@@ -28,16 +27,12 @@ def dependence(
         ax.grid(axis="y", alpha=0.3)
         ax.xaxis.set_major_locator(MaxNLocator(4))
         return _with_legend_below(label(ax, title, measure, ""))
-    across = as_dates(values) if column.kind == "date" else values / 3600 if column.kind == "time" else values
+    across = values / 3600 if column.kind == "time" else values
+    if column.kind == "date":
+        across = values.astype("int64").astype("datetime64[s]")
     for (name, curve), colour, marker in styles:
-        ax.plot(
-            across,
-            curve,
-            color=colour,
-            marker=marker * (len(values) < 13),
-            markersize=4,
-            label=plain(name, 18),
-        )
+        dot = marker if len(values) < 13 else ""
+        ax.plot(across, curve, color=colour, marker=dot, markersize=4, label=plain(name, 18))
     if column.kind == "date":
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     else:

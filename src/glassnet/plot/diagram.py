@@ -10,10 +10,10 @@ from matplotlib.lines import Line2D
 
 from glassnet.arrays import Array
 from glassnet.checks import check_settings, one_of
-from glassnet.glassbox.tracing import Trace
 from glassnet.network import Network
 from glassnet.persistence import describe
 from glassnet.plot.canvas import BLUE, GREY, ORANGE, axes, plain
+from glassnet.training.step import Step
 
 _DELTA = "#7B2D62"
 _MOST_UNITS = 10
@@ -30,7 +30,7 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
 
     A Trace adds each unit's activation and δ, for its first row. Wide layers show their first units only.
     """
-    traced = model if isinstance(model, Trace) else None
+    traced = model if isinstance(model, Step) else None
     check_settings(
         "plot.network", locals(), edges=one_of("weights", "gradients") if traced else one_of("weights")
     )
@@ -46,15 +46,8 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
         ax.scatter(np.full(len(ys), column), ys, s=760, facecolor="white", edgecolor="black", zorder=3)
         ax.text(column, top + 0.6, title, ha="center", va="bottom", fontsize=9)
         if size > len(ys):
-            ax.text(
-                column,
-                ys[-1] - 0.85,
-                f"⋮ {size - len(ys):,} more",
-                ha="center",
-                va="center",
-                color=GREY,
-                fontsize=9,
-            )
+            more = f"⋮ {size - len(ys):,} more"
+            ax.text(column, ys[-1] - 0.85, more, ha="center", va="center", color=GREY, fontsize=9)
         for unit, y in enumerate(ys):
             inside, below = _unit_text(traced, biases, column, unit, inputs)
             ax.text(column, y, inside, ha="center", va="center", fontsize=7.5, zorder=4)
@@ -98,7 +91,7 @@ def diagram_size(model: Any) -> tuple[float, float]:
 
 
 def _layers(model: Any, edges: str) -> tuple[list[Array], list[Array], list[str]]:
-    if isinstance(model, Trace):
+    if isinstance(model, Step):
         lines = [layer.weights if edges == "weights" else layer.weight_gradient for layer in model.layers]
         return lines, [layer.biases for layer in model.layers], [layer.function for layer in model.layers]
     net = model if isinstance(model, Network) else describe(model).networks()[0]
@@ -117,16 +110,14 @@ def _draw_edges(ax: Axes, layer: int, left: Array, right: Array, values: Array) 
     lines.set_alpha((0.15 + 0.7 * strength).tolist())
     ax.add_collection(lines)
     if len(pairs) <= _MOST_LABELLED_EDGES:
-        along = (
-            0.75 if len(right) > len(left) else 0.25
-        )  # Near the wider layer, the lines are furthest apart.
+        along = 0.75 if len(right) > len(left) else 0.25  # Lines are furthest apart near the wider layer.
         for source, unit in pairs:
             y = left[source] + along * (right[unit] - left[source])
             ax.text(layer + along, y, f"{values[source, unit] + 0.0:.3g}", va="center", **_TAG)
 
 
 def _unit_text(
-    traced: Trace | None, biases: list[Array], column: int, unit: int, inputs: Sequence[str]
+    traced: Step | None, biases: list[Array], column: int, unit: int, inputs: Sequence[str]
 ) -> tuple[str, str]:
     if not traced:
         name = plain(inputs[unit]) if unit < len(inputs) else f"x[{unit}]"
@@ -134,9 +125,8 @@ def _unit_text(
     if not column:
         return _short(np.atleast_2d(traced.layers[0].inputs)[0, unit]), ""
     layer = traced.layers[column - 1]
-    return _short(
-        np.atleast_2d(layer.activation)[0, unit]
-    ), f"δ {np.atleast_2d(layer.delta)[0, unit] + 0.0:.3g}"
+    activation, delta = (np.atleast_2d(values)[0, unit] for values in (layer.activation, layer.delta))
+    return _short(activation), f"δ {delta + 0.0:.3g}"
 
 
 def _short(value: float) -> str:

@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from glassnet.errors import GlassnetError
-from glassnet.glassbox.health import count_idle
-from glassnet.glassbox.tracing import LayerTrace, Trace, trace
 from glassnet.plot.canvas import AMBER, BLUE, axes, label
+from glassnet.training.step import LayerTrace, Step, count_idle, read_step
 
 
 def gradient_sizes(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:
@@ -49,7 +48,7 @@ def idle_units(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None)
 
 
 def _layers(model: Any, X: Any, y: Any) -> list[LayerTrace]:
-    return (model if isinstance(model, Trace) else trace(model, X, y)).layers
+    return (model if isinstance(model, Step) else read_step(model, X, y)).layers
 
 
 def _names(layers: list[LayerTrace]) -> list[str]:

@@ -1,10 +1,13 @@
 """A network and some rows, set up as a model trains on them. The glass box looks at this, whatever the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from glassnet import checks
 from glassnet.engine.batches import Data
+from glassnet.errors import GlassnetError
 from glassnet.network import Network
-from glassnet.training.optimizers import Optimizer
+from glassnet.training.optimizers import SGD, Optimizer
 
 
 @dataclass
@@ -14,3 +17,18 @@ class Subject:
     optimizer: Optimizer | None = None  # None where training has no single step to show.
     l2: float = 0.0
     clip_norm: float = 0.0
+
+
+def as_subject(model: Any, x: Any, y: Any, member: int = 0, l2: float | None = None) -> Subject:
+    checks.check_settings("trace", locals(), member=checks.whole(0), l2=checks.NONE | checks.NOT_NEGATIVE)
+    if y is None:
+        raise GlassnetError("A backward pass needs targets, but y is None.")
+    if isinstance(model, Network):
+        subject = Subject(model, model.as_data(x, y), SGD())
+    elif hasattr(model, "_subject"):
+        subject = model._subject(*model._as_batch(x, y), member)
+    else:
+        raise GlassnetError(f"Expected a glassnet estimator or Network, but got {type(model).__name__}.")
+    if member and not hasattr(model, "n_members_"):
+        raise GlassnetError(f"There is no member {member}: this model is one network.")
+    return subject if l2 is None else replace(subject, l2=l2)
