@@ -77,13 +77,44 @@ def design(
 
 
 class Network:
-    """Dense layers of the given `sizes`, from the inputs to the outputs.
+    """Dense layers over one flat vector of parameters. `train` fits it.
 
-    `activation` is one name for all hidden layers, or one for each. The `loss` decides the output's own
-    activation. `loss_parameter` is Huber's threshold or the quantile.
+    Parameters
+    ----------
+    sizes : sequence of int
+        The layers' widths, from the inputs to the outputs.
+    activation : str or sequence of str, default="relu"
+        One name for all hidden layers, or one for each: "relu", "tanh", "logistic", "identity",
+        "leaky_relu", "silu" or "gelu".
+    loss : str, default="squared_error"
+        Or "cross_entropy", "binary_cross_entropy", "poisson", "absolute_error", "huber" or "quantile".
+        It decides the output's own activation.
+    seed : int, optional
+        Fixes the initial weights and the shuffles. By default one is drawn.
+    dtype : {"float32", "float64"}, default="float32"
+        The precision of the parameters and the arithmetic.
+    initial_scale : float, optional
+        The deviation of normal initial weights. By default they are Glorot uniform.
+    weights, biases : sequence of array-like, optional
+        The initial values, one array for each layer. Biases otherwise start at 0.
+    loss_parameter : float, optional
+        Huber's threshold (by default 1), or the quantile (0.5).
 
-    Biases start at 0. Weights start from Glorot's uniform distribution or, given `initial_scale`, from a
-    normal one with that deviation. `weights` and `biases` give the start outright, one array for each layer.
+    Attributes
+    ----------
+    parameters : ndarray
+        The flat, padded vector of which `weights` and `biases` are views.
+    architecture : Architecture
+        The sizes, activations, loss and dtype.
+    seed : int
+        The seed given or drawn.
+
+    Examples
+    --------
+    >>> from glassnet import Network
+    >>> net = Network([1, 1, 1], "relu", weights=[[[0.5]], [[3]]], biases=[[1], [-1]])
+    >>> net.predict([2, -4]).tolist()
+    [5.0, -1.0]
     """
 
     def __init__(
@@ -114,7 +145,25 @@ class Network:
 
     @classmethod
     def blank(cls, architecture: Architecture, seed: int = 0) -> Self:
-        """A network whose parameters are all 0."""
+        """Make a network whose parameters are all 0.
+
+        Parameters
+        ----------
+        architecture : Architecture
+            Another network's `architecture`.
+        seed : int, default=0
+            Fixes the shuffles.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> Network.blank(Network([2, 1]).architecture).weights[0].tolist()
+        [[0.0], [0.0]]
+        """
         net = cls.__new__(cls)
         net.architecture, net.parameters, net.seed = architecture, architecture.new_vector(), seed
         return net
@@ -133,24 +182,62 @@ class Network:
 
     @property
     def sizes(self) -> tuple[int, ...]:
+        """The layers' widths, from the inputs to the outputs.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> Network([2, 8, 1]).sizes
+        (2, 8, 1)
+        """
         return self.architecture.sizes
 
     @property
     def is_classifier(self) -> bool:
+        """Whether the loss is a cross-entropy.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> Network([2, 3], loss="cross_entropy").is_classifier
+        True
+        """
         return self.architecture.loss in ("cross_entropy", "binary_cross_entropy")
 
     @property
     def output_activation(self) -> str:
+        """The output layer's activation, which the loss decides.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> Network([2, 3], loss="cross_entropy").output_activation
+        'softmax'
+        """
         return OUTPUT_ACTIVATIONS[self.architecture.loss]
 
     @property
     def functions(self) -> tuple[str, ...]:
-        """Each layer's activation, with the output's last."""
+        """Each layer's activation, with the output's last.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> Network([2, 8, 1], "tanh").functions
+        ('tanh', 'identity')
+        """
         return *self.architecture.activations, self.output_activation
 
     @property
     def weights(self) -> list[Array]:
-        """Each layer's (inputs, units) weights. They are writable views."""
+        """Each layer's (inputs, units) weights, as writable views.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> [layer.shape for layer in Network([2, 8, 1]).weights]
+        [(2, 8), (8, 1)]
+        """
         return _Views(self.architecture.views(self.parameters)[0])
 
     @weights.setter
@@ -159,6 +246,16 @@ class Network:
 
     @property
     def biases(self) -> list[Array]:
+        """Each layer's (units,) biases, as writable views.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> net = Network([2, 1])
+        >>> net.biases[0] += 3
+        >>> net.predict([0, 0]).tolist()
+        [3.0]
+        """
         return _Views(self.architecture.views(self.parameters)[1])
 
     @biases.setter
@@ -166,7 +263,23 @@ class Network:
         self.biases[:] = values
 
     def astype(self, dtype: Any) -> "Network":
-        """A copy in the given precision."""
+        """Copy the network in the given precision.
+
+        Parameters
+        ----------
+        dtype : {"float32", "float64"}
+            The precision of the copy.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> Network([2, 1]).astype("float64").parameters.dtype
+        dtype('float64')
+        """
         net = self.architecture
         copy = Network.blank(
             design(net.sizes, net.activations, net.loss, dtype, net.loss_parameter), self.seed
@@ -175,7 +288,26 @@ class Network:
         return copy
 
     def neurons(self, digits: int = 6) -> str:
-        """Each neuron's weights and bias, one line apiece."""
+        """List each neuron's bias and weights.
+
+        Parameters
+        ----------
+        digits : int, default=6
+            The decimal places shown.
+
+        Returns
+        -------
+        str
+            A line for each layer and each neuron.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> net = Network([1, 1], weights=[[[2]]], biases=[[1]])
+        >>> print(net.neurons(digits=1))
+        layers[0], identity
+          neuron 0  bias +1.0  weights +2.0
+        """
         lines = []
         for layer, (weights, biases, name) in enumerate(
             zip(self.weights, self.biases, self.functions, strict=True)
@@ -189,11 +321,46 @@ class Network:
         return "\n".join(lines)
 
     def predict(self, X: Any) -> Array:
-        """Values, or class numbers for a classifier. A single output comes as a flat array."""
+        """Predict values or, for a classifier, class numbers.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, inputs)
+            A flat X is one row or, if the network has one input, one column.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+            It is flat for a single output, and for softmax.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> net = Network([1, 1], weights=[[[2]]], biases=[[1]])
+        >>> net.predict([0, 1, 2]).tolist()
+        [1.0, 3.0, 5.0]
+        """
         return self.decide(self.outputs(self.as_data(X)))
 
     def predict_proba(self, X: Any) -> Array:
-        """One column for each class or, with several binary outputs, the probability that each is 1."""
+        """Predict a classifier's probabilities.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, inputs)
+            A flat X is one row or, if the network has one input, one column.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            With several binary outputs, the probability that each is 1.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> Network([2, 1], loss="binary_cross_entropy").predict_proba([0, 0]).tolist()
+        [[0.5, 0.5]]
+        """
         if not self.is_classifier:
             raise GlassnetError(
                 f"A network with the loss {self.architecture.loss!r} predicts no probabilities."
@@ -203,7 +370,34 @@ class Network:
     def loss_and_gradients(
         self, X: Any, y: Any, l2: float = 0.0, sample_weight: Any = None
     ) -> tuple[float, Gradients]:
-        """The mean loss plus l2·ΣW², and its gradient by backpropagation."""
+        """Compute the loss, and its gradient by backpropagation.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, inputs)
+            A flat X is one row or, if the network has one input, one column.
+        y : array-like of shape (rows,) or (rows, outputs)
+            The targets. For "cross_entropy", class numbers from 0, or one-hot rows.
+        l2 : float, default=0
+            Adds l2·ΣW² to the mean loss. Biases are left out.
+        sample_weight : array-like of shape (rows,), optional
+            Each row's weight in the mean loss.
+
+        Returns
+        -------
+        loss : float
+            The mean over the rows, with the L2 term.
+        gradients : Gradients
+            Its `weights` and `biases` are shaped like the network's.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> net = Network([1, 1], weights=[[[2]]], biases=[[1]])
+        >>> loss, gradients = net.loss_and_gradients([3], [5])
+        >>> loss, gradients.weights[0].tolist()
+        (2.0, [[6.0]])
+        """
         checks.check_settings("loss_and_gradients", locals(), l2=checks.NOT_NEGATIVE)
         with Objective(
             self.architecture, self.parameters, self.as_data(X, y, sample_weight), l2
@@ -213,18 +407,75 @@ class Network:
         return loss, Gradients([part.copy() for part in weights], [part.copy() for part in biases])
 
     def outputs(self, data: Data, n_jobs: int | None = None) -> Array:
-        """The output layer's activations, (rows, outputs), for data that has been checked."""
+        """Compute the output layer's activations for rows that are already checked.
+
+        Parameters
+        ----------
+        data : Data
+            From `as_data`.
+        n_jobs : int, optional
+            The most threads to use.
+
+        Returns
+        -------
+        ndarray of shape (rows, outputs)
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> net = Network([1, 1], weights=[[[2]]], biases=[[1]])
+        >>> net.outputs(net.as_data([0, 1])).tolist()
+        [[1.0], [3.0]]
+        """
         return infer(self.architecture, self.parameters, data, n_jobs=n_jobs)[0]
 
     def decide(self, outputs: Array) -> Array:
-        """Turn `outputs` into what `predict` returns."""
+        """Turn the output layer's activations into what `predict` returns.
+
+        Parameters
+        ----------
+        outputs : ndarray of shape (rows, outputs)
+            From `outputs`.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from glassnet import Network
+        >>> Network([2, 3], loss="cross_entropy").decide(np.array([[0.1, 0.7, 0.2]])).tolist()
+        [1]
+        """
         if self.architecture.loss == "cross_entropy":
             return outputs.argmax(axis=1)
         answers = (outputs > 0.5).astype(np.int64) if self.is_classifier else outputs
         return answers[:, 0] if self.sizes[-1] == 1 else answers
 
     def as_data(self, X: Any, y: Any = None, sample_weight: Any = None) -> Data:
-        """Check rows for this network. A flat X is one row or, if the network has one input, one column."""
+        """Check rows for this network, and bring them to the engine's form.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, inputs)
+            A flat X is one row or, if the network has one input, one column.
+        y : array-like, optional
+            The targets, as for `loss_and_gradients`.
+        sample_weight : array-like of shape (rows,), optional
+            Each row's weight in the mean loss.
+
+        Returns
+        -------
+        Data
+            Read-only `inputs`, `targets` and `weights`, in the network's precision.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> Network([2, 1]).as_data([3, 4]).inputs.shape
+        (1, 2)
+        """
         net = self.architecture
         inputs = checks.as_numbers(X, "X", net.dtype)
         if inputs.ndim < 2:

@@ -19,35 +19,106 @@ _ENTRIES_CHECKED = 400  # In each array.
 
 @dataclass(frozen=True)
 class Finding:
-    """The worst entry of one layer's weights or biases."""
+    """The worst entry of one layer's weights or biases.
+
+    Attributes
+    ----------
+    layer : int
+        Counted from 0.
+    part : {"weights", "biases"}
+        Which of the layer's arrays.
+    entry : tuple of int
+        The index in that array.
+    gradient, estimate : float
+        The gradient claimed, and the central difference.
+    error : float
+        Their relative difference.
+    passed : bool
+        Whether they agree.
+    checked : int
+        How many of the array's entries were compared.
+
+    Examples
+    --------
+    >>> from glassnet import Network, check_gradients
+    >>> def wrong(weights, biases, X, y):
+    ...     return [[[5.0]]], [[2.0]]
+    >>> check = check_gradients(Network([1, 1], weights=[[[3]]]), [2], [4], wrong)
+    >>> check.findings[0].gradient, round(check.findings[0].estimate, 4)
+    (5.0, 4.0)
+    """
 
     layer: int
     part: str
     entry: tuple[int, ...]
     gradient: float
     estimate: float
-    error: float  # Relative.
+    error: float
     passed: bool
     checked: int
 
     @property
     def name(self) -> str:
+        """The entry, as one would index it in a Network.
+
+        Examples
+        --------
+        >>> from glassnet import Network, check_gradients
+        >>> check = check_gradients(Network([2, 3, 1], "tanh", seed=0), [[0.5, -1.0]], [1.0])
+        >>> check.findings[1].name
+        'biases[1][0]'
+        """
         return f"{self.part}[{self.layer}][{', '.join(map(str, self.entry))}]"
 
 
 @dataclass(frozen=True, repr=False)
 class GradientCheck:
-    """It is true if the check passed. `findings` runs from the output layer back, as errors spread."""
+    """The result of `check_gradients`. It is true if the check passed, and prints as a table.
+
+    Attributes
+    ----------
+    findings : list of Finding
+        For each layer's weights and biases, from the output layer back, as errors spread.
+    has_signal : bool
+        Whether any true gradient differs from 0. Otherwise the check proves nothing.
+
+    Examples
+    --------
+    >>> from glassnet import Network, check_gradients
+    >>> check = check_gradients(Network([2, 3, 1], "tanh", seed=0), [[0.5, -1.0]], [1.0])
+    >>> bool(check), len(check.findings)
+    (True, 4)
+    """
 
     findings: list[Finding]
     has_signal: bool
 
     @property
     def first_failure(self) -> Finding | None:
+        """The failed finding nearest the output, or None.
+
+        Examples
+        --------
+        >>> from glassnet import Network, check_gradients
+        >>> def wrong(weights, biases, X, y):
+        ...     return [[[5.0]]], [[2.0]]
+        >>> check = check_gradients(Network([1, 1], weights=[[[3]]]), [2], [4], wrong)
+        >>> check.first_failure.name
+        'weights[0][0, 0]'
+        """
         return next((finding for finding in self.findings if not finding.passed), None)
 
     @property
     def passed(self) -> bool:
+        """Whether every gradient agrees, and not all are 0.
+
+        Examples
+        --------
+        >>> from glassnet import Network, check_gradients
+        >>> check = check_gradients(Network([2, 3, 1], "tanh", seed=0), [[0.5, -1.0]], [1.0])
+        >>> check.passed
+        True
+        """
         return self.has_signal and self.first_failure is None
 
     def __bool__(self) -> bool:
@@ -83,11 +154,36 @@ def check_gradients(
     tolerance: float = 1e-5,
     member: int = 0,
 ) -> GradientCheck:
-    """Compare gradients of the mean loss plus l2·ΣW² with central differences, on a float64 copy of the network.
+    """Compare gradients with central differences, on a float64 copy of the network.
 
-    By default the gradients are the engine's. To check your own, pass `gradients(weights, biases, X, y)`. It
-    returns (weight gradients, bias gradients), two lists like its arguments; a loss before them is ignored.
     In a large array, the entries checked are a sample, and those that differ most from the engine's.
+
+    Parameters
+    ----------
+    model : Network or fitted estimator
+        For an estimator, the network behind it is used, on the scaled or embedded values that it takes.
+    X, y : array-like
+        A few rows and their targets.
+    gradients : callable, optional
+        Your own `gradients(weights, biases, X, y)`, to check instead of the engine's. It returns (weight
+        gradients, bias gradients), two lists like its arguments; a loss before them is ignored.
+    l2 : float, optional
+        Adds l2·ΣW² to the mean loss. By default an estimator's own penalty, and 0 for a Network.
+    tolerance : float, default=1e-5
+        The relative error allowed, beyond that of the finite difference itself.
+    member : int, default=0
+        Which network of an ensemble.
+
+    Returns
+    -------
+    GradientCheck
+
+    Examples
+    --------
+    >>> from glassnet import Network, check_gradients
+    >>> check = check_gradients(Network([2, 3, 1], "tanh", seed=0), [[0.5, -1.0]], [1.0])
+    >>> check.passed
+    True
     """
     subject = as_subject(model, X, y, member, l2)
     net = subject.network.astype("float64")

@@ -8,6 +8,37 @@ from glassnet.training.step import Step, read_step
 
 
 class Trace(Step):
+    """Every number of one training step, from `trace`.
+
+    Print it for the worked arithmetic. `plot.network(trace)` draws it, as a notebook does by itself.
+
+    Attributes
+    ----------
+    layers : list of LayerTrace
+        From the first hidden layer to the output.
+    targets : ndarray
+        Shaped like the last activation: classes are one-hot.
+    loss : float
+        The mean over the rows, with the L2 term.
+    loss_name : str
+        The network's loss.
+    l2 : float
+        The factor of ΣW² in the loss.
+    optimizer : SGD, Adam or None
+        The settings of the step shown. None if the model's training has no single step.
+
+    Examples
+    --------
+    >>> from glassnet import Network, trace
+    >>> print(trace(Network([1, 1], weights=[[[3]]]), [2], 4))  # doctest: +ELLIPSIS
+    Forward: z = inputs·W + b, then a = f(z)
+    ...
+        z[0] = 2×3 + 0 = 6
+    ...
+        δ[0] = 6 - 4 = 2
+    ...
+    """
+
     def __repr__(self) -> str:
         return work_through(self)
 
@@ -20,4 +51,31 @@ class Trace(Step):
 def trace(
     model: Any, x: Any, y: Any, optimizer: Optimizer | None = None, l2: float | None = None, member: int = 0
 ) -> Trace:
+    """Take one row, or a batch, forward and backward through a model, which stays as it is. Dropout is off.
+
+    Parameters
+    ----------
+    model : Network or fitted estimator
+        For an estimator, the network behind it is used, on the scaled or embedded values that it takes.
+    x, y : array-like
+        One row and its target, or several of each.
+    optimizer : SGD or Adam, optional
+        Its next step is the update shown. By default an estimator's own, and `SGD()` for a Network.
+    l2 : float, optional
+        Adds l2·ΣW² to the mean loss. By default an estimator's own penalty, and 0 for a Network.
+    member : int, default=0
+        Which network of an ensemble.
+
+    Returns
+    -------
+    Trace
+
+    Examples
+    --------
+    >>> from glassnet import Network, trace
+    >>> net = Network([1, 1, 1], "relu", weights=[[[0.5]], [[3]]], biases=[[1], [-1]])
+    >>> step = trace(net, [2], 4)
+    >>> step.loss, [layer.delta.tolist() for layer in step.layers]
+    (0.5, [[3.0], [1.0]])
+    """
     return Trace(**vars(read_step(model, x, y, optimizer, l2, member)))

@@ -11,7 +11,29 @@ _BINS = 10
 
 
 def calibration(probabilities: Array, came_true: Array, ax: Axes | None = None) -> Axes:
-    """How often events came true, against the probabilities that they were given, with 95% intervals."""
+    """Plot how often events came true against the probabilities that they were given, with 95% intervals.
+
+    Parameters
+    ----------
+    probabilities : ndarray of shape (rows,)
+        The probability given to each event.
+    came_true : ndarray of bool, of shape (rows,)
+        Whether it happened.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from glassnet import plot
+    >>> ax = plot.calibration(np.array([0.75, 0.75]), np.array([True, False]), ax=plot.detached_axes())
+    >>> ax.collections[-1].get_offsets().tolist()
+    [[0.75, 0.5]]
+    """
     ax, bins = axes(ax), np.minimum(probabilities * _BINS, _BINS - 1).astype(int)
     rows, *sums = (np.bincount(bins, values) for values in (None, probabilities, came_true))
     predicted, observed = (total[rows > 0] / rows[rows > 0] for total in sums)

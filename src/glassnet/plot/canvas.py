@@ -18,17 +18,68 @@ SIZE = 6.4, 4.2
 
 
 def detached_axes(size: tuple[float, float] = SIZE) -> Axes:
-    """Axes on a figure that pyplot does not know, and so never shows or keeps: for saving to a file."""
+    """Make axes on a figure that pyplot does not know, and so never shows or keeps: for saving to a file.
+
+    Parameters
+    ----------
+    size : (float, float), default=(6.4, 4.2)
+        The figure's width and height, in inches.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import plot
+    >>> plot.detached_axes((4, 3)).figure.get_size_inches().tolist()
+    [4.0, 3.0]
+    """
     return Figure(figsize=size, layout="constrained").add_subplot()
 
 
 def as_png(ax: Axes, dpi: int = 120) -> bytes:
+    """Render a plot as PNG.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        Its whole figure is rendered.
+    dpi : int, default=120
+        Pixels per inch.
+
+    Returns
+    -------
+    bytes
+
+    Examples
+    --------
+    >>> from glassnet import plot
+    >>> plot.as_png(plot.detached_axes())[1:4]
+    b'PNG'
+    """
     ax.figure.canvas.figure.savefig(picture := io.BytesIO(), format="png", dpi=dpi)
     return picture.getvalue()
 
 
 def as_svg(ax: Axes) -> bytes:
-    """Text stays text, so that the viewer's fonts can show the scripts that Matplotlib's lack."""
+    """Render a plot as SVG. Text stays text, so the viewer's fonts can show scripts that Matplotlib's lack.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        Its whole figure is rendered.
+
+    Returns
+    -------
+    bytes
+
+    Examples
+    --------
+    >>> from glassnet import plot
+    >>> b"<svg" in plot.as_svg(plot.detached_axes())
+    True
+    """
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "glassnet"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         ax.figure.canvas.figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})

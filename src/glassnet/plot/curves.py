@@ -11,7 +11,30 @@ from glassnet.training.loop import History
 
 
 def loss(history: Any, ax: Axes | None = None, per_step: bool = False, name: str = "") -> Axes:
-    """Training and validation loss, from a History or a fitted estimator. `name` tells runs on one `ax` apart."""
+    """Plot the training and validation loss.
+
+    Parameters
+    ----------
+    history : History or fitted estimator
+        The run to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+    per_step : bool, default=False
+        Draw each update, not each epoch. It needs `train(..., record_steps=True)`.
+    name : str, optional
+        Tells runs on one `ax` apart in the legend.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot, train
+    >>> history = train(Network([1, 1]), [1, 2], [2, 4], epochs=5, validation=([3], [6]))
+    >>> [line.get_label() for line in plot.loss(history, ax=plot.detached_axes()).lines]
+    ['training', 'validation']
+    """
     if not isinstance(history, History):
         history = History(history.loss_curve_, getattr(history, "validation_loss_curve_", None) or [])
     curves = [history.step_loss] if per_step else [history.loss, history.validation_loss]
@@ -22,7 +45,31 @@ def loss(history: Any, ax: Axes | None = None, per_step: bool = False, name: str
 
 
 def accuracy(history: History, ax: Axes | None = None, per_step: bool = False, name: str = "") -> Axes:
-    """Training and validation accuracy."""
+    """Plot the training and validation accuracy.
+
+    Parameters
+    ----------
+    history : History
+        From `train(..., record_accuracy=True)`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+    per_step : bool, default=False
+        Draw each update, not each epoch. It needs `train(..., record_steps=True)`.
+    name : str, optional
+        Tells runs on one `ax` apart in the legend.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot, train
+    >>> net = Network([1, 2], loss="cross_entropy")
+    >>> history = train(net, [-1, 1], [0, 1], epochs=5, record_accuracy=True)
+    >>> len(plot.accuracy(history, ax=plot.detached_axes()).lines[0].get_ydata())
+    5
+    """
     by_step, by_epoch = (
         [history.step_accuracy, history.step_validation_accuracy],
         [history.accuracy, history.validation_accuracy],

@@ -15,7 +15,34 @@ from glassnet.plot.canvas import COLOURS, axes, label, plain
 def dependence(
     column: Column, values: Array, curves: Mapping[str, Array], measure: str, ax: Axes | None = None
 ) -> Axes:
-    """Each of the named `curves` over a column's raw `values`: lines for amounts, and dots for categories."""
+    """Plot predictions over one column's values: lines for amounts, and dots for categories.
+
+    Parameters
+    ----------
+    column : Column
+        The column's name, kind and levels.
+    values : ndarray
+        Its raw values: seconds for a date or time, and for a category its place in the levels.
+    curves : mapping of str to ndarray
+        Named predictions, with one for each value.
+    measure : str
+        The label of the predictions' axis.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from glassnet import plot
+    >>> from glassnet.model.fitted import Column
+    >>> prices, curves = np.array([1, 2, 3]), {"mean": np.array([9, 7, 6])}
+    >>> plot.dependence(Column("price"), prices, curves, "sales", ax=plot.detached_axes()).get_xlabel()
+    'price'
+    """
     ax, title = axes(ax), plain(column.name, 32)
     styles = zip(curves.items(), cycle(COLOURS), cycle("o^sDv"))
     if column.kind in ("category", "boolean"):

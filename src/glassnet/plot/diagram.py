@@ -26,9 +26,29 @@ _TAG: Any = {
 
 
 def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: Sequence[str] = ()) -> Axes:
-    """Draw a Network, an estimator's network or a Trace. `edges` is "weights" or, for a Trace, "gradients".
+    """Draw a network as circles and lines. Wide layers show their first units only.
 
-    A Trace adds each unit's activation and δ, for its first row. Wide layers show their first units only.
+    Parameters
+    ----------
+    model : Network, fitted estimator or Trace
+        A Trace adds each unit's activation and δ, for its first row.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+    edges : {"weights", "gradients"}, default="weights"
+        What the lines show. Only a Trace has gradients.
+    inputs : sequence of str, optional
+        The inputs' names.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot, trace
+    >>> step = trace(Network([1, 1], weights=[[[3]]]), [2], 4)
+    >>> plot.network(step, ax=plot.detached_axes()).get_title()
+    'Activations in the circles, δ = dL/dz below them. Loss 2'
     """
     traced = model if isinstance(model, Step) else None
     check_settings(
@@ -84,7 +104,24 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
 
 
 def diagram_size(model: Any) -> tuple[float, float]:
-    """The inches that `network` needs for this model."""
+    """Find the figure size that `network` needs.
+
+    Parameters
+    ----------
+    model : Network, fitted estimator or Trace
+        What is to be drawn.
+
+    Returns
+    -------
+    (float, float)
+        The width and height, in inches.
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot
+    >>> [round(inches, 1) for inches in plot.diagram_size(Network([2, 8, 8, 1]))]
+    [7.5, 7.3]
+    """
     weights = _layers(model, "weights")[0]
     tallest = min(max(max(layer.shape) for layer in weights), _MOST_UNITS)
     return max(min(1.9 * len(weights) + 1.8, 24), 5.6), 0.68 * (tallest + 1.4) + 0.9

@@ -25,9 +25,32 @@ def fit(
     span: tuple[float, float] | None = None,
     truth: Callable[[Array], Array] | None = None,
 ) -> Axes:
-    """With one input: the fitted curve over `span`, the training rows and their residuals, and the training range.
+    """Plot the fitted curve, the rows and their residuals or, with several inputs, predicted against actual.
 
-    With more inputs: predicted against actual.
+    Parameters
+    ----------
+    model : Network, fitted estimator or callable
+        Anything with `predict`, or a function of X.
+    X, y : array-like
+        The rows, and one target for each.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+    span : (float, float), optional
+        The range of the curve. By default a little wider than the training range, which is shaded.
+    truth : callable, optional
+        The true function, to draw beside the model's.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot
+    >>> net = Network([1, 1], weights=[[[2]]])
+    >>> ax = plot.fit(net, [0, 1, 2], [0, 3, 4], ax=plot.detached_axes(), span=(0, 5))
+    >>> ax.lines[0].get_xydata()[-1].tolist()
+    [5.0, 10.0]
     """
     ax, X = axes(ax), np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X
     actual, predicted, shown = _outcomes(model, X, y)
@@ -46,7 +69,27 @@ def fit(
 
 
 def against_actual(actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
-    """Predicted against actual values, for a sample of the rows."""
+    """Plot predicted against actual values, for a sample of the rows.
+
+    Parameters
+    ----------
+    actual, predicted : ndarray of shape (rows,)
+        The targets, and a model's predictions of them.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from glassnet import plot
+    >>> ax = plot.against_actual(np.array([1, 2]), np.array([1.5, 2]), ax=plot.detached_axes())
+    >>> ax.collections[0].get_offsets().tolist()
+    [[1.0, 1.5], [2.0, 2.0]]
+    """
     ax, shown = axes(ax), sample_rows(len(actual), _MOST_POINTS)
     ax.scatter(actual[shown], predicted[shown], s=12, color=BLUE, alpha=0.5, linewidths=0, label="rows")
     ax.axline((actual[0], actual[0]), slope=1, color=GREY, linestyle="--", label="a perfect prediction")
@@ -54,7 +97,29 @@ def against_actual(actual: Array, predicted: Array, ax: Axes | None = None) -> A
 
 
 def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
-    """Actual minus predicted. A pattern here is something that the model has missed."""
+    """Plot actual minus predicted. A pattern here is something that the model has missed.
+
+    Parameters
+    ----------
+    model : Network, fitted estimator or callable
+        Anything with `predict`, or a function of X.
+    X, y : array-like
+        The rows, and one target for each. With several inputs, the x axis is the prediction.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot
+    >>> net = Network([1, 1], weights=[[[2]]])
+    >>> ax = plot.residuals(net, [0, 1, 2], [0, 3, 4], ax=plot.detached_axes())
+    >>> ax.collections[0].get_offsets()[:, 1].tolist()
+    [0.0, 1.0, 0.0]
+    """
     ax, X = axes(ax), np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X
     actual, predicted, shown = _outcomes(model, X, y)
     across, name = (
@@ -66,7 +131,29 @@ def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
 
 
 def decision_surface(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
-    """What a model with two inputs predicts over the plane, under the rows. A classifier is paler where unsure."""
+    """Plot what a model with two inputs predicts over the plane. A classifier is paler where it is unsure.
+
+    Parameters
+    ----------
+    model : Network, fitted estimator or callable
+        Anything with `predict`, or a function of X.
+    X, y : array-like
+        Rows of two inputs, and their classes or values, to draw on top.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot
+    >>> net = Network([2, 4, 2], loss="cross_entropy", seed=0)
+    >>> ax = plot.decision_surface(net, [[0, 0], [1, 1]], [0, 1], ax=plot.detached_axes())
+    >>> ax.get_legend_handles_labels()[1]
+    ['class 0', 'class 1']
+    """
     ax, points, y = axes(ax), as_numbers(X, "X"), np.ravel(y)
     grid, frame = _plane(points)
     shown = sample_rows(len(points), _MOST_POINTS)
@@ -103,7 +190,31 @@ def decision_surface(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes
 def error_surface(
     model: Any, truth: Callable[[Array], Array], X: Any, X_test: Any, ax: Axes | None = None
 ) -> Axes:
-    """Predicted minus true over the plane, for a known function of two inputs, under the training and test rows."""
+    """Plot predicted minus true over the plane, for a known function of two inputs.
+
+    Parameters
+    ----------
+    model : Network, fitted estimator or callable
+        Anything with `predict`, or a function of X.
+    truth : callable
+        Takes (rows, 2) points, and returns their true values.
+    X, X_test : array-like of shape (rows, 2)
+        The training and test rows, to draw on top.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot
+    >>> net, ax = Network([2, 1], weights=[[[1], [1]]], biases=[[0.5]]), plot.detached_axes()
+    >>> ax = plot.error_surface(net, lambda X: X.sum(axis=1), [[0, 0], [1, 1]], [[2, 0]], ax)
+    >>> round(float(ax.images[0].get_array().mean()), 3)
+    0.5
+    """
     ax, train, test = axes(ax), as_numbers(X, "X"), as_numbers(X_test, "X_test")
     grid, frame = _plane(np.vstack([train, test]))
     error = _predictor(model)(grid) - truth(grid)

@@ -12,7 +12,28 @@ from glassnet.training.step import LayerTrace, Step, count_idle, read_step
 
 
 def gradient_sizes(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:
-    """The typical size of each layer's weight gradients, for a Trace, or for a model on some rows."""
+    """Plot the root mean square of each layer's weight gradients.
+
+    Parameters
+    ----------
+    model : Network, fitted estimator or Trace
+        The network to examine.
+    X, y : array-like, optional
+        The rows to measure on, and their targets. A Trace needs none.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot
+    >>> net = Network([1, 1, 1], "relu", weights=[[[0.5]], [[3]]], biases=[[1], [-1]])
+    >>> [float(bar.get_height()) for bar in plot.gradient_sizes(net, [2], [4], ax=plot.detached_axes()).patches]
+    [6.0, 2.0]
+    """
     ax, layers = axes(ax), _layers(model, X, y)
     sizes = [np.sqrt(np.mean(np.square(layer.weight_gradient, dtype=float))) for layer in layers]
     ax.bar_label(ax.bar(_names(layers), sizes, color=BLUE, log=min(sizes) > 0), fmt="%.2g", fontsize="small")
@@ -27,7 +48,28 @@ def gradient_sizes(model: Any, X: Any = None, y: Any = None, ax: Axes | None = N
 
 
 def idle_units(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:
-    """The share of each hidden layer's units that pass no gradient back, for a Trace or for a model on some rows."""
+    """Plot the share of each hidden layer's units that are dead or saturated, and so pass no gradient back.
+
+    Parameters
+    ----------
+    model : Network, fitted estimator or Trace
+        The network to examine.
+    X, y : array-like, optional
+        The rows to measure on, and their targets. A Trace needs none.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from glassnet import Network, plot
+    >>> net = Network([1, 2, 1], "relu", seed=0, biases=[[-50, 50], [0]])
+    >>> plot.idle_units(net, [0, 1], [0, 1], ax=plot.detached_axes()).texts[0].get_text()
+    '1 of 2'
+    """
     layers = _layers(model, X, y)[:-1]
     if not layers:
         raise GlassnetError("This network has no hidden units.")

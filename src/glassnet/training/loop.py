@@ -35,9 +35,27 @@ _RULES = {
 
 @dataclass
 class History:
-    """One value for each epoch or, in the `step_` lists, each step. What was not measured stays empty.
+    """The learning curves that `train` returns. What was not measured stays empty.
 
-    `loss` includes the L2 term, and takes each batch before its update. The rest are measured after updates.
+    Attributes
+    ----------
+    loss : list of float
+        Each epoch's mean loss, with the L2 term. Each batch is measured before its update.
+    validation_loss, validation_accuracy : list of float
+        On the `validation` rows, after each epoch. Only a classifier has an accuracy.
+    accuracy : list of float
+        On the training rows, after each epoch, with `record_accuracy`.
+    step_loss : list of float
+        Each batch's loss before its update, with `record_steps`.
+    step_accuracy, step_validation_accuracy : list of float
+        After each update, with both `record_steps` and `record_accuracy`.
+
+    Examples
+    --------
+    >>> from glassnet import SGD, Network, train
+    >>> history = train(Network([1, 1], weights=[[[0]]]), [1], [4], SGD(0.25), epochs=3)
+    >>> history.loss, history.validation_loss
+    ([8.0, 2.0, 0.5], [])
     """
 
     loss: list[float] = field(default_factory=list)
@@ -70,11 +88,62 @@ def train(
     n_jobs: int | None = None,
     on_epoch: Callable[[History], bool | None] | None = None,
 ) -> History:
-    """Train `net` in place, by default with Adam. The same optimiser and network continue where they stopped.
+    """Train a network in place. The same optimiser and network continue where they stopped.
 
-    An epoch visits each row once, in order if `shuffle` is off. With `draws`, it visits that many rows drawn
-    with replacement instead. `batch_size=None` takes them all in one step. `l2` adds l2·ΣW² to the mean loss.
-    `seed`, by default the network's, starts the sampling. `on_epoch` may return True to stop.
+    Parameters
+    ----------
+    net : Network
+        The network to train.
+    X : array-like of shape (rows, inputs)
+        A flat X is one row or, if the network has one input, one column.
+    y : array-like of shape (rows,) or (rows, outputs)
+        The targets. For "cross_entropy", class numbers from 0, or one-hot rows.
+    optimizer : SGD or Adam, optional
+        By default a new `Adam()`.
+    epochs : int, default=100
+        The number of passes over the rows.
+    batch_size : int or None, default=32
+        The rows in one step. None takes them all.
+    l2 : float, default=0
+        Adds l2·ΣW² to the mean loss. Biases are left out.
+    validation : (X, y), optional
+        Rows that are measured after each epoch, and not trained on.
+    shuffle : bool, default=True
+        Whether each epoch visits the rows in a new order.
+    draws : int, optional
+        Each epoch draws this many rows with replacement, instead of visiting each once.
+    sample_weight : array-like of shape (rows,), optional
+        Each row's weight in the mean loss.
+    dropout : float, default=0
+        The probability that a hidden unit is zeroed for a row.
+    clip_norm : float, optional
+        A longer gradient is scaled down to this norm.
+    record_accuracy, record_steps : bool, default=False
+        Also record the training accuracy, and each step's values.
+    seed : int, optional
+        Starts the sampling of rows. By default the network's.
+    n_jobs : int, optional
+        The most threads to use. It never changes the result.
+    on_epoch : callable, optional
+        Gets the history after each epoch, and may return True to stop.
+
+    Returns
+    -------
+    History
+
+    Raises
+    ------
+    DivergenceError
+        If the loss or the weights blow up. The network is put back as it was.
+
+    Examples
+    --------
+    >>> from glassnet import Adam, Network, train
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> net = Network([2, 8, 1], "tanh", "binary_cross_entropy", seed=0)
+    >>> history = train(net, X, y, Adam(0.05), epochs=200)
+    >>> net.predict(X).tolist()
+    [0, 1, 1, 0]
     """
     optimizer = Adam() if optimizer is None else optimizer
     checks.check_settings("train", locals(), **_RULES)

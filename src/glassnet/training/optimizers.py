@@ -1,4 +1,4 @@
-"""Optimisers' settings, and what they remember between calls. Their arithmetic is in `engine.updates`."""
+"""Optimisers' settings and state. Their arithmetic is in `engine.updates`."""
 
 import math
 from dataclasses import dataclass, field
@@ -48,25 +48,121 @@ class Optimizer:
         self.check()
 
     def check(self, **rules: checks.Rule) -> None:
+        """Raise an error if a setting is out of range. `train` calls it, as settings may be changed.
+
+        Parameters
+        ----------
+        **rules : Rule
+            A subclass's rules for its own settings.
+
+        Examples
+        --------
+        >>> from glassnet import SGD
+        >>> optimizer = SGD()
+        >>> optimizer.learning_rate = -1
+        >>> optimizer.check()  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        glassnet.errors.SettingError: ...'learning_rate'...
+        """
         rules |= {"decay": checks.number(0, 1, "(]"), "decay_every": checks.one_of("epoch", "step")}
         checks.check_settings(type(self).__name__, vars(self), learning_rate=checks.POSITIVE, **rules)
 
     def state_of(self, network: Network) -> OptimizerState | None:
+        """Find how far this optimiser has got with a network.
+
+        Parameters
+        ----------
+        network : Network
+            The network to ask about.
+
+        Returns
+        -------
+        OptimizerState or None
+            None unless it is the network last trained.
+
+        Examples
+        --------
+        >>> from glassnet import SGD, Network, train
+        >>> net, optimizer = Network([1, 1]), SGD(0.1, decay=0.5)
+        >>> history = train(net, [1], [4], optimizer, epochs=2)
+        >>> optimizer.state_of(net).epochs
+        2
+        """
         return self.state if self.state and self.state.network is network else None
 
     def rates(self, state: OptimizerState, steps: int) -> Array | float:
-        """The rates of the coming epoch's steps."""
+        """Compute the learning rates of the coming epoch.
+
+        Parameters
+        ----------
+        state : OptimizerState
+            How far training has got.
+        steps : int
+            The number of steps in the epoch.
+
+        Returns
+        -------
+        float or ndarray of shape (steps,)
+            One rate, unless it decays at every step.
+
+        Examples
+        --------
+        >>> from glassnet import SGD, Network, train
+        >>> net, optimizer = Network([1, 1]), SGD(0.1, decay=0.5)
+        >>> history = train(net, [1], [4], optimizer, epochs=2)
+        >>> optimizer.rates(optimizer.state, steps=1)
+        0.025
+        """
         if self.decay_every == "step":
             return self.learning_rate * self.decay ** np.arange(state.steps, state.steps + steps, dtype=float)
         return self.learning_rate * self.decay**state.epochs
 
     def job_fields(self) -> dict[str, float]:
+        """Give the update rule and its constants, by the engine's names.
+
+        Returns
+        -------
+        dict of str to float
+
+        Examples
+        --------
+        >>> from glassnet import SGD
+        >>> SGD(momentum=0.9).job_fields()["beta1"]
+        0.9
+        """
         raise NotImplementedError
 
 
 @dataclass(eq=False)
 class SGD(Optimizer):
-    """Gradient descent, with optional momentum."""
+    """Stochastic gradient descent, with optional momentum.
+
+    Parameters
+    ----------
+    learning_rate : float, default=0.01
+        A plain step adds -learning_rate × the gradient.
+    momentum : float, default=0
+        The share of the velocity that each step keeps, from 0 to 1.
+    nesterov : bool, default=False
+        Whether to use Nesterov's momentum.
+    decay : float, default=1
+        The rate is multiplied by this as training goes on.
+    decay_every : {"epoch", "step"}, default="epoch"
+        How often the rate decays.
+
+    Attributes
+    ----------
+    state : OptimizerState or None
+        The velocity and step count that `train` leaves, and continues from.
+
+    Examples
+    --------
+    >>> from glassnet import SGD, Network, train
+    >>> net = Network([1, 1], weights=[[[0]]])
+    >>> history = train(net, [1], [4], SGD(0.25), epochs=1)  # The gradient is -4.
+    >>> net.weights[0].tolist()
+    [[1.0]]
+    """
 
     learning_rate: float = 0.01
     momentum: float = 0.0
@@ -84,8 +180,33 @@ class SGD(Optimizer):
 class Adam(Optimizer):
     """Kingma and Ba's Adam.
 
-    `epsilon` is added to the root of the corrected second moment, as in PyTorch and Optax. With
-    `correct_epsilon=False` it is added before the correction, as in scikit-learn.
+    Parameters
+    ----------
+    learning_rate : float, default=0.001
+        About the size of each parameter's step.
+    beta1, beta2 : float, default=0.9, 0.999
+        The decay of the running means of the gradient and of its square.
+    epsilon : float, default=1e-8
+        Added to the root of the second moment.
+    correct_epsilon : bool, default=True
+        Add `epsilon` after the bias correction, as PyTorch and Optax do, or else before, as scikit-learn does.
+    decay : float, default=1
+        The rate is multiplied by this as training goes on.
+    decay_every : {"epoch", "step"}, default="epoch"
+        How often the rate decays.
+
+    Attributes
+    ----------
+    state : OptimizerState or None
+        The moments and step count that `train` leaves, and continues from.
+
+    Examples
+    --------
+    >>> from glassnet import Adam, Network, train
+    >>> net = Network([1, 1], weights=[[[0]]])
+    >>> history = train(net, [1], [400], Adam(0.1), epochs=1)  # The gradient's size does not matter.
+    >>> round(net.weights[0].item(), 4)
+    0.1
     """
 
     learning_rate: float = 0.001

@@ -21,9 +21,34 @@ _FLAT_SHARE = 0.05  # Of a function's steepest slope.
 
 @dataclass(frozen=True, repr=False)
 class LayerTrace:
-    """`inputs`, `z`, `activation`, `slope` and `delta` have a row for each row traced, or are flat for a flat x.
+    """One layer's part in a training step.
 
-    `delta` is each row's own dL/dz. The gradients are those of the mean loss, with its L2 term.
+    `inputs`, `z`, `activation`, `slope` and `delta` have a row for each row traced, or are flat for a flat x.
+
+    Attributes
+    ----------
+    function : str
+        The name of the activation f.
+    weights, biases : ndarray
+        Before the step, of shapes (inputs, units) and (units,).
+    inputs, z, activation : ndarray
+        The forward pass: z = inputs @ weights + biases, and activation = f(z).
+    slope : ndarray or None
+        f'(z). The output layer has none: its delta comes straight from the loss.
+    delta : ndarray
+        Each row's own dL/dz.
+    weight_gradient, bias_gradient : ndarray
+        Of the mean loss, with its L2 term.
+    weight_update, bias_update : ndarray or None
+        What the step would add. None if the model's training has no single step.
+
+    Examples
+    --------
+    >>> from glassnet import Network, trace
+    >>> net = Network([1, 1, 1], "relu", weights=[[[0.5]], [[3]]], biases=[[1], [-1]])
+    >>> hidden = trace(net, [2], 4).layers[0]
+    >>> hidden.z.tolist(), hidden.weight_gradient.tolist()
+    ([2.0], [[6.0]])
     """
 
     function: str
@@ -32,11 +57,11 @@ class LayerTrace:
     inputs: Array
     z: Array
     activation: Array
-    slope: Array | None  # f'(z). The output layer has none: its delta comes straight from the loss.
+    slope: Array | None
     delta: Array
     weight_gradient: Array
     bias_gradient: Array
-    weight_update: Array | None  # What the step would add.
+    weight_update: Array | None
     bias_update: Array | None
 
     def __repr__(self) -> str:
@@ -45,14 +70,14 @@ class LayerTrace:
 
 @dataclass(frozen=True, repr=False)
 class Step:
-    """The numbers of a `Trace`, which describes them."""
+    """The numbers of a `Trace`. Its docstring describes the fields."""
 
     layers: list[LayerTrace]
-    targets: Array  # Shaped like the last activation: classes are one-hot.
+    targets: Array
     loss: float
     loss_name: str
     l2: float
-    optimizer: Optimizer | None  # The settings of the step shown.
+    optimizer: Optimizer | None
 
 
 def read_step(
