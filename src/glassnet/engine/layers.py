@@ -48,14 +48,6 @@ def propagate(
     apply_loss(shape.loss, shape.loss_parameter, z, targets, prediction, delta, tally)
 
 
-@spliced
-def backpropagate(
-    work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
-) -> None:
-    backward(work, _first_with_delta(data.embedding), block, tiling, dropout)
-    _embedding_backward(work, data.embedding, data.inputs, rows, block)
-
-
 @kernel
 def _first_with_delta(embedding: Embedding | None) -> int:
     return 1 if embedding is None else 0
@@ -139,10 +131,12 @@ def forward(
 
 
 @spliced
-def backward(work: Workspace, first: int, block: Block, tiling: Tiling, dropout: Dropout) -> None:
-    """Carry the output layer's δ back to layer `first`. That is 0, the inputs, only for an embedding."""
+def backward(
+    work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
+) -> None:
+    """Carry the output layer's δ back to the first hidden layer or, if there is an embedding, on into that."""
     _, layers, parameters, scratch = work
-    for index in range(len(layers) - 2, first - 1, -1):
+    for index in range(len(layers) - 2, _first_with_delta(data.embedding) - 1, -1):
         layer, above = layers[index], layers[index + 1]
         kind = ASSIGN if index == 0 else RELU_BACKWARD if _is_fused(layer, dropout) else MULTIPLY
         slope = by_row(scratch, layer, layer.a if kind == RELU_BACKWARD else layer.slope, block)
@@ -157,6 +151,7 @@ def backward(work: Workspace, first: int, block: Block, tiling: Tiling, dropout:
             delta_above = by_row(scratch, above, above.delta, block)
             weights = weights_in(parameters, above, layer.units, above.units)
             multiply_transposed(delta_above, weights, times_slope, out=delta, tiling=tiling)
+    _embedding_backward(work, data.embedding, data.inputs, rows, block)
 
 
 @spliced

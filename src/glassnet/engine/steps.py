@@ -7,7 +7,7 @@ from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.compiling import EntryPoint, kernel, spliced
 from glassnet.engine.embeddings import Embedding, build_tables, build_tables_backward
-from glassnet.engine.layers import Dropout, backpropagate, gradients, propagate
+from glassnet.engine.layers import Dropout, backward, gradients, propagate
 from glassnet.engine.layout import record
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import as_matrix, matrix_in, row_range
@@ -78,7 +78,7 @@ def _sum_shard(
             dropout = Dropout(job.dropout, draw, first - step * job.batch_size)
             tally = run.tally[shard * shape.groups + first_group :]
             propagate(work, data, run.order[first:], mine, tiling, dropout, tally)
-            backpropagate(work, data, run.order[first:], mine, tiling, dropout)
+            backward(work, data, run.order[first:], mine, tiling, dropout)
         meet(run.signals, team)
         finish = ASSIGN if position == rows[0] else ADD
         gradients(work, data.sparse, run.order[position:], whole, tiling, run.sums[shard], finish, team)
