@@ -1,10 +1,16 @@
 import datetime
-from pathlib import Path
+import json
+import signal
+import sys
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pytest
+from commands import PENGUINS, run
 from hypothesis import HealthCheck, settings
+
+from glassnet.cli import main
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -14,7 +20,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def penguins_path():
-    return Path(__file__).parents[1] / "examples" / "penguins.csv"
+    return PENGUINS
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +45,37 @@ def shop():
     }
     columns["noise"] = [None if value > 1 else value for value in random.normal(size=rows).tolist()]
     return pl.DataFrame(columns | {"sales": sales, "busy": np.where(sales > 48, "yes", "no")})
+
+
+@pytest.fixture(scope="session")
+def species_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("species") / "species.glassnet"
+    run("fit", PENGUINS, "--target", "species", "--preset", "fast", "--out", path)
+    return path
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def glassnet(capsys, monkeypatch, tmp_path):
+    """Run the command in this process, in an empty folder. An exception that would be a traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+    handler = signal.getsignal(signal.SIGINT)
+
+    def run(words, *more):
+        monkeypatch.setattr(sys, "argv", ["glassnet", *words.split(), *map(str, more)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return Outcome(ending.value.code, *capsys.readouterr())
+
+    yield run
+    signal.signal(signal.SIGINT, handler)

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import glassnet as library
-from glassnet.cli.roles import guess_task
+from glassnet.workflow.roles import guess_task
 
 
 @pytest.fixture
@@ -117,10 +117,8 @@ def test_several_targets(glassnet, penguins):
     ]
 
 
-@pytest.mark.parametrize(
-    ("drop", "kind"), [("", library.TableClassifier), ("--drop island --drop sex", library.MLPClassifier)]
-)
-def test_a_plain_mlp_takes_its_options(glassnet, penguins, drop, kind):
+@pytest.mark.parametrize("drop", ["", "--drop island --drop sex"])
+def test_a_plain_mlp_takes_its_options(glassnet, penguins, drop):
     penguins.drop_nulls().write_csv("whole.csv")
     options = (
         "--model mlp --layers 9,5 --activation tanh --solver sgd --epochs 40 --learning-rate 0.05 "
@@ -134,7 +132,11 @@ def test_a_plain_mlp_takes_its_options(glassnet, penguins, drop, kind):
     )
     model = library.load("model")
     net = model._model.networks()[0].architecture
-    assert (type(model), net.sizes[1:], net.activations) == (kind, (9, 5, 3), ("tanh", "tanh"))
+    assert (type(model), net.sizes[1:], net.activations) == (
+        library.TableClassifier,
+        (9, 5, 3),
+        ("tanh", "tanh"),
+    )
     assert model.predict(penguins.drop_nulls()[list(model.feature_names_in_)])[0] == "Adelie"
 
 
@@ -176,9 +178,11 @@ def test_the_task_is_worked_out(name, values, task):
         ("fit infinite.csv --target x", "line 4 has an infinite value in column 'x'"),
         ("fit penguins.csv --target island --task regression", "must hold numbers"),
         ("fit penguins.csv --target body_mass_g --model mlp --solver sgd --learning-rate 1e6", "diverged"),
-        ("fit penguins.csv --target sex --model mlp --solver newton", "'solver'"),
+        ("fit penguins.csv --target sex --model mlp --solver newton", "--solver must be one of"),
+        ("fit penguins.csv --target sex --degree 0", "--degree goes with --model polynomial"),
+        ("predict absent penguins.csv --jobs 0", "--jobs must be"),
         ("fit penguins.csv --target sex --layers 3", "--layers goes with --model mlp"),
-        ("fit penguins.csv --target sex --time-limit 0", "'time_limit'"),
+        ("fit penguins.csv --target sex --time-limit 0", "--time-limit must be"),
         ("fit penguins.csv --target sex --memory lots", "--memory takes a size"),
         ("fit penguins.csv --target sex --out ./penguins.csv", "would change the input"),
         ("fit penguins.csv --target sex --out nowhere/model", "no folder nowhere"),

@@ -11,7 +11,7 @@ from glassnet.engine.batches import as_data
 from glassnet.engine.embeddings import count_parameters
 from glassnet.engine.locating import FEATURE, locate
 from glassnet.engine.objective import Objective
-from glassnet.model.fitted import Column
+from glassnet.model.columns import Column
 from glassnet.tabular.features import choose_features
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from evaluation.commands import columns_of, report_of, run, saved, written
+from commands import columns_of, report_of, run, saved, written
 
 import glassnet
 

@@ -3,7 +3,7 @@ import datetime
 import numpy as np
 import polars as pl
 import pytest
-from evaluation.commands import PENGUINS, Page, columns_of, report_of, run, saved, written
+from commands import PENGUINS, Page, columns_of, report_of, run, saved, written
 
 import glassnet
 from glassnet.evaluation.importance import partial_dependence, permutation_importance

@@ -8,7 +8,7 @@ import polars as pl
 from conftest import CHROMIUM_FLAGS
 from playwright.sync_api import sync_playwright
 
-from glassnet.cli.play import OwnTable
+from glassnet.playground.own_table import OwnTable
 from glassnet.playground.problems import BUILT_IN
 from glassnet.playground.server import serving
 
@@ -31,7 +31,7 @@ COUNT = """async (seconds) => {
 
 with tempfile.TemporaryDirectory() as folder:
     pl.DataFrame(np.random.default_rng(0).normal(size=(5000, 101))).write_parquet(f"{folder}/largest.parquet")
-    table = OwnTable(f"{folder}/largest.parquet", "column_100").as_source()
+    table = OwnTable(f"{folder}/largest.parquet", "column_100").as_problem()
 
 with serving([*BUILT_IN, table]) as url, sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from playwright.sync_api import expect
 
 import glassnet
-from glassnet.cli.play import OwnTable
+from glassnet.playground.own_table import OwnTable
 from glassnet.playground.server import serving
 from glassnet.playground.tab import Tab
 
@@ -144,7 +144,7 @@ def test_a_table_of_any_shape_is_drawn_and_its_text_stays_text(visit, tmp_path, 
     y = [f"<i>{int(x * classes)}</i>" for x in X[:, 0]] if classes else X[:, 0] ** 2
     frame = pl.DataFrame(X, [f"<i>x{column}</i>" for column in range(inputs)])
     frame.with_columns(pl.Series("<i>y</i>", y)).write_parquet(tmp_path / "marked.parquet")
-    with serving([OwnTable(str(tmp_path / "marked.parquet"), "<i>y</i>").as_source()]) as address:
+    with serving([OwnTable(str(tmp_path / "marked.parquet"), "<i>y</i>").as_problem()]) as address:
         page = visit("speed=30&until=60", address)
         first_loss = float(page.inner_text("#training-loss"))
         press(page, "Run")

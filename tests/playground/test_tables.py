@@ -9,14 +9,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
-from glassnet.cli.play import OwnTable
+from glassnet.playground.own_table import OwnTable
 from glassnet.playground.run import Run
 from glassnet.playground.script import script
 from glassnet.playground.toys import split
 
 
 def trained(path, target, **options):
-    source = OwnTable(str(path), target, **options).as_source()
+    source = OwnTable(str(path), target, **options).as_problem()
     run = Run(source.preset, source.load(source.preset))
     for _ in range(60):
         run.finish_epoch()
@@ -59,7 +59,7 @@ def test_awkward_names_stay_text_in_the_script(tmp_path, repeat):
 
 def test_a_long_table_is_sampled_and_says_so(tmp_path):
     pl.DataFrame(np.random.default_rng(0).normal(size=(6000, 2)), ["x", "y"]).write_csv(tmp_path / "long.csv")
-    source = OwnTable(str(tmp_path / "long.csv"), "y").as_source()
+    source = OwnTable(str(tmp_path / "long.csv"), "y").as_problem()
     X, _, X_test, _ = source.load(source.preset).rows
     assert len(X) + len(X_test) == 5000
     assert "a sample of 5,000 (the playground's limit) of the 6,000 rows" in source.about
@@ -67,7 +67,7 @@ def test_a_long_table_is_sampled_and_says_so(tmp_path):
 
 @pytest.mark.parametrize(
     ("columns", "classes", "message"),
-    [(101, 2, "101 inputs, .* takes 100. --drop"), (3, 11, "11 classes, .* 10")],
+    [(101, 2, "101 inputs, .* takes 100. Leave some out with `drop`"), (3, 11, "11 classes, .* 10")],
 )
 def test_a_table_too_big_to_draw_is_refused(columns, classes, message, tmp_path):
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(110, columns)))

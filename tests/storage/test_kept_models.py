@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import glassnet
-from glassnet.model.operations import PARTS, Member
+from glassnet.storage.codec import TAGS
 from glassnet.storage.model_file import read_model
 
 FOLDER = Path(__file__).with_name("models")
@@ -30,7 +30,7 @@ def test_a_kept_model_predicts_what_it_did(name):
 
 def test_every_kind_of_operation_is_among_them():
     kept = {type(operation) for name in EXPECTED for operation in read_model(FOLDER / name).operations}
-    assert kept == set(PARTS) - {Member}
+    assert kept == {part for part in TAGS if hasattr(part, "apply")}
 
 
 def test_a_kept_mlp_goes_on_training():

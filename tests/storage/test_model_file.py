@@ -114,8 +114,8 @@ def test_files_that_are_not_whole_models_are_refused(saved, tmp_path):
         path.write_bytes(content)
         with pytest.raises(ModelFileError, match=message):
             glassnet.load(path)
-    with pytest.raises(ModelFileError, match=r"version 2, from a newer glassnet.*upgrade"):
-        glassnet.load(rewritten(saved, path, version="2"))
+    with pytest.raises(ModelFileError, match=r"version 99, from a newer glassnet.*upgrade"):
+        glassnet.load(rewritten(saved, path, version="99"))
 
 
 def places(data):
@@ -143,7 +143,7 @@ def test_an_inconsistent_file_is_refused_or_harmless(saved, shop, random):
             ]
             tensors[name] = np.ascontiguousarray(random.choice(choices))
         else:
-            parts = description["FittedModel"]
+            parts = description["model"]
             holder, key = random.choice(
                 list(places([parts["operations"], parts["columns"], parts["intervals"]]))
             )

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.arrays import Array
 from glassnet.errors import listing
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
@@ -32,10 +31,6 @@ def task_line(targets: Sequence[str], classes: Any, task: str = "") -> str:
     )
 
 
-def as_dates(seconds: Any) -> Array:
-    return np.asarray(seconds).astype(np.int64).astype("datetime64[s]")
-
-
 def known_values(column: Column) -> str:
     """The levels or the range that the model met in training, if it recorded them."""
     if column.levels:
@@ -43,7 +38,11 @@ def known_values(column: Column) -> str:
     if not math.isfinite(column.low):
         return ""
     ends = column.low, column.high
-    shown = np.datetime_as_string(as_dates(ends), "auto") if column.kind == "date" else map(number, ends)
+    shown = (
+        np.datetime_as_string(np.array(ends).astype(np.int64).astype("datetime64[s]"), "auto")
+        if column.kind == "date"
+        else map(number, ends)
+    )
     return " to ".join(shown)
 
 

@@ -13,12 +13,11 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from glassnet.evaluation.probe import Probe
 from glassnet.evaluation.scoring import Results
-from glassnet.glassbox.health import count_idle
-from glassnet.glassbox.tracing import trace
 from glassnet.metrics import squared_error
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev, Ensemble
 from glassnet.model.record import Scorecard
+from glassnet.training.step import count_idle, read_step
 
 _FEWEST_ROWS = 30
 
@@ -202,7 +201,7 @@ def _idle_units(probe: Probe) -> Finding | None:
     for member, network in enumerate(networks):
         inputs, _ = model.as_network_sees(raw, probe.actual, member)
         # Slopes do not depend on the targets, and the network's own answers are always valid ones.
-        for depth, layer in enumerate(trace(network, inputs, network.predict(inputs)).layers[:-1], 1):
+        for depth, layer in enumerate(read_step(network, inputs, network.predict(inputs)).layers[:-1], 1):
             for total, number in zip((dead, saturated, units), count_idle(layer), strict=True):
                 total[depth] += number
     idle = dead + saturated

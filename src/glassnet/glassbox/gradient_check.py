@@ -11,7 +11,7 @@ from glassnet.engine.batches import as_data
 from glassnet.engine.inference import infer
 from glassnet.engine.objective import Objective
 from glassnet.errors import GlassnetError
-from glassnet.glassbox.tracing import as_subject
+from glassnet.training.subject import as_subject
 
 _STEP = 1e-6
 _ENTRIES_CHECKED = 400  # In each array.
@@ -19,35 +19,106 @@ _ENTRIES_CHECKED = 400  # In each array.
 
 @dataclass(frozen=True)
 class Finding:
-    """The worst entry of one layer's weights or biases."""
+    """The worst entry of one layer's weights or biases.
+
+    Attributes
+    ----------
+    layer : int
+        Counted from 0.
+    part : {"weights", "biases"}
+        Which of the layer's arrays.
+    entry : tuple of int
+        The index in that array.
+    gradient, estimate : float
+        The gradient claimed, and the central difference.
+    error : float
+        Their relative difference.
+    passed : bool
+        Whether they agree.
+    checked : int
+        How many of the array's entries were compared.
+
+    Examples
+    --------
+    >>> from glassnet import Network, check_gradients
+    >>> def wrong(weights, biases, X, y):
+    ...     return [[[5.0]]], [[2.0]]
+    >>> check = check_gradients(Network([1, 1], weights=[[[3]]]), [2], [4], wrong)
+    >>> check.findings[0].gradient, round(check.findings[0].estimate, 4)
+    (5.0, 4.0)
+    """
 
     layer: int
     part: str
     entry: tuple[int, ...]
     gradient: float
     estimate: float
-    error: float  # Relative.
+    error: float
     passed: bool
     checked: int
 
     @property
     def name(self) -> str:
+        """The entry, as one would index it in a Network.
+
+        Examples
+        --------
+        >>> from glassnet import Network, check_gradients
+        >>> check = check_gradients(Network([2, 3, 1], "tanh", seed=0), [[0.5, -1.0]], [1.0])
+        >>> check.findings[1].name
+        'biases[1][0]'
+        """
         return f"{self.part}[{self.layer}][{', '.join(map(str, self.entry))}]"
 
 
 @dataclass(frozen=True, repr=False)
 class GradientCheck:
-    """It is true if the check passed. `findings` runs from the output layer back, as errors spread."""
+    """The result of `check_gradients`. It is true if the check passed, and prints as a table.
+
+    Attributes
+    ----------
+    findings : list of Finding
+        For each layer's weights and biases, from the output layer back, as errors spread.
+    has_signal : bool
+        Whether any true gradient differs from 0. Otherwise the check proves nothing.
+
+    Examples
+    --------
+    >>> from glassnet import Network, check_gradients
+    >>> check = check_gradients(Network([2, 3, 1], "tanh", seed=0), [[0.5, -1.0]], [1.0])
+    >>> bool(check), len(check.findings)
+    (True, 4)
+    """
 
     findings: list[Finding]
     has_signal: bool
 
     @property
     def first_failure(self) -> Finding | None:
+        """The failed finding nearest the output, or None.
+
+        Examples
+        --------
+        >>> from glassnet import Network, check_gradients
+        >>> def wrong(weights, biases, X, y):
+        ...     return [[[5.0]]], [[2.0]]
+        >>> check = check_gradients(Network([1, 1], weights=[[[3]]]), [2], [4], wrong)
+        >>> check.first_failure.name
+        'weights[0][0, 0]'
+        """
         return next((finding for finding in self.findings if not finding.passed), None)
 
     @property
     def passed(self) -> bool:
+        """Whether every gradient agrees, and not all are 0.
+
+        Examples
+        --------
+        >>> from glassnet import Network, check_gradients
+        >>> check = check_gradients(Network([2, 3, 1], "tanh", seed=0), [[0.5, -1.0]], [1.0])
+        >>> check.passed
+        True
+        """
         return self.has_signal and self.first_failure is None
 
     def __bool__(self) -> bool:
@@ -83,11 +154,36 @@ def check_gradients(
     tolerance: float = 1e-5,
     member: int = 0,
 ) -> GradientCheck:
-    """Compare gradients of the mean loss plus l2·ΣW² with central differences, on a float64 copy of the network.
+    """Compare gradients with central differences, on a float64 copy of the network.
 
-    By default the gradients are the engine's. To check your own, pass `gradients(weights, biases, X, y)`. It
-    returns (weight gradients, bias gradients), two lists like its arguments; a loss before them is ignored.
     In a large array, the entries checked are a sample, and those that differ most from the engine's.
+
+    Parameters
+    ----------
+    model : Network or fitted estimator
+        For an estimator, the network behind it is used, on the scaled or embedded values that it takes.
+    X, y : array-like
+        A few rows and their targets.
+    gradients : callable, optional
+        Your own `gradients(weights, biases, X, y)`, to check instead of the engine's. It returns (weight
+        gradients, bias gradients), two lists like its arguments; a loss before them is ignored.
+    l2 : float, optional
+        Adds l2·ΣW² to the mean loss. By default an estimator's own penalty, and 0 for a Network.
+    tolerance : float, default=1e-5
+        The relative error allowed, beyond that of the finite difference itself.
+    member : int, default=0
+        Which network of an ensemble.
+
+    Returns
+    -------
+    GradientCheck
+
+    Examples
+    --------
+    >>> from glassnet import Network, check_gradients
+    >>> check = check_gradients(Network([2, 3, 1], "tanh", seed=0), [[0.5, -1.0]], [1.0])
+    >>> check.passed
+    True
     """
     subject = as_subject(model, X, y, member, l2)
     net = subject.network.astype("float64")
@@ -100,22 +196,22 @@ def check_gradients(
         given = np.array(y if model is subject.network else data.targets)
         claimed = _as_gradients(gradients(*copies, np.array(data.inputs), given), ours)
 
-    def loss_at(view: Array, entry: tuple[int, ...], value: float, pull: float) -> float:
+    def loss_at(view: Array, entry: tuple[int, ...], value: float, penalty: float) -> float:
         original, view[entry] = view[entry], value
-        loss = infer(net.architecture, net.parameters, data)[1] + pull * (value**2 - original**2)
+        loss = infer(net.architecture, net.parameters, data)[1] + penalty * (value**2 - original**2)
         view[entry] = original
         return loss
 
     findings, signal, at = [], 0.0, infer(net.architecture, net.parameters, data)[1]
     for layer in reversed(range(len(net.weights))):
-        for side, (part, pull) in enumerate([("weights", subject.l2), ("biases", 0.0)]):
+        for side, (part, penalty) in enumerate([("weights", subject.l2), ("biases", 0.0)]):
             view, theirs = getattr(net, part)[layer], claimed[side][layer]
             entries = _entries_to_check(theirs, ours[side][layer])
             steps = np.array([_STEP * max(1.0, abs(view[entry])) for entry in entries])
             below, above = (
                 np.array(
                     [
-                        loss_at(view, entry, view[entry] + sign * step, pull)
+                        loss_at(view, entry, view[entry] + sign * step, penalty)
                         for entry, step in zip(entries, steps, strict=True)
                     ]
                 )
@@ -124,28 +220,20 @@ def check_gradients(
             estimates, values = (above - below) / (2 * steps), np.array([theirs[entry] for entry in entries])
             # Rounding blurs an estimate. So does a ReLU's kink, by as much as the slopes on its two sides
             # differ.
-            blur = (
+            uncertainty = (
                 np.abs(above - 2 * at + below) + 4 * np.finfo(float).eps * (at + net.is_classifier)
             ) / steps
             size = np.maximum(np.abs(estimates), 1e-3 * np.abs(estimates).max() + np.finfo(float).tiny)
             gaps = np.nan_to_num(np.abs(values - estimates), nan=np.inf, posinf=np.inf)
             with np.errstate(over="ignore"):
-                worst = int(np.argmax((gaps - blur) / size))
-            passed = bool(gaps[worst] <= tolerance * size[worst] + blur[worst])
-            error = float(gaps[worst]) / max(float(size[worst]), abs(float(values[worst])))
+                worst = int(np.argmax((gaps - uncertainty) / size))
+            passed = bool(gaps[worst] <= tolerance * size[worst] + uncertainty[worst])
+            value, estimate = float(values[worst]), float(estimates[worst])
+            error = float(gaps[worst]) / max(float(size[worst]), abs(value))
             findings.append(
-                Finding(
-                    layer,
-                    part,
-                    entries[worst],
-                    float(values[worst]),
-                    float(estimates[worst]),
-                    error,
-                    passed,
-                    len(entries),
-                )
+                Finding(layer, part, entries[worst], value, estimate, error, passed, len(entries))
             )
-            signal = max(signal, (np.abs(estimates) - blur).max())
+            signal = max(signal, (np.abs(estimates) - uncertainty).max())
     return GradientCheck(findings, bool(signal > 0))
 
 

@@ -73,7 +73,9 @@ class OwnTable:
 
         def save(net: Network, losses: list[float], path: Path) -> None:
             shape = {"hidden_layer_sizes": net.sizes[1:-1], "activation": net.architecture.activations}
-            operations: tuple[Any, ...] = tuple(filter(None, (input_units.inverse(), Dense(net), target_units)))
+            operations: tuple[Any, ...] = tuple(
+                filter(None, (input_units.inverse(), Dense(net), target_units))
+            )
             mlp = replace(
                 describe(net),
                 operations=operations,

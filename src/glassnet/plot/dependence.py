@@ -8,15 +8,41 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from glassnet.arrays import Array
-from glassnet.evaluation.description import as_dates
-from glassnet.model.fitted import Column
+from glassnet.model.columns import Column
 from glassnet.plot.canvas import COLOURS, axes, label, plain
 
 
 def dependence(
     column: Column, values: Array, curves: Mapping[str, Array], measure: str, ax: Axes | None = None
 ) -> Axes:
-    """Each of the named `curves` over a column's raw `values`: lines for amounts, and dots for categories."""
+    """Plot predictions over one column's values: lines for amounts, and dots for categories.
+
+    Parameters
+    ----------
+    column : Column
+        The column's name, kind and levels.
+    values : ndarray
+        Its raw values: seconds for a date or time, and for a category its place in the levels.
+    curves : mapping of str to ndarray
+        Named predictions, with one for each value.
+    measure : str
+        The label of the predictions' axis.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from glassnet import plot
+    >>> from glassnet.model.columns import Column
+    >>> prices, curves = np.array([1, 2, 3]), {"mean": np.array([9, 7, 6])}
+    >>> plot.dependence(Column("price"), prices, curves, "sales", ax=plot.detached_axes()).get_xlabel()
+    'price'
+    """
     ax, title = axes(ax), plain(column.name, 32)
     styles = zip(curves.items(), cycle(COLOURS), cycle("o^sDv"))
     if column.kind in ("category", "boolean"):
@@ -28,16 +54,12 @@ def dependence(
         ax.grid(axis="y", alpha=0.3)
         ax.xaxis.set_major_locator(MaxNLocator(4))
         return _with_legend_below(label(ax, title, measure, ""))
-    across = as_dates(values) if column.kind == "date" else values / 3600 if column.kind == "time" else values
+    across = values / 3600 if column.kind == "time" else values
+    if column.kind == "date":
+        across = values.astype("int64").astype("datetime64[s]")
     for (name, curve), colour, marker in styles:
-        ax.plot(
-            across,
-            curve,
-            color=colour,
-            marker=marker * (len(values) < 13),
-            markersize=4,
-            label=plain(name, 18),
-        )
+        dot = marker if len(values) < 13 else ""
+        ax.plot(across, curve, color=colour, marker=dot, markersize=4, label=plain(name, 18))
     if column.kind == "date":
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     else:

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from glassnet.tables.reading import ReadOptions, read
+from glassnet.tables.reading import Expected, ReadOptions, read
 
 
 @pytest.fixture
@@ -10,6 +12,8 @@ def read_text(tmp_path):
     def read_text(content, expected=None, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if type(expected) is dict:
+            expected = Expected(replace(column, name=name) for name, column in expected.items())
         return read(path, ReadOptions(**options), expected)
 
     return read_text

@@ -75,10 +75,10 @@ def test_awkward_tables(read_text, text, table):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n1,x\n2,y,z\n3,w\n", "Line 3 has 3 cells.*--separator"),
+        ("a,b\n1,x\n2,y,z\n3,w\n", "Line 3 has 3 cells.*`separator`"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "Line 3 has 2 cells"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', "Line 2 opens a quote"),
-        ("1,x,3\n1,2,3\n4,5,6\n", "Line 1 may be a header or data.*--header 1.*--header 0"),
+        ("1,x,3\n1,2,3\n4,5,6\n", "Line 1 may be a header or data.*header=1.*header=0"),
         ("a,b\n1,2\n3,4\n\nb,a\n6,5\n8,7\n", "second table starts on line 5"),
         ("a,b\n", "no rows of data"),
     ],

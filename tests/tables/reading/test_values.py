@@ -63,22 +63,22 @@ def test_a_damaged_cell_is_reported(read_column, cell):
 
 def test_a_column_of_many_numbers_and_many_words_is_reported(read_column):
     cells = [*map(str, range(30)), *(f"A/{n}" for n in range(10))]
-    assert "--type 'x=number'" in read_column(cells).notes[0]
+    assert "types={'x': 'number'}" in read_column(cells).notes[0]
     assert read_column(cells, types={"x": "number"}).frame["x"].null_count() == 10
 
 
 @pytest.mark.parametrize(
     ("cells", "message", "option", "first"),
     [
-        (["1,234", "2,345"], "'1,234' on line 2.*--decimal", {"decimal": ","}, 1.234),
+        (["1,234", "2,345"], "'1,234' on line 2.*decimal=", {"decimal": ","}, 1.234),
         (
             ["01/02/2024", "03/04/2024"],
-            "'01/02/2024' on line 2.*--dates",
+            "'01/02/2024' on line 2.*dates=",
             {"dates": "month-first"},
             date(2024, 1, 2),
         ),
         (["01/02/2024", "13/02/2024", "02/13/2024"], "other way", {"dates": "day-first"}, date(2024, 2, 1)),
-        (["24-01-31", "24-03-15"], "--dates year-first", {"dates": "year-first"}, date(2024, 1, 31)),
+        (["24-01-31", "24-03-15"], "dates='year-first'", {"dates": "year-first"}, date(2024, 1, 31)),
     ],
 )
 def test_an_ambiguous_column_needs_an_option(read_column, cells, message, option, first):
@@ -90,7 +90,7 @@ def test_an_ambiguous_column_needs_an_option(read_column, cells, message, option
 def test_other_columns_settle_an_ambiguous_one(read_text):
     reading = read_text("a;b;c;d\n1.234;2,5;01/02/2024;13/02/2024\n")
     assert reading.frame.row(0) == (1234, 2.5, date(2024, 2, 1), date(2024, 2, 13))
-    assert "--decimal ." in reading.notes[0]
+    assert "decimal='.'" in reading.notes[0]
 
 
 def test_the_number_columns_show_whether_a_word_means_missing(read_text):
@@ -99,7 +99,7 @@ def test_the_number_columns_show_whether_a_word_means_missing(read_text):
     assert read_text("c,x\nNA,\nAsia,1\n").frame["c"].to_list() == ["NA", "Asia"]
     unsettled = read_text("c,x\nNA,0\nAsia,1\n")
     assert unsettled.frame["c"].to_list() == [None, "Asia"]
-    assert "--type 'c=category'" in unsettled.notes[0]
+    assert "types={'c': 'category'}" in unsettled.notes[0]
     assert read_text("c,x\nNA,0\nAsia,1\n", types={"c": "category"}).frame["c"].to_list() == ["NA", "Asia"]
 
 

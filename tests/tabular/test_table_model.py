@@ -7,8 +7,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from glassnet import GlassnetError, TableClassifier, TableRegressor
-from glassnet.tabular import member
+from glassnet import DataWarning, GlassnetError, TableClassifier, TableRegressor
+from glassnet.tabular import ensemble, member
 
 
 def regressor(X, y, **arguments):
@@ -103,8 +103,10 @@ def test_useless_columns_are_left_out_and_not_needed_again():
             "one": [1] * 60,
         }
     )
-    with pytest.warns(UserWarning, match="'CustomerId', 'key', 'note'"):
+    with pytest.warns(DataWarning) as caught:
         model = regressor(frame, x)
+    assert [str(warning.message) for warning in caught] == model.notes_
+    assert model.notes_[0] == "Columns 'CustomerId', 'key' left out (an identifier)."
     assert model.left_out_ == {
         "CustomerId": "an identifier",
         "key": "an identifier",
@@ -211,7 +213,7 @@ def test_own_validation_rows_are_the_ones_scored(shop, X):
     assert model.held_out_scores_["accuracy"] == pytest.approx(
         model.score(X[600:], shop["busy"][600:]), abs=0.02
     )
-    assert model._model.record["scored_rows"] == 300
+    assert model._model.held_out.rows == 300
 
 
 def test_a_time_limit_shortens_the_schedule_but_finishes_it(monkeypatch):
@@ -222,10 +224,14 @@ def test_a_time_limit_shortens_the_schedule_but_finishes_it(monkeypatch):
     assert [start for start, _ in stages] + [1.0] == [0.0] + [stop for _, stop in stages]
 
 
-def test_a_tight_time_limit_trains_fewer_members(shop, X):
+def test_a_tight_time_limit_trains_fewer_members(shop, X, monkeypatch):
+    threads, train = set(), ensemble.train_member
+    monkeypatch.setattr(
+        ensemble, "train_member", lambda *job: threads.add(threading.current_thread()) or train(*job)
+    )
     model = TableRegressor("best", time_limit=0.05, n_jobs=2).fit(X, shop["sales"])
     assert model.n_members_ == 2
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("glassnet")]
+    assert {thread.is_alive() for thread in threads} == {False}
 
 
 @pytest.mark.parametrize(("y", "message"), [([1] * 1200, "only 1 class"), (range(1200), "limit is 1,000")])
@@ -238,7 +244,7 @@ def test_class_counts_are_bounded(y, message):
 def test_a_large_array_is_taken_a_slice_at_a_time(monkeypatch):
     x = np.random.default_rng(0).normal(size=(6000, 3))
     x[::7, 1], x[:, 2] = np.nan, 1
-    monkeypatch.setattr("glassnet.tabular.table_model._SAMPLE_VALUES", 0)
+    monkeypatch.setattr("glassnet.tabular.examples._SAMPLE_VALUES", 0)
     monkeypatch.setattr("glassnet.tables.encoding._VALUES_PER_CHUNK", 0)
     copied = regressor(x, x[:, 0], sample_weight=np.arange(6000) % 9).predict(x)
     monkeypatch.setattr("glassnet.tables.frames._MOST_COPIED", 0)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from evaluation.commands import run, saved
+from commands import run, saved
 
 import glassnet
 from glassnet.errors import GlassnetError

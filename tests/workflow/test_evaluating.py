@@ -1,12 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from evaluation.commands import PENGUINS, columns_of, report_of, run, saved, written
+from commands import PENGUINS, columns_of, report_of, run, saved, written
 from sklearn import metrics
 
 import glassnet
 from glassnet.errors import GlassnetError
-from glassnet.evaluation import outcomes
+from glassnet.evaluation import scoring
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -64,7 +64,7 @@ def test_multilabel(tmp_path):
         saved(tmp_path, model),
         written(tmp_path, columns_of(X, a=y[:, 0], b=np.where(y[:, 1], "yes", "no"))),
     )
-    with pytest.raises(GlassnetError, match=r"predicts 2 targets.*2 times"):
+    with pytest.raises(GlassnetError, match=r"predicts 2 targets.*2 columns"):
         run(*command, "--target", "a")
     scores = run(*command, "--target", "a", "--target", "b", "--json").data["scores"]
     assert scores["subset_accuracy"] == pytest.approx(metrics.accuracy_score(y, model.predict(X)))
@@ -157,8 +157,8 @@ def test_one_row(tmp_path, species_model):
 
 
 def test_hundreds_of_classes_in_pieces(tmp_path, monkeypatch):
-    monkeypatch.setattr("glassnet.cli.evaluate._OUTPUTS_AT_ONCE", 300 * 70)
-    monkeypatch.setattr(outcomes, "_MOST_PROBABILITIES", 300 * 100)
+    monkeypatch.setattr("glassnet.tables.encoding._VALUES_PER_CHUNK", 0)
+    monkeypatch.setattr(scoring, "_MOST_PROBABILITIES", 300 * 100)
     network = glassnet.Network([3, 16, 300], loss="cross_entropy", seed=0, initial_scale=1.0)
     y = np.where(np.arange(300) % 2, network.predict(X), np.arange(300))
     command = "evaluate", saved(tmp_path, network), written(tmp_path, columns_of(X, y=y)), "--target", "y"
@@ -174,7 +174,7 @@ def test_hundreds_of_classes_in_pieces(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda frame: frame.drop("species"), (), "no column 'species'.*--target"),
+        (lambda frame: frame.drop("species"), (), "no column 'species'.*`target`"),
         (lambda frame: frame.drop("island"), (), "needs the column 'island'"),
         (lambda frame: frame.with_columns(species=None), (), "No row has a value for 'species'"),
         (lambda frame: frame[:0], (), "No row has a value"),

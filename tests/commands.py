@@ -15,7 +15,7 @@ import polars as pl
 import glassnet
 from glassnet.cli.app import app
 
-PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 
 
 class Printed(NamedTuple):
