@@ -11,8 +11,9 @@ from glassnet.cli.app import app
 from glassnet.engine.activations import ACTIVATIONS
 from glassnet.engine.losses import LOSSES
 from glassnet.exporting import c_operations, onnx_operations
-from glassnet.model.operations import PARTS, Ensemble, Member, OneHot, Rescale, Standardise, Trend
+from glassnet.model.operations import Ensemble, OneHot, Rescale, Standardise, Trend
 from glassnet.persistence import describe
+from glassnet.storage.codec import TAGS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -29,7 +30,7 @@ def assert_agrees(run):
 
 @pytest.mark.parametrize("exporter", [c_operations, onnx_operations])
 def test_every_operation_has_an_exporter(exporter):
-    assert set(exporter.OPERATIONS) == set(PARTS) - {Member}
+    assert set(exporter.OPERATIONS) == {part for part in TAGS if hasattr(part, "apply")}
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("float64", 1e-10)])

@@ -191,7 +191,7 @@ def test_mistakes(tmp_path, species_model, change, options, message):
 
 def test_answers_of_the_wrong_kind(tmp_path):
     file = written(tmp_path, columns_of(X[:3, :1], a=[0, 1, 2], b=["red", "blue", "red"]))
-    with pytest.raises(GlassnetError, match="predicts numbers, and column 'b'"):
+    with pytest.raises(GlassnetError, match="Column 'b' has 'red', 'blue' on lines 2, 3, 4, where a number"):
         run("evaluate", saved(tmp_path, glassnet.Network([2, 1])), file, "--target", "b")
     path = saved(tmp_path, glassnet.Network([1, 2], loss="binary_cross_entropy"))
     with pytest.raises(GlassnetError, match="line 2 has neither 0 nor 1 in column 'b'"):

@@ -38,12 +38,9 @@ def known_values(column: Column) -> str:
     if not math.isfinite(column.low):
         return ""
     ends = column.low, column.high
-    shown = (
-        np.datetime_as_string(np.array(ends).astype(np.int64).astype("datetime64[s]"), "auto")
-        if column.kind == "date"
-        else map(number, ends)
-    )
-    return " to ".join(shown)
+    if column.kind == "date":
+        return " to ".join(np.datetime_as_string(np.array(ends, np.int64).astype("datetime64[s]"), "auto"))
+    return " to ".join(map(number, ends))
 
 
 def count_weights(network: Network) -> int:

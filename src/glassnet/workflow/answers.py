@@ -71,10 +71,6 @@ class Answers:
         """The true values or class numbers. A label that is none of the model's gets the next number."""
         model = self._model
         if model.classes is None:
-            if text := [column.name for column in columns if kind_of(column) not in ("number", "boolean")]:
-                raise GlassnetError(
-                    f"The model predicts numbers, and column {text[0]!r} holds something else."
-                )
             return np.column_stack([as_amounts(column) for column in columns])
         if model.task == "classification":
             return class_numbers(columns[0], model.classes, self.targets[0])[:, None]

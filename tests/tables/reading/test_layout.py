@@ -109,7 +109,7 @@ def test_options_override_the_layout(read_text):
 
 def test_verbatim_keeps_the_spelling_and_the_rows(read_text):
     reading = read_text("id,price,x\n007,$1.50,1.50\n\n008,NA,2.0\n", drop=["id"])
-    assert reading.verbatim(["x", "ID", "price"]).rows() == [("1.50", "007", "$1.50"), ("2.0", "008", "NA")]
+    assert reading.verbatim(["x", "id", "price"]).rows() == [("1.50", "007", "$1.50"), ("2.0", "008", "NA")]
 
 
 def test_find_column():

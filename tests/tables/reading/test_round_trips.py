@@ -9,7 +9,8 @@ import polars as pl
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from glassnet.tables.reading import Expected, read_table
+from glassnet.model.columns import Column
+from glassnet.tables.reading import read_table
 from glassnet.tables.writing import write_table
 
 seeded = settings(
@@ -107,7 +108,7 @@ def test_every_form_reads_alike(read_text, table, form, header):
 @given(tables, forms)
 def test_one_row_reads_as_it_did_in_training(read_text, table, form):
     spellings = read_text(saved(table, form)).spellings
-    expected = {name: Expected(kind, spellings.get(name), tuple(TOWNS)) for name, kind in KINDS.items()}
+    expected = {name: Column(name, kind, tuple(TOWNS), spellings.get(name)) for name, kind in KINDS.items()}
     assert read_text(saved(table[:1], form), expected).frame[table.columns].rows() == table[:1].rows()
 
 

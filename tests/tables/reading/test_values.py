@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from glassnet.errors import GlassnetError
+from glassnet.tables.reading.sentinels import suspected_marker
 
 
 @pytest.mark.parametrize(
@@ -126,5 +127,4 @@ def test_declared_kinds(read_text):
     ],
 )
 def test_suspected_markers(read_column, values, marker):
-    assert read_column(values).suspected_markers.get("x") == marker
-    assert not read_column(values, types={"x": "number"}).suspected_markers
+    assert suspected_marker(read_column(values).frame["x"]) == marker
