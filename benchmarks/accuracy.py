@@ -3,6 +3,8 @@
 Each table is a CSV file with its target last. index.csv gives each one's `name` and `task`. A fifth of the
 rows are held out for testing, five times over for tables under 2,500 rows. The error is the RMSE or, for
 classes, the root of the Brier score.
+
+If index.csv also gives each table's `kind`, they are field tables, with splits of their own: see `field.py`.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import warnings
 from pathlib import Path
 from statistics import geometric_mean, mean
 
+import field
 import numpy as np
 import pandas as pd
 
@@ -162,6 +165,13 @@ def main():
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     glassnet.TableRegressor("fast").fit(np.eye(9), np.arange(9.0))  # Compiling is not timed.
+    if "kind" in pd.read_csv(given.folder / "index.csv"):
+        field.report(
+            given.folder,
+            given.tables,
+            next((name for name in given.models if name in PRESETS[1:]), PRESETS[0]),
+        )
+        return
     kept = json.loads(given.keep.read_text()) if given.keep and given.keep.exists() else {}
     results = {}
     for table, X, y, is_classifier in tables(given.folder, given.tables):

@@ -79,11 +79,19 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = np.array([column.name for column in model.columns], dtype=object)
         if model.classes is not None:
             self.classes_ = model.classes
-        for name in "_predictor", "notes_", "left_out_", "held_out_scores_", "baseline_scores_":
+        for name in (
+            "_predictor",
+            "notes_",
+            "left_out_",
+            "held_out_scores_",
+            "baseline_scores_",
+            "scores_on_new_",
+        ):
             self.__dict__.pop(name, None)
         if model.origin and model.held_out:
             self.notes_, self.left_out_ = list(model.origin.notes), model.origin.left_out
             self.held_out_scores_, self.baseline_scores_ = model.held_out.model, model.held_out.baseline
+            self.scores_on_new_ = {name: card.model for name, card in model.on_new.items()}
             self._predictor = _predictor_for(model)
 
     def _learn(self, X: Array, y: Array, weights: Array | None) -> FittedModel:

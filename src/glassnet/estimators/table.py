@@ -1,6 +1,7 @@
 """TableClassifier and TableRegressor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
@@ -18,6 +19,7 @@ from glassnet.cluster import joblib_cluster
 from glassnet.engine.batches import as_data
 from glassnet.errors import GlassnetError, Notes
 from glassnet.estimators.base import Estimator, as_labels, require_rows
+from glassnet.model.adjustments import Clip
 from glassnet.model.columns import Column, Kind, numbered_names
 from glassnet.model.fitted import FittedModel
 from glassnet.progress import progress_bar
@@ -33,6 +35,7 @@ from glassnet.tabular.plain import fit_plain
 from glassnet.tabular.sizing import PRESETS, Preset
 from glassnet.tabular.survey import Schema, marker_doubts, survey
 from glassnet.tabular.table_model import Options, fit_table
+from glassnet.tabular.targets import BOUNDS, Bounds
 from glassnet.training.subject import Subject
 
 
@@ -115,17 +118,18 @@ class BaseTable(Estimator):
                 held, self._targets_like(examples.classes, examples.targets.shape[1], y_val, len(held))
             )
 
+        bounds: Bounds = getattr(self, "bounds", "auto")
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
         with progress_bar("Training", bool(self.verbose)) as show:
             if self.network is None:
-                options = Options(self.preset, self.time_limit, seed, self.n_jobs)
+                options = Options(self.preset, self.time_limit, seed, self.n_jobs, bounds)
                 model, _ = fit_table(
                     examples, schema, options, validation, Executor(show, cluster=joblib_cluster())
                 )
             else:
                 model, _ = fit_plain(
-                    self._seeded_network(seed)._learn, examples, schema, seed, validation, show
+                    self._seeded_network(seed)._learn, examples, schema, seed, validation, show, bounds
                 )
         self.__dict__.pop("feature_names_in_", None)
         self._take(replace(model, settings=model.settings | {"random_state": seed}))
@@ -183,7 +187,10 @@ class BaseTable(Estimator):
         if not model.settings.get("network"):
             raise AttributeError("Only a table model that was given a `network` has a network_.")
         inputs = tuple(map(Column, numbered_names(model.networks()[0].sizes[0])))
-        parts = {"operations": model.operations[1:], "settings": model.settings["network"]}
+        parts = {
+            "operations": tuple(part for part in model.operations[1:] if not isinstance(part, Clip)),
+            "settings": model.settings["network"],
+        }
         mlp = replace(
             model, family="mlp", columns=inputs, named=False, allows_missing=False, origin=None, **parts
         )
@@ -197,7 +204,7 @@ class BaseTable(Estimator):
     def _survey(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> tuple[Examples, Schema]:
         options, notes = ReadOptions(missing=self.missing, types=self.types or {}), Notes()
         is_large = is_large_array(X) and not self.types
-        reading = read_frame(sample_table(X, seed=0) if is_large else as_frame(X), options)
+        reading = read_frame(sample_table(X, seed=0)[1] if is_large else as_frame(X), options)
         inputs = X if is_large else reading.frame
         if not (len(inputs) and reading.names):
             raise GlassnetError(
@@ -227,7 +234,14 @@ class BaseTable(Estimator):
         ignored = (
             [find_column(groups, reading.names)] if isinstance(groups, str) and len(reading.names) > 1 else []
         )
-        schema = survey(examples, reading, targets, notes, ignored)
+        schema = survey(
+            examples,
+            reading,
+            targets,
+            notes,
+            ignored,
+            time=None if time is None else time if isinstance(time, str) else "time",
+        )
         used = [reading.frame[column.name] for column in schema.columns]
         notes.add(marker_doubts([*used, *answers], reading.declared))
         return examples, schema
@@ -275,16 +289,20 @@ class BaseTable(Estimator):
         return table
 
     def _outputs(self, X: Any) -> Array:
+        with self._noticing(X) as novelty:
+            return self._predictor.outputs(X, novelty, self.n_jobs)
+
+    @contextmanager
+    def _noticing(self, X: Any) -> Iterator[Novelty]:
         self._fitted()
         try:
-            outputs = self._predictor.outputs(X, novelty := Novelty(), self.n_jobs)
+            yield (novelty := Novelty())
         except ColumnCountError:
             raise GlassnetError(  # In scikit-learn's words.
                 f"X has {as_frame(X).width} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             ) from None
         self._predictor.warn(novelty)
-        return outputs
 
     def _subject(self, X: Any, y: Any, member: int) -> Subject:
         checks.check_settings("trace", {"member": member}, member=checks.whole(0, self.n_members_ - 1))
@@ -322,6 +340,8 @@ class TableClassifier(ClassifierMixin, BaseTable):
     classes_ : ndarray
     held_out_scores_, baseline_scores_ : dict
         The scores on rows that training did not see, and those of ignoring the inputs.
+    scores_on_new_ : dict
+        By column, the scores on later rows, and on new values of an entity that accuracy rests on, where they apply.
     notes_ : list of str
         What `fit` found in the data. Each was also a DataWarning.
     left_out_ : dict
@@ -374,6 +394,9 @@ class TableRegressor(RegressorMixin, BaseTable):
     ----------
     preset, types, missing, time_limit, random_state, n_jobs, verbose
         As for `TableClassifier`.
+    bounds : "auto" or (low, high)
+        No prediction or interval passes them, and either may be None. By default, a target keeps to the sign that
+        it always had, and one that was always from 0 to 1 stays there.
     network : MLPRegressor, optional
         One plain network to train on one-hot inputs, in place of the ensemble.
 
@@ -381,7 +404,7 @@ class TableRegressor(RegressorMixin, BaseTable):
     ----------
     held_out_scores_, baseline_scores_ : dict
         "rmse", "mae" and "r2" on rows that training did not see, and those of predicting the mean.
-    notes_, left_out_, loss_curve_, validation_loss_curve_, n_members_, n_features_in_, feature_names_in_, seed_
+    scores_on_new_, notes_, left_out_, loss_curve_, validation_loss_curve_, n_members_, feature_names_in_, seed_
         As for `TableClassifier`.
 
     Examples
@@ -394,6 +417,22 @@ class TableRegressor(RegressorMixin, BaseTable):
     """
 
     _network_class = "MLPRegressor"
+    _rules: ClassVar[dict[str, checks.Rule]] = BaseTable._rules | {"bounds": BOUNDS}
+
+    def __init__(
+        self,
+        preset: Preset = "default",
+        *,
+        types: Mapping[str, Kind] | None = None,
+        missing: Sequence[str | float] | None = None,
+        bounds: Bounds = "auto",
+        network: "glassnet.MLPRegressor | None" = None,
+        time_limit: float | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._keep_settings(locals())
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Give a range that holds the true value for about `coverage` of new rows.
@@ -416,8 +455,8 @@ class TableRegressor(RegressorMixin, BaseTable):
         >>> bool(5 < low < 10 < high < 15)
         True
         """
-        outputs = self._outputs(X)
-        ends = self._model.interval(outputs, coverage)
+        with self._noticing(X) as novelty:
+            _, ends = self._predictor.with_intervals(X, novelty, self.n_jobs, coverage)
         return ends[:, 0] if ends.shape[1] == 1 else ends
 
     def __sklearn_tags__(self) -> Any:

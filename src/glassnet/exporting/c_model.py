@@ -73,7 +73,7 @@ def as_c(model: FittedModel, stem: str) -> tuple[str, str, dict[str, Any]]:
         category = f"double {prefix}_category(int column, const char *text)"
         functions.append(_function(category, _category(program, columns)))
         declarations.append(
-            f"/* A category's value in a row, from its exact UTF-8 text. NULL or new text gives NAN. */\n{category};"
+            f"/* A category's value in a row, from its exact UTF-8 text. NULL gives NAN, for missing. */\n{category};"
         )
     if labels := _labels(model, outputs):
         program.public_strings(f"{prefix}_labels", labels)
@@ -137,16 +137,18 @@ def _predict(model: FittedModel, program: Program, raw: Vector, places: list[int
 
 def _category(program: Program, columns: list[Column]) -> list[str]:
     levels = sorted(
-        (index, utf8(level), place)
+        (index, utf8(level), int(np.nan_to_num(place, nan=-1)))
         for index, column in enumerate(columns)
         for level, place in column.places.items()
         if "\0" not in level  # No C string can hold it, and its first part must not match in its place.
     )
     rows = [(index, place, program.string(text.decode())) for index, text, place in levels]
     program.include("find")
-    return [
-        f"return find({len(rows)}, {program.records('Level', 'levels', rows) if rows else 0}, column, text);"
-    ]
+    others = (
+        f"column == {index} ? {len(column.levels)} : " for index, column in enumerate(columns) if column.gaps
+    )
+    levels_table = program.records("Level", "levels", rows) if rows else 0
+    return [f"return find({len(rows)}, {levels_table}, column, text, {''.join(others)}(double)NAN);"]
 
 
 def _labels(model: FittedModel, outputs: int) -> list[object]:

@@ -9,7 +9,8 @@ import numpy as np
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.c_program import Program, Vector
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise, Trend
+from glassnet.model.adjustments import Clip, Shrink, Trend
+from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.network import Network
 
 _FORMULAS = {
@@ -108,14 +109,30 @@ def _ensemble(operation: Ensemble, program: Program, x: Vector, raw: Vector) -> 
 
 
 def _trend(operation: Trend, program: Program, x: Vector, raw: Vector) -> Vector:
-    parts = operation.columns, operation.low, operation.high, operation.slopes_below, operation.slopes_above
+    parts = operation.columns, operation.starts, *operation.limits, operation.slopes, operation.rates
     rows = [
-        (column, low, high, program.array("slopes_below", below), program.array("slopes_above", above))
-        for column, low, high, below, above in zip(*parts, strict=True)
+        (*place, program.array("slopes", slopes), program.array("rates", rates))
+        for *place, slopes, rates in zip(*parts, strict=True)
     ]
     return program.apply(
-        "trend", len(rows), program.records("Trend", "trends", rows), x.size, raw, x, size=x.size
+        "trend", len(rows), program.records("Ramp", "ramps", rows), x.size, raw, x, size=x.size
     )
+
+
+def _shrink(operation: Shrink, program: Program, x: Vector, raw: Vector) -> Vector:
+    known, centre = operation.known, program.array("centre", operation.centre)
+    entity = (
+        len(known.values),
+        program.array("known", known.values),
+        int(known.has_gaps),
+        f"{raw.name}[{known.column}]",
+    )
+    return program.apply("shrink", *entity, str(operation.share), x.size, centre, x, size=x.size)
+
+
+def _clip(operation: Clip, program: Program, x: Vector, raw: Vector) -> Vector:
+    low, high = program.array("low", operation.low), program.array("high", operation.high)
+    return program.apply("clip", x.size, low, high, x, size=x.size)
 
 
 OPERATIONS: dict[type, Callable[[Any, Program, Vector, Vector], Vector]] = {
@@ -126,4 +143,6 @@ OPERATIONS: dict[type, Callable[[Any, Program, Vector, Vector], Vector]] = {
     Dense: _dense,
     Ensemble: _ensemble,
     Trend: _trend,
+    Shrink: _shrink,
+    Clip: _clip,
 }

@@ -144,37 +144,56 @@ static void ensemble(
 }
 
 /* piece: trend */
-typedef struct { int column; double low, high; const double *slopes_below, *slopes_above; } Trend;
+typedef struct { int column; double start, low, high; const double *slopes, *rates; } Ramp;
 
-/* Go on in a straight line beyond the training range. */
-static void trend(int count, const Trend *lines, int width, const double *row, const double *x, double *y)
+/* Go on past the training range, as far as each ramp reaches. */
+static void trend(int count, const Ramp *ramps, int width, const double *row, const double *x, double *y)
 {
     for (int i = 0; i < width; i++) {
-        double total = x[i];
-        for (const Trend *line = lines; line < lines + count; line++) {
-            const double value = row[line->column];
-            if (value < line->low) total += (value - line->low) * line->slopes_below[i];
-            if (value > line->high) total += (value - line->high) * line->slopes_above[i];
+        double rise = 0, growth = 0;
+        for (const Ramp *ramp = ramps; ramp < ramps + count; ramp++) {
+            const double value = row[ramp->column];
+            if (isnan(value)) continue;
+            const double gone = (value < ramp->low ? ramp->low : value > ramp->high ? ramp->high : value) - ramp->start;
+            rise += gone * ramp->slopes[i];
+            growth += gone * ramp->rates[i];
         }
-        y[i] = total;
+        y[i] = x[i] * exp(growth) + rise;
     }
+}
+
+/* piece: shrink */
+/* Move towards `centre` if `value` is none of those known from training. */
+static void shrink(long count, const double *known, int has_gaps, double value, double share, int width,
+                   const double *centre, const double *x, double *y)
+{
+    int is_known = has_gaps && isnan(value);
+    for (long i = 0; i < count; i++) is_known |= known[i] == value;
+    for (int i = 0; i < width; i++) y[i] = is_known ? x[i] : centre[i] + share * (x[i] - centre[i]);
+}
+
+/* piece: clip */
+static void clip(int count, const double *low, const double *high, const double *x, double *y)
+{
+    for (int i = 0; i < count; i++) y[i] = isinf(x[i]) ? x[i] : x[i] < low[i] ? low[i] : x[i] > high[i] ? high[i] : x[i];
 }
 
 /* piece: find */
 typedef struct { int column, place; const char *text; } Level;
 
-/* The levels are in order of column, and then of bytes. */
-static double find(long count, const Level *levels, int column, const char *text)
+/* The levels are in order of column, and then of bytes. A negative place means "missing". */
+static double find(long count, const Level *levels, int column, const char *text, double unknown)
 {
     for (long low = 0, high = text ? count : 0; low < high;) {
         const long middle = (low + high) / 2;
         const unsigned char *a = (const unsigned char *)text, *b = (const unsigned char *)levels[middle].text;
         while (*a && *a == *b) a++, b++;
-        if (column == levels[middle].column && *a == *b) return levels[middle].place;
+        if (column == levels[middle].column && *a == *b)
+            return levels[middle].place < 0 ? (double)NAN : levels[middle].place;
         if (column == levels[middle].column ? *a < *b : column < levels[middle].column) high = middle;
         else low = middle + 1;
     }
-    return (double)NAN;
+    return text ? unknown : (double)NAN;
 }
 
 /* piece: likeliest */

@@ -73,9 +73,11 @@ def _from_columns(model: FittedModel, node: Graph, chunk: list[Value]) -> Value:
     columns = []
     for column, x in zip(model.columns, chunk, strict=True):
         if column.kind == "category":
-            places = {utf8(level): float(place) for level, place in column.places.items()} or {b"": np.nan}
+            places = {utf8(level): place for level, place in column.places.items()} or {b"": np.nan}
             table: dict[str, Any] = {"keys_strings": list(places), "values_floats": list(places.values())}
-            x = node("LabelEncoder", x, dtype=np.float32, domain=_ML_DOMAIN, default_float=np.nan, **table)
+            x = node(
+                "LabelEncoder", x, dtype=np.float32, domain=_ML_DOMAIN, default_float=column.unknown, **table
+            )
         columns.append(node.reshape(node.cast(x, float), -1, 1))
     return node("Concat", *columns, axis=1)
 

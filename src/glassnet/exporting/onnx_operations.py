@@ -9,7 +9,8 @@ from glassnet.arrays import Array
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.onnx_graph import Graph, Value
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise, Trend
+from glassnet.model.adjustments import Clip, Shrink, Trend
+from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.network import Network
 
 
@@ -109,16 +110,37 @@ def _ensemble(operation: Ensemble, node: Graph, x: Value, raw: Value) -> Value:
     return node("Div", node("Sum", *outputs), len(outputs))
 
 
+def _between(node: Graph, x: Value, low: Array, high: Array) -> Value:
+    """NaN stays NaN, which Min and Max do not promise."""
+    return node(
+        "Where", node.holds("Less", x, low), low, node("Where", node.holds("Greater", x, high), high, x)
+    )
+
+
 def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
     chosen = node.take(raw, operation.columns, axis=1)
-    for side, edge, slopes in [
-        ("Less", operation.low, operation.slopes_below),
-        ("Greater", operation.high, operation.slopes_above),
-    ]:
-        distance = _shifted(node, chosen, -edge)
-        beyond = node("Where", node.holds(side, distance, 0.0), distance, 0.0)
-        x = node("Gemm", beyond, slopes.astype(float), x)
-    return x
+    gone = _shifted(node, _between(node, chosen, *operation.limits), -operation.starts)
+    gone = node("Where", node.is_present(chosen), gone, 0.0)
+    return node(
+        "Gemm", gone, operation.slopes, node("Mul", x, node("Exp", node("Gemm", gone, operation.rates)))
+    )
+
+
+def _shrink(operation: Shrink, node: Graph, x: Value, raw: Value) -> Value:
+    known = operation.known
+    value = node.take(raw, [known.column], axis=1)
+    matches = node("ReduceMax", node.cast(node.holds("Equal", value, known.values), np.float32), axes=[1])
+    shrunk = _shifted(
+        node, node("Mul", _shifted(node, x, -operation.centre), operation.share), operation.centre
+    )
+    shrunk = node("Where", node.is_present(value), shrunk, x) if known.has_gaps else shrunk
+    return node("Where", node.cast(matches, bool), x, shrunk)
+
+
+def _clip(operation: Clip, node: Graph, x: Value, raw: Value) -> Value:
+    return node(
+        "Add", _between(node, x, operation.low, operation.high), node("Sub", x, x)
+    )  # An overflow gives NaN.
 
 
 OPERATIONS: dict[type, Callable[[Any, Graph, Value, Value], Value]] = {
@@ -129,4 +151,6 @@ OPERATIONS: dict[type, Callable[[Any, Graph, Value, Value], Value]] = {
     Dense: _dense,
     Ensemble: _ensemble,
     Trend: _trend,
+    Shrink: _shrink,
+    Clip: _clip,
 }

@@ -21,7 +21,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 class Column:
     """Its raw value is a number: seconds for a date or time, and for a category its place in `levels`.
 
-    NaN stands for a missing value or an unknown level.
+    NaN stands for a missing value. So it does for a new level, unless the column has `gaps`.
     """
 
     name: str
@@ -32,18 +32,27 @@ class Column:
     high: float = math.inf
     markers: tuple[str, ...] = ()  # What the user declared to mean "missing".
     aliases: dict[str, str] = field(default_factory=dict)  # Other spellings of levels that training met.
+    gaps: tuple[
+        str, ...
+    ] = ()  # The texts that mean "missing", in a category that had missing values in training.
 
     def check(self) -> None:
-        texts = self.name, self.spelling or "", *self.levels, *self.markers, *self.aliases
+        texts = self.name, self.spelling or "", *self.levels, *self.markers, *self.aliases, *self.gaps
         require(all(isinstance(text, str) for text in texts) and self.kind in KINDS, "columns are whole")
         require(set(self.aliases.values()) <= set(self.levels), "aliases are of levels")
         require(self.low <= self.high, "ranges run from low to high")
 
+    @property
+    def unknown(self) -> float:
+        """The raw value of a new level. Being missing may mean something, which a new level must not inherit."""
+        return float(len(self.levels)) if self.gaps else math.nan
+
     @cached_property
-    def places(self) -> dict[str, int]:
-        """Every spelling of a level that training met, and that level's place."""
-        places = {level: place for place, level in enumerate(self.levels)}
-        return {alias: places[level] for alias, level in self.aliases.items()} | places
+    def places(self) -> dict[str, float]:
+        """The raw value of every spelling that training met."""
+        places = {level: float(place) for place, level in enumerate(self.levels)}
+        aliases = {alias: places[level] for alias, level in self.aliases.items()}
+        return dict.fromkeys(self.gaps, math.nan) | aliases | places
 
     @cached_property
     def marker_values(self) -> list[float]:

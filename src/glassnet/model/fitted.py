@@ -10,6 +10,7 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.errors import GlassnetError, RowError, require
+from glassnet.model.adjustments import Clip
 from glassnet.model.columns import Column
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Call, Dense, Ensemble, Rescale
@@ -46,6 +47,7 @@ class FittedModel:
     origin: Origin | None = None  # This and the next two are known of a model that was trained on a table.
     held_out: Scorecard | None = None
     baseline: Array | None = None  # The mean of the training targets, or each class's share of them.
+    on_new: dict[str, Scorecard] = field(default_factory=dict)  # On later rows or new values, by column.
     solver: SavedSolver | None = None
     polynomial: PolynomialTerms | None = None
 
@@ -89,7 +91,7 @@ class FittedModel:
             len(self.targets) in (0, 1 if self.task == "classification" else width), "targets match outputs"
         )
         if self.intervals:
-            self.intervals.check(width)
+            self.intervals.check(width, len(self.columns))
         return width
 
     def outputs(self, raw: Any, n_jobs: int | None = None, first_row: int = 0) -> Array:
@@ -114,12 +116,15 @@ class FittedModel:
             values = operation.apply(values, call)
         return values
 
-    def interval(self, outputs: Array, coverage: float) -> Array:
+    def interval(self, raw: Array, outputs: Array, coverage: float) -> Array:
         if not self.intervals:
             raise GlassnetError(
                 "This model has no prediction intervals. They come with regression on tables."
             )
-        return self.intervals.around(outputs, coverage)
+        ends = self.intervals.around(outputs, raw, coverage)
+        for bounds in self.all(Clip):
+            ends = bounds.apply(ends.swapaxes(1, 2)).swapaxes(1, 2)
+        return ends
 
     def far_outside(self, raw: Array) -> Array:
         """Which raw values lie beyond their training range by more than half that range."""
@@ -156,7 +161,9 @@ class FittedModel:
         return [dense.network for dense in self.all(Dense)] + [member.network for member in members]
 
     def probabilities(self, outputs: Array) -> Array:
-        return class_probabilities(outputs) if self.task == "classification" else outputs
+        if self.task != "classification" or self.classes is None:
+            return outputs
+        return class_probabilities(outputs) if len(self.classes) > 1 else np.ones_like(outputs)
 
     def decide(self, outputs: Array) -> Array:
         """Labels for a classifier. A single value comes as a flat array."""

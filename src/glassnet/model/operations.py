@@ -36,7 +36,7 @@ def require_numbers(shape: tuple[int, ...], *arrays: Array) -> None:
         require(all_finite(array), "its numbers are finite")
 
 
-def _require_indices(indices: Array, limit: int | Array, what: str) -> None:
+def require_indices(indices: Array, limit: int | Array, what: str) -> None:
     require(
         indices.dtype.kind == "i" and np.all((indices >= 0) & (indices < limit)), f"every {what} is in range"
     )
@@ -135,16 +135,16 @@ class Ensemble:
         require(features.dtype == FEATURE and lookups.dtype == LOOKUP and len(lookups), "records are whole")
         require_numbers((len(self.knots),), self.knots)
         require_numbers((len(features),), features["period"])
-        _require_indices(features["column"], width, "feature's column")
-        _require_indices(features["count"] - 1, len(first.tables), "feature's count")
+        require_indices(features["column"], width, "feature's column")
+        require_indices(features["count"] - 1, len(first.tables), "feature's count")
         numbers = features[features["is_category"] == 0]
-        _require_indices(numbers["first"], len(self.knots) - numbers["count"] + 1, "knot")
-        _require_indices(lookups["column"], len(features), "lookup's feature")
-        _require_indices(lookups["input"], first.network.sizes[0], "lookup's input")
+        require_indices(numbers["first"], len(self.knots) - numbers["count"] + 1, "knot")
+        require_indices(lookups["column"], len(features), "lookup's feature")
+        require_indices(lookups["input"], first.network.sizes[0], "lookup's input")
         require(
             np.all(lookups["rows"] == features["count"][lookups["column"]] + 1), "tables fit their features"
         )
-        _require_indices(lookups["first_row"], len(first.tables) - lookups["rows"], "table")
+        require_indices(lookups["first_row"], len(first.tables) - lookups["rows"], "table")
         for member in self.members:
             net = member.network.architecture
             require_numbers((len(first.tables), QUAD), member.tables)
@@ -159,12 +159,16 @@ class Ensemble:
         return first.network.sizes[-1]
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
-        positions, targets, weights, *_ = as_data("float32", locate(values, self.features, self.knots))
+        return self.at(locate(values, self.features, self.knots), call and call.n_jobs)
+
+    def at(self, positions: Array, n_jobs: int | None) -> Array:
+        """The outputs for rows that have been placed among the knots."""
+        positions, targets, weights, *_ = as_data("float32", positions)
         members = [
             (net, parameters, Data(positions, targets, weights, None, embedding))
             for net, parameters, embedding in self._for_the_engine
         ]
-        total = infer_sum(members, n_jobs=call and call.n_jobs)[0].astype(float)
+        total = infer_sum(members, n_jobs=n_jobs)[0].astype(float)
         is_softmax = self.members[0].network.output_activation == "softmax"
         return total / (total.sum(axis=1, keepdims=True) if is_softmax else len(self.members))
 
@@ -193,37 +197,6 @@ class Ensemble:
 
 
 @dataclass(frozen=True)
-class Trend:
-    """Add a straight line for each of these raw columns, where it lies below `low` or above `high`."""
-
-    columns: Array
-    low: Array
-    high: Array
-    slopes_below: Array  # (columns, outputs)
-    slopes_above: Array
-
-    def check(self, width: int, raw_width: int) -> int:
-        _require_indices(self.columns, raw_width, "trend's column")
-        require_numbers(self.columns.shape, self.low, self.high)
-        require_numbers((len(self.columns), width), self.slopes_below, self.slopes_above)
-        return width
-
-    def apply(self, values: Array, call: Call | None = None) -> Array:
-        assert call is not None
-        x = call.raw[:, self.columns]
-        with np.errstate(over="ignore", invalid="ignore"):
-            below, above = (
-                np.fmin(x - self.low, 0),
-                np.fmax(x - self.high, 0),
-            )  # These make a missing value 0.
-            return (
-                values
-                + np.einsum("rc,co->ro", below, self.slopes_below)
-                + np.einsum("rc,co->ro", above, self.slopes_above)
-            )
-
-
-@dataclass(frozen=True)
 class OneHot:
     """Make each output from one column: 1 if it equals the output's `level`, else 0. This is one-hot encoding.
 
@@ -239,7 +212,7 @@ class OneHot:
     fill: Array
 
     def check(self, width: int, raw_width: int) -> int:
-        _require_indices(self.columns, width, "column")
+        require_indices(self.columns, width, "column")
         require(
             self.levels.shape == self.columns.shape and self.levels.dtype.kind == "i",
             "each output has a level",

@@ -23,6 +23,9 @@ class Scorecard:
     rows: int
     model: dict[str, float]
     baseline: dict[str, float]
+    is_later: bool = field(
+        default=False, kw_only=True
+    )  # Whether the rows were later than all that were trained on.
 
 
 @dataclass(frozen=True)

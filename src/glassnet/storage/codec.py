@@ -8,10 +8,10 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.errors import require
-from glassnet.model import operations, record
+from glassnet.model import adjustments, operations, record
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
-from glassnet.model.intervals import Intervals
+from glassnet.model.intervals import Intervals, LevelDoubt, TimeDoubt
 from glassnet.network import Network, design
 
 Builders = dict[str, Callable[..., Any]]
@@ -21,6 +21,8 @@ TAGS: dict[type, str] = {
     FittedModel: "model",
     Column: "column",
     Intervals: "intervals",
+    LevelDoubt: "level_doubt",
+    TimeDoubt: "time_doubt",
     record.Origin: "origin",
     record.Scorecard: "scores",
     record.Curves: "curves",
@@ -33,7 +35,10 @@ TAGS: dict[type, str] = {
     operations.Dense: "dense",
     operations.Member: "member",
     operations.Ensemble: "ensemble",
-    operations.Trend: "trend",
+    adjustments.Trend: "trend",
+    adjustments.Known: "known",
+    adjustments.Shrink: "shrink",
+    adjustments.Clip: "clip",
 }
 
 

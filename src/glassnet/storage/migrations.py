@@ -3,7 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from glassnet.arrays import Array
 from glassnet.model import operations
+from glassnet.model.adjustments import UNBOUNDED, Trend
 from glassnet.model.columns import Column, with_markers
 from glassnet.model.fitted import Family, FittedModel
 from glassnet.model.intervals import Intervals
@@ -69,6 +73,15 @@ def _solver_1(
     )
 
 
+def _trend_1(columns: Array, low: Array, high: Array, slopes_below: Array, slopes_above: Array) -> Trend:
+    """Its lines went on for ever."""
+    slopes, ends = (
+        np.concatenate([slopes_below, slopes_above]),
+        np.repeat([-UNBOUNDED, UNBOUNDED], len(columns)),
+    )
+    return Trend(np.tile(columns, 2), np.concatenate([low, high]), ends, slopes, np.zeros_like(slopes))
+
+
 # For each earlier format version, what builds today's parts from its tags.
 EARLIER_BUILDERS: dict[int, Builders] = {
     1: {
@@ -85,6 +98,6 @@ EARLIER_BUILDERS: dict[int, Builders] = {
         "Dense": operations.Dense,
         "Member": operations.Member,
         "Ensemble": operations.Ensemble,
-        "Trend": operations.Trend,
+        "Trend": _trend_1,
     }
 }

@@ -90,10 +90,10 @@ class Encoder:
 
     def _raw(self, series: list[pl.Series], novelty: Novelty) -> Array:
         raw = np.empty((len(series[0]), len(series)), order="F")
-        for levels, values, out in zip(self._levels, series, raw.T, strict=True):
+        for column, levels, values, out in zip(self.columns, self._levels, series, raw.T, strict=True):
             out[:] = levels.places(values) if levels else as_floats(values)
             if levels and (unknown := np.count_nonzero(is_unknown := out == UNKNOWN)):
-                out[is_unknown] = np.nan
+                out[is_unknown] = column.unknown
                 novelty.unknown[values.name] += int(unknown)
         return raw
 

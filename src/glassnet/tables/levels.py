@@ -45,7 +45,7 @@ class Levels:
     A missing value gets NaN, and any other label UNKNOWN.
     """
 
-    def __init__(self, places: Mapping[str, int], markers: Sequence[str] = ()) -> None:
+    def __init__(self, places: Mapping[str, float], markers: Sequence[str] = ()) -> None:
         self._places, self._markers = places, markers
 
     @classmethod

@@ -7,9 +7,10 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.errors import Notes, listing
+from glassnet.model.adjustments import Trend
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Ensemble, Trend
+from glassnet.model.operations import Ensemble
 from glassnet.tables.encoding import Encoder, Novelty
 from glassnet.tables.reading import Expected
 from glassnet.text import count
@@ -51,12 +52,24 @@ class Predictor:
         parts = [outputs for _, outputs in self.chunks(table, novelty, n_jobs)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    def with_intervals(
+        self, table: Any, novelty: Novelty, n_jobs: int | None, coverage: float
+    ) -> tuple[Array, Array]:
+        """The outputs, and the (rows, targets, 2) ends of their intervals."""
+        parts = [
+            (outputs, self.model.interval(raw, outputs, coverage))
+            for raw, outputs in self.chunks(table, novelty, n_jobs)
+        ]
+        outputs, ends = map(np.concatenate, zip(*parts, strict=True))
+        return outputs, ends
+
     def warn(self, novelty: Novelty) -> Notes:
         notes = Notes()
         if novelty.notes:
             notes.add(novelty.notes)
         if novelty.far_rows:
-            has_edges = self.model.all(Ensemble) and not self.model.all(Trend)
+            ramps = {self.model.columns[at].name for trend in self.model.all(Trend) for at in trend.columns}
+            has_edges = self.model.all(Ensemble) and not ramps & set(+novelty.far)
             outcome = (
                 "They are predicted as if at its edge" if has_edges else "Their predictions are extrapolated"
             )
@@ -67,7 +80,9 @@ class Predictor:
         if unknown := novelty.unknown:
             values = count(unknown.total(), "value")
             notes.add(
-                [f"{values} new or rare in training, and taken as missing, in {listing(list(unknown))}."]
+                [
+                    f"{values} new or rare in training, in {listing(list(unknown))}. They are predicted as unknown."
+                ]
             )
         return notes
 

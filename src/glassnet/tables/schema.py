@@ -11,6 +11,7 @@ from glassnet.errors import GlassnetError
 from glassnet.model.columns import Column
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.in_memory import kind_of, read_frame
+from glassnet.tables.reading.missing import CERTAIN
 
 MOST_LEVELS = 10_000
 
@@ -38,8 +39,15 @@ def choose_columns(
         else:
             levels, aliases = _levels(counts.drop_nulls()), reading.aliases.get(values.name, {})
             known = set(levels)
+            words = {
+                "NA",
+                *CERTAIN,
+                *column.markers,
+                *(alias for alias in aliases if not aliases[alias]),
+            } - known
+            gaps = tuple(sorted(words)) if counts["level"].has_nulls() else ()
             aliases = {alias: aliases[alias] for alias in sorted(aliases) if aliases[alias] in known}
-            columns.append(replace(column, levels=levels, aliases=aliases))
+            columns.append(replace(column, levels=levels, aliases=aliases, gaps=gaps))
     if not columns:  # The model can still learn the average, and a network needs one input.
         columns.append(Column(offered[0].name, "category"))
     return tuple(columns), left_out
@@ -67,7 +75,7 @@ def count_levels(values: pl.Series) -> pl.DataFrame:
 
 
 def _levels(counts: pl.DataFrame) -> tuple[str, ...]:
-    """If many levels are seen just once, they join the unknown level, which so learns what to do with new ones."""
+    """If many levels are seen just once, they join the unknown level: one row says too little of a level."""
     common = counts.filter(pl.col("count") > 1)
     common = common if len(counts) - len(common) >= _FEWEST_TO_POOL else counts
     return tuple(common["level"].head(MOST_LEVELS).sort())

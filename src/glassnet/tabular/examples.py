@@ -13,7 +13,6 @@ from glassnet.tables.encoding import as_floats, without_infinities
 from glassnet.tables.frames import as_frame
 from glassnet.tables.reading.in_memory import kind_of
 
-_MOST_ROWS_TO_SORT = 1000
 _SAMPLE_VALUES, _FEWEST_SAMPLE_ROWS = 4_000_000, 5000
 
 
@@ -37,9 +36,13 @@ class Examples:
     def baseline(self) -> Array:
         return Baseline(self.class_count).add(self.targets, self.weights).outputs
 
-    def take(self, rows: Array) -> "Examples":
+    def take(self, rows: Any, inputs: bool = True) -> "Examples":
+        """`rows` are numbers or a slice. Without `inputs`, those are left as they are."""
         parts: dict[str, Any] = {name: part for name, part in vars(self).items() if name != "classes"}
-        parts["origin"] = np.arange(len(self)) if self.origin is None else self.origin
+        parts["origin"] = (
+            np.arange(len(self)) if self.origin is None and not isinstance(rows, slice) else self.origin
+        )
+        parts["inputs"] = self.inputs if inputs else None
         return replace(self, **{name: part[rows] for name, part in parts.items() if part is not None})
 
     def weighty(self) -> "Examples":
@@ -53,47 +56,17 @@ class Examples:
         numbers = np.maximum(is_present.cumsum() - 1, 0)
         return replace(self, classes=self.classes[is_present], targets=numbers[self.targets])
 
-    def tidied(self) -> "Examples":
-        """Drop the rows that weigh nothing. In a small table, sort the rows, and merge copies into weights.
 
-        There a copy on the other side of a hold-out would most distort the stopping and the score. Rows count
-        as copies only if a measurement tells all the others apart, so that they cannot be alike by chance.
-        """
-        kept = self.weighty()
-        if not isinstance(kept.inputs, pl.DataFrame):
-            return kept
-        measurements = [
-            column
-            for column in kept.inputs
-            if column.dtype.is_float() and not (column == column.floor()).all()
-        ]
-        if (
-            len(kept) > _MOST_ROWS_TO_SORT
-            or not measurements
-            or kept.groups is not None
-            or kept.time is not None
-        ):
-            return kept
-        whole_rows = pl.DataFrame(kept.targets).hstack(kept.inputs.rename(lambda name: f"x{name}"))
-        distinct = whole_rows.n_unique()
-        by_name = sorted(measurements, key=lambda column: column.name)
-        key = next((column for column in by_name if column.n_unique() == distinct), None)
-        if key is None or distinct < 2:
-            return kept
-        _, first, place = np.unique(key.to_numpy(), return_index=True, return_inverse=True)
-        return replace(kept.take(first), weights=np.bincount(place, kept.weights).astype(float))
-
-
-def sample_table(table: pl.DataFrame | Array, seed: int) -> pl.DataFrame:
-    """All the rows of a small table. Of a large one, random rows and those that hold each column's extremes."""
+def sample_table(table: pl.DataFrame | Array, seed: int) -> tuple[Array, pl.DataFrame]:
+    """Row numbers and rows: all of a small table, or random ones and those that hold each column's extremes."""
     size = max(_SAMPLE_VALUES // table.shape[1], _FEWEST_SAMPLE_ROWS)
     if len(table) <= size:
-        return as_frame(table)
+        return np.arange(len(table)), as_frame(table)
     columns = table if isinstance(table, pl.DataFrame) else map(pl.Series, table.T)
     ordered = (column for column in columns if column.dtype.is_numeric() or column.dtype.is_temporal())
     extremes = [row for column in ordered for row in (column.arg_min(), column.arg_max()) if row is not None]
     rows = np.union1d(np.random.default_rng(seed).integers(len(table), size=size), extremes).astype(np.int64)
-    return without_infinities(as_frame(table[rows]))
+    return rows, without_infinities(as_frame(table[rows]))
 
 
 def as_groups(values: pl.Series) -> Array:

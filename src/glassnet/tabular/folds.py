@@ -23,7 +23,6 @@ class Folds:
     of_row: Array
     count: int
     scored: Array  # The folds whose predictions count towards the score.
-    edges: Array | None = None  # The times at which folds begin, if they follow time.
     of_group: tuple[Array, Array] | None = None  # The groups in order, and each one's fold.
 
     def held_by(self, member: int, members: int) -> tuple[int, ...]:
@@ -32,11 +31,9 @@ class Folds:
         places = (member, member + 1) if self.count >= 6 else (member,)
         return tuple(self.count - 1 - place % ring for place in places)
 
-    def deal_more(self, examples: Examples, random: np.random.Generator) -> Array:
-        """The folds of further rows, if these were a sample."""
-        if self.edges is not None and examples.time is not None:
-            return self.edges.searchsorted(examples.time, "right").astype(np.int16)
-        folds = random.integers(self.count, size=len(examples), dtype=np.int16)
+    def deal_more(self, examples: Examples, lots: Array) -> Array:
+        """The folds of further rows, if these were a sample. Each row has drawn one of the random `lots`."""
+        folds = (lots % self.count).astype(np.int16)
         if self.of_group and examples.groups is not None:
             (known, of_known), groups = self.of_group, examples.groups
             places = known.searchsorted(groups).clip(max=len(known) - 1)
@@ -58,7 +55,7 @@ def deal_examples(examples: Examples, count: int, seed: int) -> Folds:
     """
     rows, groups, time, random = len(examples), examples.groups, examples.time, np.random.default_rng(seed)
     strata = None if examples.classes is None else examples.targets[:, 0]
-    of_row, edges, of_group = np.empty(rows, np.int16), None, None
+    of_row, of_group = np.empty(rows, np.int16), None
     if time is not None:
         edges = np.unique(np.sort(time)[rows * np.arange(1, count := min(count, _FOLDS)) // count])
         edges = edges[edges > time.min()]
@@ -82,4 +79,4 @@ def deal_examples(examples: Examples, count: int, seed: int) -> Folds:
         raise GlassnetError(
             f"All the rows have the same {'time' if time is not None else 'group'}, so none can be held out."
         )
-    return Folds(of_row, count, np.arange(count)[-1 if time is not None else 0 :], edges, of_group)
+    return Folds(of_row, count, np.arange(count)[-1 if time is not None else 0 :], of_group)

@@ -6,9 +6,15 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.metrics import Totals, row_scores, score
+from glassnet.model.adjustments import Clip
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Rescale
 from glassnet.model.record import Scorecard
+from glassnet.network import class_probabilities
 from glassnet.tabular.member import Trained
 from glassnet.tabular.targets import TargetEncoding
+
+_MOST_PAIRS = 2000
 
 
 @dataclass(frozen=True)
@@ -28,34 +34,69 @@ class HeldOut:
         return Scorecard(len(self.rows), own, score(guesses, self.targets, "accuracy" in own, self.weights))
 
 
-def pool(trained: list[Trained], encoding: TargetEncoding) -> HeldOut:
-    """A row is unseen by only k of the M members, and k do worse than M.
-
-    Averaging cuts the squared error by exactly (1 - 1/k) of the members' variance, and most scores by nearly that.
-    So the gain from one member to k, which can be measured, gives the further gain from k to M. The log loss gains
-    most from the second member, so it is left as measured, on the cautious side.
-    """
+def pool(trained: list[Trained], model: FittedModel, encoding: TargetEncoding) -> tuple[HeldOut, Array]:
+    """Also return the rows' positions among the knots."""
     parts = [(member.held_out, member.predictions) for member in trained]
     rows = np.concatenate([part.rows[part.scored] for part, _ in parts])
     outputs = np.concatenate([predictions[part.scored] for part, predictions in parts], dtype=float)
     targets = np.concatenate([part.data.targets[part.scored] for part, _ in parts], dtype=float)
     weights = np.concatenate([part.data.row_weights()[part.scored] for part, _ in parts])
+    positions = np.concatenate([part.data.inputs[part.scored] for part, _ in parts])
     if encoding.scaling:
-        outputs, targets = encoding.scaling.apply(outputs), encoding.scaling.apply(targets)
+        outputs, targets = model.find(Rescale).apply(outputs), encoding.scaling.apply(targets)
+    for bounds in model.all(Clip):
+        outputs = bounds.apply(outputs)
+    held_out = expected_of(len(trained), rows, outputs, targets, weights, encoding.scaling is None)
+    return held_out, positions[np.unique(rows, return_index=True)[1]]
+
+
+def expected_of(
+    members: int, rows: Array, outputs: Array, targets: Array, weights: Array, is_classifier: bool
+) -> HeldOut:
+    """A row comes once for each of the k members that predicted it unseen, and k do worse than all M `members`.
+
+    Averaging cuts the squared error by exactly (1 - 1/k) of the members' variance, and most scores by nearly that.
+    So the gain from one member to k, which can be measured, gives the further gain from k to M.
+    """
     rows, first, place, k = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
 
     def by_row(values: Array) -> Array:
         return np.column_stack([np.bincount(place, column) / k for column in values.T])
 
-    mean = by_row(outputs)
+    mean, others = by_row(outputs), np.maximum(1 - k / members, 0)[:, None]
     with np.errstate(over="ignore", invalid="ignore"):
-        alone = row_scores(outputs, targets, is_classifier=encoding.scaling is None)
-        together = row_scores(mean, targets[first], is_classifier=encoding.scaling is None)
-        further = ((1 - k / len(trained)) / np.maximum(k - 1, 1))[:, None]
+        alone, together = (
+            row_scores(outputs, targets, is_classifier),
+            row_scores(mean, targets[first], is_classifier),
+        )
+        further = others / np.maximum(k - 1, 1)[:, None]
         scores = {name: now + further * (now - by_row(alone[name])) for name, now in together.items()}
-        scores |= {"log_loss": together["log_loss"]} if "log_loss" in scores else {}
         ratio = (weights[first] @ scores["squared_error"]).sum() / (
             weights[first] @ together["squared_error"]
         ).sum()
+    if is_classifier:
+        rest = by_row(_of_other_members(class_probabilities(outputs), place))
+        whole = (1 - others) * class_probabilities(mean) + others * rest
+        scores["log_loss"] = row_scores(whole, targets[first], True)["log_loss"]
     shrinkage = float(np.sqrt(np.clip(ratio, 0.25, 1.0))) if np.isfinite(ratio) else 1.0
     return HeldOut(rows, mean, targets[first], weights[first], scores, shrinkage)
+
+
+def _of_other_members(probabilities: Array, place: Array) -> Array:
+    """What another member would say of the same row: the same, tempered by as much as pairs of them disagree.
+
+    The log loss needs this. Its confident mistakes are rarely shared by all, so it gains far more from many members.
+    """
+    order = np.argsort(place, kind="stable")
+    pairs = np.flatnonzero(np.diff(place[order]) == 0)[:_MOST_PAIRS]
+    if not len(pairs):
+        return probabilities
+    one, other = order[np.append(pairs, pairs + 1)], order[np.append(pairs + 1, pairs)]
+
+    def tempered(rows: Array | slice, power: float) -> Array:
+        raised = np.maximum(probabilities[rows], 1e-7) ** power
+        return raised / raised.sum(axis=1, keepdims=True)
+
+    powers = np.geomspace(0.1, 1.0, 16)
+    costs = [-np.sum(probabilities[other] * np.log(tempered(one, power))) for power in powers]
+    return tempered(slice(None), powers[np.argmin(costs)])

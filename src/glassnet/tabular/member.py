@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.engine.batches import Data
+from glassnet.engine.batches import Data, as_data
 from glassnet.engine.embeddings import Embedding, count_parameters
 from glassnet.engine.inference import infer
 from glassnet.engine.layout import Architecture
 from glassnet.engine.plan import SEGMENT
 from glassnet.engine.shuffling import Shuffler
+from glassnet.errors import DivergenceError
 from glassnet.model.operations import Member
 from glassnet.network import Network, design
 from glassnet.tabular.features import Features
@@ -31,6 +32,9 @@ _WEIGHT_SCALE, _BIAS_SCALE = 2.5, 0.3
 # Each kind of parameter's rate, as a multiple of the recipe's. Weights' rates are also divided by √inputs.
 _FIRST_LAYER_RATE, _LAST_LAYER_RATE, _BIAS_RATE, _GAIN_RATE = 0.5, 2.0, 0.1, 6.0
 _GAIN_DECAY = 0.02
+_MOST_RESTARTS = 4
+# A new level is trained by hiding known ones. In so many rows, each category is hidden with the second chance.
+_ROWS_WITH_HIDING, _HIDDEN_IF_MANY, _HIDDEN_IF_FEW, _MANY_LEVELS = 0.15, 0.6, 0.1, 10
 _MULTIPLIES_PER_STAGE = 500_000_000  # Some tens of milliseconds, between looks at the clock and at Ctrl-C.
 
 
@@ -70,8 +74,34 @@ def train_member(
     start: Snapshot | None = None,
     report: Callable[[Snapshot], None] = lambda _: None,
 ) -> Snapshot:
-    """`report` gets the state after each stage, and must copy what it keeps."""
-    recipe, random = plan.recipe, np.random.default_rng(plan.seed)
+    """`report` gets the state after each stage, and must copy what it keeps.
+
+    A member that diverges starts again at half the rate. If that never helps, it ends at its best checkpoint.
+    """
+    restarts, state = int(start["restarts"][0]) if start else 0, Snapshot()
+    while True:
+        try:
+            _train(work, plan, start, report, state, restarts)
+        except DivergenceError:
+            if restarts < _MOST_RESTARTS:
+                start, restarts = None, restarts + 1
+                continue
+        return state
+
+
+def _train(
+    work: TrainingSet,
+    plan: MemberPlan,
+    start: Snapshot | None,
+    report: Callable[[Snapshot], None],
+    state: Snapshot,
+    restarts: int,
+) -> None:
+    """Fill `state` as training goes on."""
+    recipe, random = (
+        replace(plan.recipe, rate=plan.recipe.rate / 2**restarts),
+        np.random.default_rng(plan.seed),
+    )
     embedding = work.features.new_embedding(random, recipe.frequency)
     network = _new_network(work, plan, embedding, random)
     segments = _segments(recipe, network.architecture, embedding)
@@ -84,7 +114,8 @@ def train_member(
     optimizer_state = OptimizerState.fresh(network, Shuffler.seeded(plan.seed))
     data, refill = work.rows.feed(plan.folds, order, optimizer_state.shuffler)
     best = _BestCheckpoint(network, embedding, work.rows.held_out(plan.folds), work.targets)
-    state = {
+    state |= {
+        "restarts": np.array([restarts]),
         "parameters": network.parameters,
         "moments": optimizer_state.moments,
         "done": np.zeros(1),
@@ -98,12 +129,13 @@ def train_member(
     for _ in range(taken):  # Dealing the same rows again is simpler than saving the sampler.
         refill()
 
+    hider = _LevelHider(data, order, work.features)
     optimizer = Adam(recipe.rate, beta2=_BETA2)
     with Descent(
         optimizer,
         optimizer_state,
-        data._replace(embedding=embedding),
-        order,
+        hider.data._replace(embedding=embedding),
+        hider.order,
         recipe.batch_size,
         {},
         1,
@@ -114,12 +146,12 @@ def train_member(
             fade = 0.5 + 0.5 * math.cos(2 * math.pi * max(done.mean() - 0.5, 0.0))  # Over the second half.
             descent.job["dropout"], segments["decay"] = recipe.dropout * fade, decay * fade
             refill()
+            hider.draw(np.random.default_rng([plan.seed, int(state["stages"][0])]))
             loss = descent.run_epoch(recipe.rate * np.minimum(done / _WARM_UP, 1 - done))
             if passed := range(_checkpoint(begin) + 1, _checkpoint(end) + 1):
                 best.look(passed, loss)
             state["done"][0], state["stages"][0] = end, state["stages"][0] + 1
             report(state)
-    return state
 
 
 def assemble_member(work: TrainingSet, plan: MemberPlan, final: Snapshot) -> Trained:
@@ -179,6 +211,34 @@ def _segments(recipe: Hyperparameters, net: Architecture, embedding: Embedding) 
         (gains, net.flat_size, _GAIN_RATE, _GAIN_DECAY),
     ]
     return np.array([(start, stop, 0, 0, rate, decay) for start, stop, rate, decay in runs], SEGMENT)
+
+
+class _LevelHider:
+    """Copies a stage's rows, with some of their levels replaced by the unknown one. With no levels, it passes them on."""
+
+    def __init__(self, data: Data, order: Array, features: Features) -> None:
+        self._source, self._rows = data, order
+        self._features, self._unknown = (
+            np.array(list(part), int) for part in (features.unknown_levels, features.unknown_levels.values())
+        )
+        self._chances = np.where(self._unknown >= _MANY_LEVELS, _HIDDEN_IF_MANY, _HIDDEN_IF_FEW)
+        self.data, self.order = data, order
+        if len(self._features):
+            self._copies = [
+                np.empty((len(order) * bool(len(part)), *part.shape[1:]), np.float32) for part in data[:3]
+            ]
+            self.data, self.order = as_data("float32", *self._copies), np.arange(len(order))
+
+    def draw(self, random: np.random.Generator) -> None:
+        if not len(self._features):
+            return
+        for part, copy in zip(self._source[:3], self._copies, strict=True):
+            np.take(part, self._rows[: len(copy)], axis=0, out=copy, mode="clip")
+        some = round(_ROWS_WITH_HIDING * len(self._rows))
+        rows, which = np.nonzero(random.random((some, len(self._features))) < self._chances)
+        self._copies[0][random.permutation(len(self._rows))[rows], self._features[which]] = self._unknown[
+            which
+        ]
 
 
 class _BestCheckpoint:

@@ -13,10 +13,12 @@ from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import OneHot
 from glassnet.progress import Show
+from glassnet.tabular.copies import are_distinctive, by_name, row_hashes
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.folds import deal_examples
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.survey import Schema
+from glassnet.tabular.targets import Bounds, choose_bounds
 
 # Fits a model to a matrix of numbers with no gaps, its targets or class numbers, and the rows' weights.
 Learner = Callable[[Array, Array, Array | None], FittedModel]
@@ -34,7 +36,7 @@ def one_hot(columns: Sequence[Column], raw: Array) -> OneHot:
         present = values[~np.isnan(values)]
         if column.kind == "category":
             commonest = np.argsort(-np.bincount(present.astype(int)), kind="stable")[:_MOST_ONE_HOT_LEVELS]
-            outputs += [(index, level, 0.0) for level in sorted(commonest)]
+            outputs += [(index, level, 0.0) for level in sorted(commonest) if level < len(column.levels)]
         else:
             outputs.append((index, OneHot.VALUE, np.median(present) if len(present) else 0.0))
         if len(present) < len(values):
@@ -61,6 +63,7 @@ def fit_plain(
     seed: int,
     validation: Examples | None,
     show: Show,
+    bounds: Bounds = "auto",
     is_polynomial: bool = False,
 ) -> tuple[FittedModel, HeldOut]:
     encoder, examples = schema.encoder(), examples.weighty()
@@ -69,13 +72,16 @@ def fit_plain(
         if is_polynomial:
             _require_plain_numbers(examples, schema.columns, raw)
 
+    clip = choose_bounds(examples, bounds).if_any() if examples.classes is None else None
+
     def fit(rows: Array) -> FittedModel:
         y = examples.targets[rows, 0] if examples.targets.shape[1] == 1 else examples.targets[rows]
         weights = None if examples.weights is None else examples.weights[rows]
         if is_polynomial:
             return learn(raw[rows], y, weights)
         encoding = one_hot(schema.columns, raw[rows])
-        return on_table(learn(encoding.apply(raw[rows]), y, weights), encoding, schema.columns)
+        model = on_table(learn(encoding.apply(raw[rows]), y, weights), encoding, schema.columns)
+        return replace(model, operations=(*model.operations, clip)) if clip else model
 
     def outputs(model: FittedModel, raw: Array) -> Array:
         if model.classes is None or examples.classes is None:
@@ -95,7 +101,12 @@ def fit_plain(
             validation, np.arange(len(validation)), outputs(model, encoder.encode(validation.inputs))
         )
     else:
-        held_out = _cross_validate(examples, lambda kept, held: outputs(fit(kept), raw[held]), seed, show)
+        held_out = _cross_validate(
+            _with_copies_grouped(examples, raw, schema.columns),
+            lambda kept, held: outputs(fit(kept), raw[held]),
+            seed,
+            show,
+        )
     return with_scores(model, examples, schema, raw, held_out), held_out
 
 
@@ -111,7 +122,18 @@ def with_scores(
     model: FittedModel, examples: Examples, schema: Schema, raw: Array, held_out: HeldOut
 ) -> FittedModel:
     baseline = examples.baseline()
-    return schema.describe(model, examples, raw, len(examples), held_out.scorecard(baseline), baseline)
+    scored = replace(model, classes=examples.classes, held_out=held_out.scorecard(baseline))
+    return schema.describe(scored, raw, len(examples), baseline)
+
+
+def _with_copies_grouped(examples: Examples, raw: Array, columns: Sequence[Column]) -> Examples:
+    hashes = row_hashes(raw, examples, by_name(columns))
+    first = np.unique(hashes, return_index=True)[1]
+    if examples.groups is not None or len(first) == len(raw) or len(first) < _FOLDS:
+        return examples
+    return replace(
+        examples, groups=np.where(are_distinctive(raw, raw[first], columns, len(raw)), hashes, np.uint64(0))
+    )
 
 
 def _cross_validate(

@@ -23,6 +23,9 @@ class Part:
 
 
 class Rows(Protocol):
+    @property
+    def count(self) -> int: ...
+
     def feed(
         self, folds: tuple[int, ...], order: Array, shuffler: Shuffler
     ) -> tuple[Data, Callable[[], None]]:
@@ -69,6 +72,10 @@ class RowsInMemory:
     fold_of_row: Array
     scored: Array
     validation: Data | None = None  # The user's own. With it, members train on every row.
+
+    @property
+    def count(self) -> int:
+        return len(self.fold_of_row)
 
     def feed(
         self, folds: tuple[int, ...], order: Array, shuffler: Shuffler

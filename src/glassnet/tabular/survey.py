@@ -1,12 +1,13 @@
 """A first look at a training table: what each column is, and what its user should know before trusting a score."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from glassnet.arrays import Array
 from glassnet.errors import LeakageWarning, Notes, listing
+from glassnet.metrics import squared_error
 from glassnet.model.columns import Column, with_ranges
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Origin, Scorecard
@@ -19,6 +20,7 @@ from glassnet.tabular.examples import Examples
 from glassnet.tabular.leakage import find_leakage
 
 _MOST_LEAKS = 5
+_USELESS = 0.99  # Of the baseline's squared error.
 
 
 @dataclass(frozen=True)
@@ -29,29 +31,21 @@ class Schema:
     inputs: Sequence[str]
     left_out: dict[str, str]
     notes: Notes  # Training may add to them.
+    time: str | None = None  # The name of the times that the user gave.
 
     def encoder(self) -> Encoder:
         layouts = [self.names, self.inputs, [column.name for column in self.columns]]
         return Encoder(self.columns, Expected(self.columns, layouts))
 
-    def describe(
-        self,
-        model: FittedModel,
-        examples: Examples,
-        raw: Array,
-        rows: int,
-        held_out: Scorecard,
-        baseline: Array,
-    ) -> FittedModel:
-        """Add all that a model should know of its table. `examples` and `raw` may be samples of its `rows`."""
+    def describe(self, model: FittedModel, raw: Array, rows: int, baseline: Array) -> FittedModel:
+        """Add all that a scored model should know of its table. `raw` may be a sample of its `rows`."""
+        self.notes.add(_verdicts(model))
         return replace(
             model,
             columns=with_ranges(self.columns, raw),
             targets=self.targets,
-            classes=examples.classes,
             named=not are_positions(self.inputs),
             origin=Origin(tuple(self.names), tuple(self.inputs), self.left_out, rows, tuple(self.notes)),
-            held_out=held_out,
             baseline=baseline,
         )
 
@@ -63,13 +57,14 @@ def survey(
     notes: Notes,
     ignored: Collection[str] = (),
     level_counts: Mapping[str, pl.DataFrame] | None = None,
+    time: str | None = None,
 ) -> Schema:
     """`level_counts` are those of the whole table, if the examples are a sample of it."""
     examples = examples.weighty()
     frame = examples.inputs if isinstance(examples.inputs, pl.DataFrame) else reading.frame
     offered = [values for values in frame if values.name not in ignored]
     columns, left_out = choose_columns(offered, reading, level_counts or {})
-    schema = Schema(columns, tuple(targets), reading.names, frame.columns, left_out, notes)
+    schema = Schema(columns, tuple(targets), reading.names, frame.columns, left_out, notes, time)
     by_reason = {
         reason: [name for name in left_out if left_out[name] == reason] for reason in left_out.values()
     }
@@ -98,3 +93,17 @@ def marker_doubts(columns: Sequence[pl.Series], declared: Collection[str]) -> li
         f"`missing=[{marker:.15g}]`. If it is a real value, give `types={ {names[0]: 'number'} }`."
         for marker, names in by_marker.items()
     ]
+
+
+def _verdicts(model: FittedModel) -> Iterator[str]:
+    def is_useless(card: Scorecard | None) -> bool:
+        return card is not None and squared_error(card.model) > _USELESS * squared_error(card.baseline) > 0
+
+    baseline = "always predicting the mean" if model.classes is None else "knowing how common each class is"
+    if is_useless(model.held_out):
+        yield f"The model is no better than the baseline, which is {baseline}."
+        return
+    for name, card in model.on_new.items():
+        if is_useless(card):
+            rows = f"later rows by {name!r}" if card.is_later else f"new values of {name!r}"
+            yield f"On {rows}, the model is no better than the baseline, which is {baseline}."

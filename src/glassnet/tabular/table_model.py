@@ -4,35 +4,25 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from glassnet.arrays import Array
-from glassnet.engine.batches import Data, as_data
-from glassnet.engine.locating import locate
-from glassnet.errors import GlassnetError, numbering_rows
-from glassnet.model.fitted import FittedModel, Task
-from glassnet.model.intervals import Intervals
-from glassnet.model.operations import Ensemble
-from glassnet.model.record import Curves
-from glassnet.tables.encoding import Encoder
+from glassnet.errors import numbering_rows
+from glassnet.model.fitted import FittedModel
+from glassnet.tabular.assembly import assemble
+from glassnet.tabular.backtests import Backtester
+from glassnet.tabular.copies import merge_copies
+from glassnet.tabular.design import Design, design_model
 from glassnet.tabular.ensemble import Executor
-from glassnet.tabular.examples import Examples, sample_table
-from glassnet.tabular.features import Features, choose_features
+from glassnet.tabular.examples import Examples
 from glassnet.tabular.folds import Folds, count_folds, deal_examples
 from glassnet.tabular.held_out import HeldOut, pool
-from glassnet.tabular.member import Trained, TrainingSet
+from glassnet.tabular.member import TrainingSet
+from glassnet.tabular.new_rows import prepare_for_new_rows
 from glassnet.tabular.rows import Rows, RowsInMemory
 from glassnet.tabular.sizing import recipes
 from glassnet.tabular.survey import Schema
-from glassnet.tabular.targets import (
-    TargetEncoding,
-    check_class_count,
-    classification_encoding,
-    regression_encoding,
-)
-from glassnet.tabular.trends import fit_trend
+from glassnet.tabular.targets import Bounds
+from glassnet.text import count
 
-_TIME_FOR_MEMBERS = 0.9  # The rest of a time limit is for what follows them.
+_TIME_FOR_MEMBERS, _TIME_FOR_A_BACKTEST = 0.8, 0.08  # Shares of a time limit.
 
 
 @dataclass(frozen=True)
@@ -41,100 +31,51 @@ class Options:
     time_limit: float | None = None
     random_state: int = 0
     n_jobs: int | None = None
-
-
-@dataclass(frozen=True)
-class Design:
-    """All that is decided before training. A sample of the rows is enough for it."""
-
-    schema: Schema
-    encoder: Encoder
-    features: Features
-    targets: TargetEncoding
-    raw: Array  # The sample.
-    baseline: Array
-    mean_weight: float
-
-    def encode(self, examples: Examples) -> Data:
-        positions = np.empty((len(examples), len(self.features.records)), np.float32)
-        for start, raw in self.encoder.chunks(examples.inputs):
-            positions[start : start + len(raw)] = locate(raw, self.features.records, self.features.knots)
-        weights = None if examples.weights is None else examples.weights / self.mean_weight
-        return as_data("float32", positions, self.targets.encode(examples.targets), weights)
-
-
-def design_model(examples: Examples, schema: Schema, seed: int) -> Design:
-    if len(examples) < 2:
-        raise GlassnetError(f"A table model needs at least 2 rows, but there is {len(examples)} sample.")
-    encoder, baseline, weights = schema.encoder(), examples.baseline(), examples.weights
-    raw = encoder.encode(sample_table(examples.inputs, seed))
-    if examples.classes is None:
-        targets = regression_encoding(examples.targets, weights)
-    else:
-        check_class_count(len(examples.classes))
-        targets = classification_encoding(baseline)
-    mean_weight = 1.0 if weights is None else float(weights.mean())
-    return Design(schema, encoder, choose_features(schema.columns, raw), targets, raw, baseline, mean_weight)
+    bounds: Bounds = "auto"
 
 
 def fit_table(
     examples: Examples, schema: Schema, options: Options, validation: Examples | None, executor: Executor
 ) -> tuple[FittedModel, HeldOut]:
-    started, examples = time.perf_counter(), examples.tidied()
-    with numbering_rows(examples.origin):
-        design = design_model(examples, schema, options.random_state)
-        data = design.encode(examples)
-    folds = deal_examples(examples, count_folds(len(examples)), options.random_state)
-    rows = RowsInMemory(data, folds.of_row, folds.scored, design.encode(validation) if validation else None)
-    return train_model(design, examples, rows, len(examples), folds, options, executor, started)
+    started, encoder, given = time.perf_counter(), schema.encoder(), examples.weighty()
+    with numbering_rows(given.origin):
+        examples = merge_copies(given, encoder)
+    if copies := len(given) - len(examples):
+        schema.notes.add(
+            [
+                f"Found {count(copies, 'exact copy')} of other rows. A row and its copies are held out together."
+            ]
+        )
+    design = design_model(examples, encoder, options.bounds, options.random_state)
+    folds = deal_examples(replace(examples, time=None), count_folds(len(examples)), options.random_state)
+    held = design.encode(validation, encoder) if validation else None
+    rows = RowsInMemory(design.encode(examples, encoder), folds.of_row, folds.scored, held)
+    is_grouped = examples.groups is not None
+    return train_model(design, schema, rows, len(given), folds, options, executor, started, is_grouped)
 
 
 def train_model(
     design: Design,
-    examples: Examples,
+    schema: Schema,
     rows: Rows,
-    count: int,
+    row_count: int,
     folds: Folds,
     options: Options,
     executor: Executor,
     started: float,
+    is_grouped: bool,
 ) -> tuple[FittedModel, HeldOut]:
-    """Train on the `count` rows of `rows`. `examples` may be a sample of them."""
-    limit = options.time_limit or math.inf
+    limit, seed = options.time_limit or math.inf, options.random_state
     seconds = _TIME_FOR_MEMBERS * max(limit - (time.perf_counter() - started), limit / 4)
-    work, plan = (
-        TrainingSet(design.features, design.targets, rows),
-        recipes(options.preset, count, examples.classes is not None),
+    plan = recipes(options.preset, rows.count, design.sample.classes is not None)
+    trained = executor.train(
+        TrainingSet(design.features, design.targets, rows), plan, folds, seed, seconds, options.n_jobs
     )
-    trained = executor.train(work, plan, folds, options.random_state, seconds, options.n_jobs)
-    return _assemble(design, examples, trained, options, count)
-
-
-def _assemble(
-    design: Design, examples: Examples, trained: list[Trained], options: Options, rows: int
-) -> tuple[FittedModel, HeldOut]:
-    features, targets, held_out = design.features, design.targets, pool(trained, design.targets)
-    losses = np.mean([member.losses for member in trained], axis=0)
-    curves = Curves(
-        losses[:, 0].tolist(), losses[:, 1].tolist(), [member.best_checkpoint for member in trained]
+    model = assemble(design, trained, options.n_jobs)
+    held_out, positions = pool(trained, model, design.targets)
+    model = replace(model, held_out=held_out.scorecard(design.baseline))
+    backtester = Backtester(design, len(trained), seed, options.n_jobs, _TIME_FOR_A_BACKTEST * limit)
+    model, held_out = prepare_for_new_rows(
+        model, held_out, design.features.raw_values(positions), backtester, schema.time, is_grouped
     )
-    ensemble = Ensemble(
-        features.records, features.knots, features.lookups, tuple(member.member for member in trained)
-    )
-    operations = (ensemble, targets.scaling) if targets.scaling else (ensemble,)
-    task: Task = "regression" if targets.scaling else "classification"
-    model = FittedModel("table", task, (), operations, allows_missing=True, curves=curves)
-    model = design.schema.describe(
-        model, examples, design.raw, rows, held_out.scorecard(design.baseline), design.baseline
-    )
-    if targets.scaling:
-        trend = fit_trend(
-            lambda raw: model.outputs(raw, options.n_jobs), model.columns, design.raw, targets.scaling.scale
-        )
-        intervals = Intervals.fit(
-            held_out.outputs, (held_out.targets - held_out.outputs) * held_out.shrinkage
-        )
-        model = replace(
-            model, operations=(*model.operations, trend) if trend else model.operations, intervals=intervals
-        )
-    return model, held_out
+    return schema.describe(model, design.sample.inputs, row_count, design.baseline), held_out

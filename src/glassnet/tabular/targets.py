@@ -1,15 +1,30 @@
 """What the members learn to predict, and with which loss."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
+from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError
 from glassnet.metrics import row_scores
+from glassnet.model.adjustments import UNBOUNDED, Clip
 from glassnet.model.operations import Rescale
+from glassnet.tabular.examples import Examples
+
+Bounds = Literal["auto"] | Sequence[float | None]
 
 MOST_CLASSES = 1000
+BOUNDS = checks.one_of("auto") | checks.Rule(
+    "a pair (low, high) in order, each a number or None",
+    lambda x: (
+        checks.each(checks.NONE | checks.number(-np.inf, ends="[]")).accepts(x)
+        and len(x) == 2
+        and (None in x or x[0] <= x[1])
+    ),
+)
 _LARGEST_TARGET = 1e100  # Squared errors must stay finite.
 
 
@@ -18,13 +33,48 @@ class TargetEncoding:
     loss: str
     prior: Array  # The output biases with which an untrained network predicts the average.
     scaling: Rescale | None = None  # For regression.
+    variance: Array | float = 1.0  # Of the encoded targets.
 
     def encode(self, targets: Array) -> Array:
         return self.scaling.inverse().apply(targets) if self.scaling else targets
 
+    def centred_on(self, baseline: Array) -> "TargetEncoding":
+        """With the prior of a whole table, if this was chosen on a sample."""
+        if not self.scaling:
+            return _classification_encoding(baseline)
+        prior = self.encode(baseline[None])[0]
+        return replace(self, prior=np.log(prior) if self.loss == "poisson" else prior)
+
     def stopping_error(self, outputs: Array, targets: Array) -> Array:
-        """Squared error, of probabilities too: the log loss would stop at the first few confident mistakes."""
-        return row_scores(outputs, targets, self.scaling is None)["squared_error"].mean(axis=1)
+        """Squared error, of probabilities too: the log loss would stop at the first few confident mistakes.
+
+        A row can cost little more than it does the baseline, so that one bad cell cannot make no training look best.
+        """
+        errors = row_scores(outputs, targets, self.scaling is None)["squared_error"]
+        if self.scaling:
+            errors = np.fmin(errors, 2 * (targets - (self.loss == "poisson")) ** 2 + self.variance)
+        return errors.mean(axis=1)
+
+
+def choose_encoding(examples: Examples) -> TargetEncoding:
+    if examples.classes is None:
+        return _regression_encoding(examples.targets, examples.weights)
+    check_class_count(len(examples.classes))
+    return _classification_encoding(examples.baseline())
+
+
+def choose_bounds(examples: Examples, bounds: Bounds) -> Clip:
+    """By default, a target keeps to the sign that it always had, and a share to between 0 and 1."""
+    least, most = examples.targets.min(axis=0), examples.targets.max(axis=0)
+    if isinstance(bounds, str):
+        high = np.where((least >= 0) & (most <= 1), 1.0, np.where(most <= 0, 0.0, UNBOUNDED))
+        return Clip(np.where(least >= 0, 0.0, -UNBOUNDED), high)
+    ends = np.clip(
+        [-np.inf if bounds[0] is None else bounds[0], np.inf if bounds[1] is None else bounds[1]],
+        -UNBOUNDED,
+        UNBOUNDED,
+    )
+    return Clip(np.full(len(least), ends[0]), np.full(len(least), ends[1]))
 
 
 def check_class_count(count: int) -> None:
@@ -37,14 +87,14 @@ def check_class_count(count: int) -> None:
         )
 
 
-def classification_encoding(shares: Array) -> TargetEncoding:
+def _classification_encoding(shares: Array) -> TargetEncoding:
     logits = np.log(shares + 1e-12)
     if len(shares) == 2:
         return TargetEncoding("binary_cross_entropy", np.diff(logits))
     return TargetEncoding("cross_entropy", logits - logits.max())
 
 
-def regression_encoding(targets: Array, weights: Array | None) -> TargetEncoding:
+def _regression_encoding(targets: Array, weights: Array | None) -> TargetEncoding:
     unit = np.abs(targets).max(axis=0) + np.finfo(float).tiny  # So that squares cannot overflow.
     if unit.max() > _LARGEST_TARGET:
         raise GlassnetError(
@@ -56,5 +106,7 @@ def regression_encoding(targets: Array, weights: Array | None) -> TargetEncoding
     is_skewed = np.mean(((targets / unit - mean) / deviation) ** 3, axis=0) > 1
     # Prices and counts, whose causes tend to multiply. Poisson's loss models that, and still aims at the mean.
     if targets.min() >= 0 and np.all(is_skewed & (mean < 5 * spread)):
-        return TargetEncoding("poisson", np.zeros(len(mean)), Rescale(np.zeros(len(mean)), mean * unit))
+        return TargetEncoding(
+            "poisson", np.zeros(len(mean)), Rescale(np.zeros(len(mean)), mean * unit), (spread / mean) ** 2
+        )
     return TargetEncoding("squared_error", np.zeros(len(mean)), Rescale(mean * unit, deviation * unit))

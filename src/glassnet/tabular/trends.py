@@ -1,60 +1,168 @@
-"""The slopes with which predictions go on past the training range, where the embeddings stand still."""
+"""Going on past the training range, where the embeddings stand still.
 
-from collections.abc import Callable, Sequence
+Holding one column still in the model, what is left of the targets is that column's own effect, with its noise. It
+is free of seasons and of the other columns, so it can be forecast as a plain curve.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from glassnet.arrays import Array
-from glassnet.model.columns import Column
-from glassnet.model.operations import Trend
+from glassnet.arrays import Array, sample_rows
+from glassnet.model.adjustments import Trend
+from glassnet.model.operations import Ensemble, Member, Rescale
+from glassnet.tabular.copies import by_name
+from glassnet.tabular.design import Design
+from glassnet.tabular.forecasting import Forecast, forecast
+from glassnet.tabular.outliers import usual_range
 
-_ROWS, _POINTS, _MOST_COLUMNS = 24, 9, 32
-_SMALLEST_EFFECT = 0.1  # In deviations of the target. A slope that is only noise must not be continued.
-_STRAIGHT = 0.97
+_ROWS, _TIME_ROWS, _MOST_COLUMNS = 800, 20_000, 16
+_BINS, _TIME_BINS, _FEWEST_BINS = 16, 64, 4
+_SMALLEST_EFFECT = 0.1  # Over the whole range, in deviations of the target.
+_RECENT = 0.25
+
+Ramp = tuple[int, float, float, Array, Array]  # The parts of a `Trend`.
 
 
-def fit_trend(
-    predict: Callable[[Array], Array], columns: Sequence[Column], raw: Array, spread: Array
-) -> Trend | None:
-    """Sweep each column over its range in a few of the `raw` rows, and follow the mean prediction."""
-    numeric = [
-        index
-        for index, column in enumerate(columns)
-        if column.kind in ("number", "date") and _varies(raw[:, index])
-    ]
-    if len(numeric) > _MOST_COLUMNS:
-        numeric = _most_related(predict, raw[:: len(raw) // 1000 + 1], numeric)
-    rows, shares = raw[:: len(raw) // _ROWS + 1], np.linspace(0, 1, _POINTS)
-    found = []
-    for index in numeric:
-        low, high = np.nanmin(raw[:, index]), np.nanmax(raw[:, index])
-        swept = np.repeat(rows[None], _POINTS, axis=0)
-        swept[..., index] = (low * (1 - shares) + high * shares)[:, None]
-        curve = predict(swept.reshape(-1, raw.shape[1])).reshape(_POINTS, len(rows), -1).mean(axis=1) / spread
-        # A straight curve goes on as a whole, since a network flags at the edges. Any other goes on as it
-        # ends.
-        whole = np.polyfit(shares[1:-1], curve[1:-1], 1)[0]
-        is_straight = np.var(curve - np.outer(shares, whole), axis=0) <= (1 - _STRAIGHT) * np.var(
-            curve, axis=0
+def with_recent_level(ensemble: Ensemble, design: Design) -> Ensemble:
+    """Give later rows the average of the recent embeddings, as the last one holds its own day's noise."""
+    if not (clock := design.clock):
+        return ensemble
+    time, span = design.sample.inputs[:, clock.column], clock.last - clock.first
+    is_recent = (time > clock.last - (clock.year if clock.has_seasons else _RECENT * span)) & (
+        time <= clock.last
+    )
+    positions = design.features.locate(design.sample.inputs[is_recent])
+    tables = np.stack([member.tables for member in ensemble.members])
+    for feature, spare in design.features.spare_knots.items():
+        [lookup] = ensemble.lookups[ensemble.lookups["column"] == feature]
+        shares = np.bincount(positions[:, feature].round().astype(int), minlength=spare + 2)[:spare]
+        if shares.any():
+            rows = tables[:, lookup["first_row"] :]
+            rows[:, spare] = np.average(rows[:, :spare], axis=1, weights=shares)
+    members = (Member(member.network, own) for member, own in zip(ensemble.members, tables, strict=True))
+    return replace(ensemble, members=tuple(members))
+
+
+def fit_trend(ensemble: Ensemble, scaling: Rescale, design: Design, n_jobs: int | None) -> Trend | None:
+    def held_still(rows: Array, positions: dict[int, float]) -> Array:
+        located = design.features.locate(design.sample.inputs[rows])
+        located[:, list(positions)] = list(positions.values())
+        return scaling.apply(ensemble.at(located, n_jobs))
+
+    ramps: list[Ramp] = []
+    if clock := design.clock:
+        time = design.sample.inputs[:, clock.column]
+        rows = np.flatnonzero((time >= clock.first) & (time <= clock.last))
+        rows = rows[sample_rows(len(rows), _TIME_ROWS)]
+        ramps += _time_ramps(design, rows, held_still(rows, dict(design.features.spare_knots)))
+    for index in _most_related(design):
+        x, feature = design.sample.inputs[:, index], design.features.of_column[index]
+        low, high = usual_range(x)
+        rows = np.flatnonzero((x >= low) & (x <= high))
+        rows = rows[sample_rows(len(rows), _ROWS)]
+        middle = float(np.median(design.features.locate(design.sample.inputs[rows])[:, feature]))
+        bins = np.quantile(x[rows], np.linspace(0, 1, min(_BINS, len(rows) // 3) + 1)[1:-1]).searchsorted(
+            x[rows]
         )
-        ends = np.array([curve[2] - curve[0], curve[-1] - curve[-3]]) / shares[2]
-        rises = np.where(is_straight, whole, ends)
-        rises[np.abs(rises) < _SMALLEST_EFFECT] = 0
-        with np.errstate(over="ignore"):
-            slopes = rises * spread / 2 / (high / 2 - low / 2)
-        if slopes.any() and np.isfinite(slopes).all():
-            found.append((index, low, high, *slopes))
-    return Trend(*map(np.array, zip(*found, strict=True))) if found else None
+        share, curves, _ = _curves(
+            design,
+            rows,
+            bins,
+            (x[rows] / 2 - low / 2) / (high / 2 - low / 2),
+            held_still(rows, {feature: middle}),
+        )
+        for start, edge, length, order in (
+            (high, np.nanmax(x), high - low, 1),
+            (low, np.nanmin(x), low - high, -1),
+        ):
+            if start == edge and len(share) >= _FEWEST_BINS:  # Past an outlier, nothing is known.
+                ramps += _ramps(
+                    index, start, length, _forecasts(design, order * share[::order], curves[::order]), design
+                )
+    ramps = [ramp for ramp in ramps if all(np.isfinite(part).all() for part in ramp) and np.any(ramp[3:])]
+    return Trend(*map(np.array, zip(*ramps, strict=True))) if ramps else None
 
 
-def _varies(values: Array) -> bool:
-    """More than two values: a flag has no range to go beyond."""
-    return len(np.unique(values[~np.isnan(values)])) > 2
+def _time_ramps(design: Design, rows: Array, still: Array) -> Iterator[Ramp]:
+    clock = design.clock
+    assert clock is not None
+    span = clock.last - clock.first
+    x = (design.sample.inputs[rows, clock.column] - clock.first) / span
+    count = min(_TIME_BINS, len(rows) // 3)
+    share, curves, anchor = _curves(design, rows, np.minimum(x * count, count - 1).astype(int), x, still)
+    if len(share) < _FEWEST_BINS:
+        return
+    if clock.has_seasons and len(share) > 12 and len(share) > 5 * span / clock.year:
+        turns = (
+            2 * np.pi * np.outer(share * span / clock.year, [1, 2])
+        )  # What the networks left of the season.
+        waves = np.column_stack([np.sin(turns), np.cos(turns)])
+        curves = curves - waves @ np.linalg.lstsq(np.column_stack([waves, share, share**0]), curves)[0][:-2]
+    forecasts = _forecasts(design, share, curves)
+    # A short first ramp goes from the level of the embeddings to the one that is forecast.
+    step = design.features.spare_step
+    levels = np.array([each.level + each.slope * (1 - share[-1]) for each in forecasts])
+    is_log = np.array([each.is_logarithmic for each in forecasts])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rises = np.where(is_log, levels - np.log(anchor), levels - anchor) / step
+    yield clock.column, clock.last, clock.last + step, rises * ~is_log, rises * is_log
+    yield from _ramps(clock.column, clock.last, span, forecasts, design)
 
 
-def _most_related(predict: Callable[[Array], Array], raw: Array, numeric: list[int]) -> list[int]:
-    ranks = [
-        part.argsort(axis=0).argsort(axis=0) - (len(raw) - 1) / 2 for part in (raw[:, numeric], predict(raw))
+def _curves(design: Design, rows: Array, bins: Array, x: Array, still: Array) -> tuple[Array, Array, Array]:
+    """Each bin's mean x and the (bins, targets) level of the targets there. Last, the level that `still` has."""
+    weights = design.sample.row_weights()[rows]
+    totals, anchor = np.bincount(bins, weights), np.average(still, axis=0, weights=weights)
+
+    def means(values: Array) -> Array:
+        return np.bincount(bins, weights * values)[totals > 0] / totals[totals > 0]
+
+    return (
+        means(x),
+        anchor + np.column_stack([means(own) for own in (design.sample.targets[rows] - still).T]),
+        anchor,
+    )
+
+
+def _forecasts(design: Design, x: Array, curves: Array) -> list[Forecast]:
+    return [forecast(x, curve, low >= 0) for curve, low in zip(curves.T, design.bounds.low, strict=True)]
+
+
+def _ramps(
+    column: int, start: float, length: float, forecasts: list[Forecast], design: Design
+) -> Iterator[Ramp]:
+    """A ramp for each target that goes on. `length` is the column's range, and negative for its lower end."""
+    deviations = design.sample.targets.std(axis=0)
+    for own, each, deviation in zip(np.eye(len(forecasts)), forecasts, deviations, strict=True):
+        if (
+            abs(each.slope) * (np.exp(each.level) if each.is_logarithmic else 1.0)
+            > _SMALLEST_EFFECT * deviation
+        ):
+            slopes = own * each.slope / length
+            yield (
+                column,
+                start,
+                start + each.reach * length,
+                slopes * (not each.is_logarithmic),
+                slopes * each.is_logarithmic,
+            )
+
+
+def _most_related(design: Design) -> list[int]:
+    """The numbers and dates with a range to go beyond. Of many, those that follow the target most."""
+    raw, clock = design.sample.inputs[sample_rows(len(design.sample), 1000)], design.clock
+    chosen = [
+        index
+        for index in by_name(design.columns)
+        if design.columns[index].kind in ("number", "date")
+        and not (clock and index in (clock.column, *clock.twins))
+        and len(np.unique(raw[:, index][~np.isnan(raw[:, index])])) >= _FEWEST_BINS
     ]
+    if len(chosen) <= _MOST_COLUMNS:
+        return chosen
+    targets = design.sample.targets[sample_rows(len(design.sample), 1000)]
+    ranks = [part.argsort(axis=0).argsort(axis=0) - (len(raw) - 1) / 2 for part in (raw[:, chosen], targets)]
     strength = np.abs(ranks[0].T @ ranks[1]).max(axis=1)
-    return sorted(numeric[place] for place in np.argsort(-strength)[:_MOST_COLUMNS])
+    return [chosen[place] for place in np.argsort(-strength)[:_MOST_COLUMNS]]

@@ -202,7 +202,14 @@ def _train(
                 return fit_table(examples, schema, options, validation, executor)
             learn = settings.estimator(examples.classes is not None)._learn
             return fit_plain(
-                learn, examples, schema, settings.seed, validation, show, settings.model == "polynomial"
+                learn,
+                examples,
+                schema,
+                settings.seed,
+                validation,
+                show,
+                options.bounds,
+                settings.model == "polynomial",
             )
 
 

@@ -10,8 +10,9 @@ from glassnet.errors import GlassnetError, listing
 from glassnet.evaluation import score_tables
 from glassnet.evaluation.description import count_weights, curve_unit, known_values, network_lines, task_line
 from glassnet.evaluation.display import Displayed, TextTable
+from glassnet.model.adjustments import Trend
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise, Trend
+from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.persistence import Location, Model, describe
 from glassnet.text import count, number, printable
 

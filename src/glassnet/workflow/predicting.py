@@ -145,8 +145,11 @@ class _Job:
         with naming_places(part, reading):
             names = [find_column(name, reading.names) for name in self.wanted.keep]
             kept = reading.verbatim(reading.names if self.wanted.keep_all else list(dict.fromkeys(names)))
-            outputs = self.predictor.outputs(reading.frame, novelty, self.n_jobs)
-        columns = _columns(self.predictor.model, outputs, self.wanted)
+            if (coverage := self.wanted.interval) is None:
+                outputs, ends = self.predictor.outputs(reading.frame, novelty, self.n_jobs), None
+            else:
+                outputs, ends = self.predictor.with_intervals(reading.frame, novelty, self.n_jobs, coverage)
+        columns = _columns(self.predictor.model, outputs, ends, self.wanted)
         for name in columns.keys() & kept.columns:
             spare = name
             while spare in columns or spare in kept.columns:
@@ -164,7 +167,7 @@ def _partitions(source: Source, job: _Job, workers: Cluster) -> Iterator[Part]:
     return source.parts(job.predictor.expected, max(size, _SMALLEST_PARTITION))
 
 
-def _columns(model: FittedModel, outputs: Array, wanted: Wanted) -> dict[str, Array]:
+def _columns(model: FittedModel, outputs: Array, ends: Array | None, wanted: Wanted) -> dict[str, Array]:
     decided = model.decide(outputs)
     names = model.target_names or range(1, outputs.shape[1] + 1)
     suffixes = [""] if decided.ndim == 1 else [f"_{name}" for name in names]
@@ -175,8 +178,7 @@ def _columns(model: FittedModel, outputs: Array, wanted: Wanted) -> dict[str, Ar
     if wanted.probabilities:
         chances = zip(model.class_labels, model.probabilities(outputs).T, strict=False)
         columns |= {f"probability_{label}": values for label, values in chances}
-    if wanted.interval is not None:
-        ends = model.interval(outputs, wanted.interval).transpose(1, 2, 0)
-        for suffix, (lower, upper) in zip(suffixes, ends, strict=True):
+    if ends is not None:
+        for suffix, (lower, upper) in zip(suffixes, ends.transpose(1, 2, 0), strict=True):
             columns |= {f"lower{suffix}": lower, f"upper{suffix}": upper}
     return columns

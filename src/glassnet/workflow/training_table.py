@@ -85,7 +85,12 @@ def read_training_table(source: Source, roles: Roles) -> TrainingTable:
         notes.add(unlabelled_notes(rows - labelled))
         targets = [as_column(reading.frame[name], reading) for name in roles.targets]
         schema = survey(
-            examples, reading, targets, notes, level_counts=census.level_counts if census else None
+            examples,
+            reading,
+            targets,
+            notes,
+            level_counts=census.level_counts if census else None,
+            time=roles.time,
         )
         used = [reading.frame[column.name] for column in (*targets, *schema.columns)]
         if doubts := marker_doubts(used, reading.declared):

@@ -35,7 +35,9 @@ class ColumnReader:
     candidates: list[Interpretation] = field(default_factory=list)
     markers: set[str] = field(default_factory=set)  # The ways in which it writes a missing value.
     damaged: list[int] = field(default_factory=list)
-    aliases: dict[str, str] = field(default_factory=dict)  # How else its labels are written.
+    aliases: dict[str, str] = field(
+        default_factory=dict
+    )  # How else it writes its labels, and "" for missing.
     nearly: Kind | None = None  # What it would be, but for too many damaged cells.
 
     def examine(self, options: ReadOptions) -> None:
@@ -141,7 +143,7 @@ class ColumnReader:
         )
         if respelled or labels is not self.cells:
             pairs = zip(written, tidy.replace(respelled), strict=True)
-            self.aliases = respelled | {cell: label for cell, label in pairs if label not in (cell, None)}
+            self.aliases = respelled | {cell: label or "" for cell, label in pairs if label != cell}
         return labels.replace(respelled) if respelled else labels
 
 

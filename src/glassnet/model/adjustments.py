@@ -1,0 +1,111 @@
+"""Operations that follow the networks: going on past the training range, doubting new entities, and keeping in bounds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.errors import require
+from glassnet.model.operations import Call, require_indices, require_numbers
+
+UNBOUNDED = float(np.finfo(float).max)  # A model file holds finite numbers only.
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Each ramp follows a raw column from its start to its end, and is level before and after.
+
+    With d as the distances gone along the ramps, y becomes y·exp(d·rates) + d·slopes.
+    """
+
+    columns: Array
+    starts: Array
+    ends: Array
+    slopes: Array  # (ramps, outputs), as is the next.
+    rates: Array
+
+    def check(self, width: int, raw_width: int) -> int:
+        require_indices(self.columns, raw_width, "ramp's column")
+        require_numbers((len(self.columns),), self.starts, self.ends, self.columns * 1.0)
+        require_numbers((len(self.columns), width), self.slopes, self.rates)
+        return width
+
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        return np.minimum(self.starts, self.ends), np.maximum(self.starts, self.ends)
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        assert call is not None
+        x, (low, high) = call.raw[:, self.columns], self.limits
+        gone = np.minimum(np.maximum(x, low), high) - self.starts
+        gone[x != x] = 0.0
+        if not np.count_nonzero(gone):
+            return values
+        with np.errstate(over="ignore", invalid="ignore"):
+            growth = np.exp(np.einsum("rc,co->ro", gone, self.rates))
+            return values * growth + np.einsum("rc,co->ro", gone, self.slopes)
+
+
+@dataclass(frozen=True)
+class Known:
+    """The raw values that one column had in training."""
+
+    column: int
+    values: Array  # In order.
+    has_gaps: bool
+
+    def check(self, raw_width: int) -> None:
+        require_indices(np.array(self.column), raw_width, "entity's column")
+        require_numbers((max(len(self.values), 1),), self.values)
+
+    def places(self, raw: Array) -> Array:
+        """Each row's place among the values, or -1."""
+        x = raw[:, self.column]
+        places = np.minimum(self.values.searchsorted(x), len(self.values) - 1)
+        return np.where(self.values[places] == x, places, -1)
+
+    def is_new(self, raw: Array) -> Array:
+        is_other = self.places(raw) < 0
+        return is_other & ~np.isnan(raw[:, self.column]) if self.has_gaps else is_other
+
+
+@dataclass(frozen=True)
+class Shrink:
+    """For a new patient, say, keep only a `share` of the difference from the `centre`."""
+
+    known: Known
+    share: float
+    centre: Array
+
+    def check(self, width: int, raw_width: int) -> int:
+        self.known.check(raw_width)
+        require_numbers((width,), self.centre)
+        require(0 <= self.share <= 1, "a share is from 0 to 1")
+        return width
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        assert call is not None
+        return np.where(self.known.is_new(call.raw)[:, None], self.shrunk(values), values)
+
+    def shrunk(self, values: Array) -> Array:
+        return self.centre + self.share * (values - self.centre)
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Hold each output between its bounds."""
+
+    low: Array
+    high: Array
+
+    def check(self, width: int, raw_width: int) -> int:
+        require_numbers((width,), self.low, self.high)
+        require(np.all(self.low <= self.high), "bounds run from low to high")
+        return width
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        held = np.minimum(np.maximum(values, self.low), self.high)
+        return np.where(np.isinf(values), values, held)  # An overflow must still be seen.
+
+    def if_any(self) -> "Clip | None":
+        return self if (self.low > -UNBOUNDED).any() or (self.high < UNBOUNDED).any() else None

@@ -1,0 +1,49 @@
+"""From trained members to a model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glassnet.arrays import sample_rows
+from glassnet.model.fitted import FittedModel, Operation
+from glassnet.model.operations import Ensemble, Rescale
+from glassnet.model.record import Curves
+from glassnet.tabular.design import Design
+from glassnet.tabular.member import Trained
+from glassnet.tabular.trends import fit_trend, with_recent_level
+
+_ROWS_FOR_THE_TOTAL = 20_000
+
+
+def assemble(design: Design, trained: list[Trained], n_jobs: int | None) -> FittedModel:
+    features, losses = design.features, np.mean([member.losses for member in trained], axis=0)
+    curves = Curves(
+        losses[:, 0].tolist(), losses[:, 1].tolist(), [member.best_checkpoint for member in trained]
+    )
+    ensemble = Ensemble(
+        features.records, features.knots, features.lookups, tuple(member.member for member in trained)
+    )
+    ensemble = with_recent_level(ensemble, design)
+    model = FittedModel(
+        "table", "classification", design.columns, (ensemble,), allows_missing=True, curves=curves
+    )
+    if not (scaling := design.targets.scaling):
+        return replace(model, classes=design.sample.classes)
+    if design.targets.loss == "poisson":
+        scaling = _unbiased(ensemble, scaling, design, n_jobs)
+    after: list[Operation | None] = [fit_trend(ensemble, scaling, design, n_jobs), design.bounds.if_any()]
+    return replace(model, task="regression", operations=(ensemble, scaling, *filter(None, after)))
+
+
+def _unbiased(ensemble: Ensemble, scaling: Rescale, design: Design, n_jobs: int | None) -> Rescale:
+    """Make the predictions add up to the targets. Dropout and early stopping leave exponentials short of that."""
+    sample = design.sample.take(sample_rows(len(design.sample), _ROWS_FOR_THE_TOTAL))
+    predicted = scaling.apply(ensemble.at(design.features.locate(sample.inputs), n_jobs))
+    said, actual = (
+        np.average(values, axis=0, weights=sample.weights) for values in (predicted, sample.targets)
+    )
+    # Either mean of the targets will do. The one to take is that which leaves less to the luck of the sample.
+    is_noisy = (sample.targets - predicted).var(axis=0) > predicted.var(axis=0)
+    return Rescale(
+        scaling.shift, scaling.scale * np.clip(np.where(is_noisy, design.baseline, actual) / said, 0.1, 10)
+    )

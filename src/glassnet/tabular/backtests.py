@@ -1,0 +1,113 @@
+"""Scoring on rows unlike the training rows, with small stand-ins that are trained as the model is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.arrays import Array, sample_rows
+from glassnet.model.operations import Ensemble
+from glassnet.tabular.assembly import assemble
+from glassnet.tabular.design import Design, Sample
+from glassnet.tabular.ensemble import Executor
+from glassnet.tabular.folds import count_folds, deal_examples
+from glassnet.tabular.held_out import HeldOut, expected_of
+from glassnet.tabular.member import TrainingSet
+from glassnet.tabular.rows import RowsInMemory
+from glassnet.tabular.sizing import recipes
+
+_MOST_ROWS, _FEWEST_ROWS = 50_000, 10
+_MEMBERS = 2  # The fewest that show how much averaging gains.
+_LATER_SHARE = 0.2
+_ENTITY_FOLDS, _ENOUGH_ENTITIES = 4, 100
+
+
+class Backtest(NamedTuple):
+    """The rows are those of the design's sample."""
+
+    held_out: HeldOut
+    raw: Array  # As the stand-ins got them: levels that they had not met are unknown.
+    baseline: Array  # Of the rows that the stand-ins trained on.
+    members: Array  # (members, rows, outputs)
+
+
+@dataclass(frozen=True)
+class Backtester:
+    design: Design
+    members: int  # Of the model.
+    seed: int
+    n_jobs: int | None
+    seconds: float = math.inf
+
+    def on_later_rows(self, time: Array) -> Backtest | None:
+        """Train on the earlier rows, and predict the latest fifth. Rows with no usable time are NaN."""
+        times = np.unique(time[~np.isnan(time)])
+        if len(times) < 2:
+            return None
+        cut = max(np.nanquantile(time, 1 - _LATER_SHARE, method="higher"), times[1])
+        return self._run([(time < cut, time >= cut)])
+
+    def on_new_values(self, column: int) -> Backtest | None:
+        """Hold out whole entities. With few of them, each takes its turn."""
+        values = self.design.sample.inputs[:, column]
+        distinct, place = np.unique(values, return_inverse=True)
+        folds = np.random.default_rng(self.seed).permutation(len(distinct))[place] % _ENTITY_FOLDS
+        folds[np.isnan(values)] = -1
+        turns = min(math.ceil(_ENOUGH_ENTITIES * _ENTITY_FOLDS / len(distinct)), _ENTITY_FOLDS)
+        return self._run([(folds != fold, folds == fold) for fold in range(turns)])
+
+    def scored(self, backtest: Backtest, members: Array) -> Backtest:
+        """With other predictions for the same rows."""
+        held_out = backtest.held_out
+        return backtest._replace(held_out=self._held_out(held_out.rows, members), members=members)
+
+    def _run(self, splits: Sequence[tuple[Array, Array]]) -> Backtest | None:
+        if any(known.sum() < _FEWEST_ROWS or not asked.any() for known, asked in splits):
+            return None
+        parts = [self._predict(_at_most(known), _at_most(asked), len(splits)) for known, asked in splits]
+        rows, raw, baselines, members = zip(*parts, strict=True)
+        outputs = np.concatenate(members, axis=1)
+        held_out = self._held_out(np.concatenate(rows), outputs)
+        return Backtest(held_out, np.concatenate(raw), np.mean(baselines, axis=0), outputs)
+
+    def _predict(self, known: Array, asked: Array, turns: int) -> tuple[Array, Array, Array, Array]:
+        sample = self.design.sample.take(known)
+        design, examples = self.design.within(sample), sample.as_examples()
+        folds = deal_examples(examples, count_folds(len(sample)), self.seed)
+        data = design.as_data(design.features.locate(sample.inputs), sample.targets, sample.weights)
+        work = TrainingSet(design.features, design.targets, RowsInMemory(data, folds.of_row, folds.scored))
+        plan = recipes("fast", len(sample), sample.classes is not None)[:_MEMBERS]
+        trained = Executor().train(work, plan, folds, self.seed, self.seconds / turns, self.n_jobs)
+        model, raw = (
+            assemble(design, trained, self.n_jobs),
+            _as_met(self.design.sample.inputs[asked], sample, design),
+        )
+        ensemble, *after = model.operations
+        assert isinstance(ensemble, Ensemble)
+        alone = (
+            replace(model, operations=(replace(ensemble, members=(member,)), *after))
+            for member in ensemble.members
+        )
+        return asked, raw, design.baseline, np.array([each.outputs(raw, self.n_jobs) for each in alone])
+
+    def _held_out(self, rows: Array, members: Array) -> HeldOut:
+        sample = self.design.sample.take(np.tile(rows, len(members)))
+        places, is_classifier = np.tile(np.arange(len(rows)), len(members)), sample.classes is not None
+        held_out = expected_of(
+            self.members, places, np.concatenate(members), sample.targets, sample.row_weights(), is_classifier
+        )
+        return replace(held_out, rows=rows)
+
+
+def _at_most(is_chosen: Array) -> Array:
+    rows = np.flatnonzero(is_chosen)
+    return rows[sample_rows(len(rows), _MOST_ROWS)]
+
+
+def _as_met(raw: Array, training: Sample, design: Design) -> Array:
+    for values, met, column in zip(raw.T, training.inputs.T, design.columns, strict=True):
+        if column.kind == "category":
+            values[~np.isin(values, met) & ~np.isnan(values)] = column.unknown
+    return raw

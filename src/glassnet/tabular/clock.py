@@ -1,0 +1,73 @@
+"""The column that says when each row happened."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.model.columns import Column
+from glassnet.tabular.outliers import usual_range
+
+YEAR = 365.2425 * 86_400
+
+_NAMES_A_TIME = re.compile(r"(?i)\W*(date|datetime|timestamp|year|yr)\W*")
+_FEWEST_TIMES, _MOST_GAPS = 6, 0.2
+
+
+@dataclass(frozen=True)
+class Clock:
+    column: int
+    twins: tuple[int, ...]  # Other columns that only rise with it, such as the year or a running count.
+    first: float
+    last: float
+    year: float  # In its units, or 0 if they are not known.
+
+    @property
+    def has_seasons(self) -> bool:
+        return 0 < 1.9 * self.year < self.last - self.first
+
+    def until(self, times: Array) -> "Clock | None":
+        """For a part of the rows."""
+        times = times[(times >= self.first) & (times <= self.last)]
+        return replace(self, first=times.min(), last=times.max()) if len(times) and np.ptp(times) else None
+
+
+def find_clock(columns: Sequence[Column], raw: Array, given: Array | None = None) -> Clock | None:
+    """The column that holds the `given` times. Without those, a date; or else years, by their name or their order."""
+    candidates = []
+    for index, column in enumerate(columns):
+        values = raw[:, index][~np.isnan(raw[:, index])]
+        if column.kind not in ("number", "date") or len(values) < (1 - _MOST_GAPS) * len(raw):
+            continue
+        is_years = column.kind == "number" and 1800 <= values.min() <= values.max() <= 2200
+        is_time = column.kind == "date" or _NAMES_A_TIME.fullmatch(column.name)
+        if (is_time or is_years) if given is None else np.array_equal(values, given):
+            is_ordered, times = bool((np.diff(values) >= 0).all()), len(np.unique(values))
+            if given is not None or (times >= _FEWEST_TIMES and (is_time or is_ordered)):
+                # Of several dates, births and the like lie far back.
+                rank = (
+                    column.kind == "date",
+                    is_ordered,
+                    np.median(values) if column.kind == "date" else times,
+                )
+                candidates.append(
+                    (rank, column.name, index, YEAR if column.kind == "date" else float(is_years))
+                )
+    if not candidates:
+        return None
+    *_, index, year = max(candidates)
+    in_order = raw[np.argsort(raw[:, index], kind="stable")[: np.count_nonzero(~np.isnan(raw[:, index]))]]
+    twins = tuple(
+        other
+        for other, column in enumerate(columns)
+        if other != index and column.kind in ("number", "date") and _only_rises(in_order[:, other])
+    )
+    first, last = usual_range(raw[:, index])
+    return Clock(index, twins, first, last, year) if first < last else None
+
+
+def _only_rises(values: Array) -> bool:
+    steps = np.diff(values)
+    return bool(np.sum(steps > 0) > 50 * np.sum(~(steps >= 0)))

@@ -1,0 +1,100 @@
+"""Columns such as a patient's number, whose values a model can learn by heart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.arrays import Array, sample_rows
+from glassnet.model.adjustments import Known
+from glassnet.model.fitted import FittedModel
+from glassnet.model.intervals import LevelDoubt
+from glassnet.tables.schema import MOST_LEVELS
+from glassnet.tabular.copies import by_name
+from glassnet.tabular.design import Design, Sample
+
+_FEWEST_ENTITIES, _ROWS_EACH = 10, 1.5
+_SIGNIFICANT = 4.0  # Standard errors.
+_JAGGED = 0.6  # Neighbouring values' effects differ by this share of what any two do.
+_MATTERS = 0.4  # Of the model's squared error.
+_ROWS_TO_HIDE, _MOST_HIDDEN = 3000, 6
+
+
+@dataclass(frozen=True)
+class Effect:
+    """How much of the targets goes with a column's value."""
+
+    doubt: LevelDoubt
+    is_entity: bool  # Whether it has many values, and the effect of one says little of the next.
+
+    @property
+    def variance(self) -> float:
+        return float(np.sum(self.doubt.deviations**2))
+
+
+def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list[Effect]:
+    """Of each category, and of each number that acts as a name."""
+    sample, clock, effects = design.sample, design.clock, []
+    ideal, hidden = _ideal(sample), 0
+    for index in by_name(design.columns):
+        column, values = design.columns[index], sample.inputs[:, index]
+        is_level = values < len(column.levels) if column.kind == "category" else ~np.isnan(values)
+        if column.kind not in ("category", "number") or (clock and index in (clock.column, *clock.twins)):
+            continue
+        distinct, codes, counts = np.unique(values[is_level], False, True, True)
+        is_many = _FEWEST_ENTITIES <= len(distinct) <= min(len(codes) / _ROWS_EACH, MOST_LEVELS)
+        if not (is_many or (column.kind == "category" and len(distinct))):
+            continue
+        variance, is_jagged = _between(codes, ideal[is_level])
+        if column.kind == "category":
+            if (
+                is_many and (hidden := hidden + 1) <= _MOST_HIDDEN
+            ):  # A small effect shows only beside the others'.
+                rows = np.flatnonzero(is_level)[kept := sample_rows(len(codes), _ROWS_TO_HIDE)]
+                raw = sample.inputs[rows]
+                raw[:, index] = column.unknown
+                missed = (
+                    ideal[rows] - model.probabilities(model.outputs(raw, n_jobs))
+                    if model.classes is not None
+                    else ideal[rows] - model.outputs(raw, n_jobs)
+                )
+                variance = np.maximum(
+                    variance, _between(np.unique(codes[kept], return_inverse=True)[1], missed)[0]
+                )
+            distinct, counts = (
+                np.arange(len(column.levels), dtype=float),
+                np.bincount(values[is_level].astype(int), minlength=len(column.levels)),
+            )
+        elif not is_jagged:
+            continue
+        known = Known(index, distinct, bool(column.gaps) or column.kind == "number")
+        effects.append(Effect(LevelDoubt(known, counts.astype(float), np.sqrt(variance)), is_many))
+    return effects
+
+
+def likeliest_entity(effects: list[Effect], squared_error: float) -> Effect | None:
+    """The one that explains most, if that is much beside the model's `squared_error`, summed over its outputs."""
+    candidates = [
+        effect for effect in effects if effect.is_entity and effect.variance > _MATTERS * squared_error
+    ]
+    return max(candidates, key=lambda effect: effect.variance, default=None)
+
+
+def _ideal(sample: Sample) -> Array:
+    return sample.targets if sample.classes is None else sample.targets == np.arange(len(sample.classes))
+
+
+def _between(codes: Array, ideal: Array) -> tuple[Array, bool]:
+    """By analysis of variance: each output's variance between the values, and whether that is jagged."""
+    counts = np.bincount(codes)
+    rows, levels = len(codes), len(counts)
+    if not 1 < levels < rows:
+        return np.zeros(ideal.shape[1]), False
+    means = np.column_stack([np.bincount(codes, values) for values in ideal.T]) / counts[:, None]
+    between = counts @ (means - ideal.mean(axis=0)) ** 2 / (levels - 1)
+    within = np.maximum(rows * ideal.var(axis=0) - (levels - 1) * between, 0) / (rows - levels)
+    if between.sum() <= within.sum() * (1 + _SIGNIFICANT * np.sqrt(2 / (levels - 1) + 2 / (rows - levels))):
+        return np.zeros(ideal.shape[1]), False
+    variance = np.maximum(between - within, 0) * (levels - 1) / rows
+    pairs = 1 / (1 / counts[1:] + 1 / counts[:-1])  # The weight of each step, for which noise adds `within`.
+    steps = np.sum(pairs @ np.diff(means, axis=0) ** 2 - (levels - 1) * within) / pairs.sum()
+    return variance, bool(steps > _JAGGED * 2 * variance.sum())

@@ -1,0 +1,77 @@
+"""Fitting prediction intervals to the held-out errors."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.model.intervals import Intervals, LevelDoubt, TimeDoubt, rareness
+from glassnet.tabular.held_out import HeldOut
+
+_ROWS_PER_BAND, _MOST_BANDS = 150, 16
+_MOST_ERRORS = 5000
+_EVIDENCE = 1.5  # The gain in log-likelihood for which a width may vary.
+_USUAL_COVERAGE = 0.9
+
+
+def fit_intervals(held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...]) -> Intervals:
+    """`raw` are the held-out rows' values, at least in the columns of the `doubts`."""
+    predicted, errors = held_out.outputs, (held_out.targets - held_out.outputs) * held_out.shrinkage
+    bands = [_spreads(*columns) for columns in zip(predicted.T, np.abs(errors).T, strict=True)]
+    levels, spreads = np.stack(bands, axis=-1)
+    deviations = np.array([*(doubt.deviations for doubt in doubts), held_out.targets.std(axis=0)]).max(axis=0)
+    intervals = Intervals(levels, spreads, errors, doubts, most_doubt=deviations)
+    if doubts:
+        sizes, rare = (
+            np.abs(errors / intervals.spread(predicted, raw)).mean(axis=1),
+            rareness(doubts, raw)[:, 0],
+        )
+        choices = [0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0]
+        intervals = replace(
+            intervals, rarity=choices[_likeliest(sizes, np.sqrt(1 + np.outer(choices, rare)))]
+        )
+    relative = np.sort(errors / intervals.spread(predicted, raw), axis=0)
+    kept = np.linspace(0, len(relative) - 1, min(len(relative), _MOST_ERRORS)).round().astype(int)
+    return replace(intervals, errors=relative[kept])
+
+
+def time_doubt(
+    intervals: Intervals, later: HeldOut, raw: Array, column: int, last: float, horizon: float
+) -> TimeDoubt:
+    """From a backtest's rows, which lay `horizon` ahead on average."""
+    relative = np.abs(later.targets - later.outputs) / intervals.spread(later.outputs, raw)
+    then, usual = (
+        np.quantile(np.abs(errors), _USUAL_COVERAGE, axis=0) for errors in (relative, intervals.errors)
+    )
+    return TimeDoubt(column, last, horizon, np.clip(then / np.maximum(usual, 1e-6), 1.0, 1e6))
+
+
+def _spreads(predicted: Array, sizes: Array) -> Array:
+    """Predictions in order, and the mean absolute error at each.
+
+    A straight line, which few rows can settle, gives the growth of errors with the prediction. With more rows, bands
+    of them correct the line. It goes on past the largest prediction, as a trend may take a model there.
+    """
+    floor, top = min(predicted.min(), 0.0), predicted.max()
+    unit = (predicted - floor).mean() or 1.0
+    shares = np.array([0.0, 0.25, 0.5, 0.75, 0.9, 0.97])
+    share = shares[_likeliest(sizes, 1 - shares[:, None] + np.outer(shares, (predicted - floor) / unit))]
+
+    def line(x: Array) -> Array:
+        return 1 - share + share * (x - floor) / unit
+
+    bands = np.array_split(predicted.argsort(), min(max(len(sizes) // _ROWS_PER_BAND, 1), _MOST_BANDS))
+    centres, ratios = (
+        np.array([values[band].mean() for band in bands]) for values in (predicted, sizes / line(predicted))
+    )
+    ratios += 0.05 * ratios.mean() + np.finfo(float).tiny
+    levels = np.array([predicted.min(), *centres, top + 10 * (top - floor)])
+    return np.array([levels, line(levels) * np.pad(ratios, 1, "edge")])
+
+
+def _likeliest(sizes: Array, spreads: Array) -> int:
+    """Which row of `spreads` best suits errors of these sizes, under Laplace's law. The first is the default."""
+    with np.errstate(divide="ignore"):
+        costs = len(sizes) * np.log(np.mean(sizes / spreads, axis=1)) + np.log(spreads).sum(axis=1)
+    costs[0] -= _EVIDENCE
+    return int(costs.argmin())
