@@ -1,4 +1,4 @@
-"""Limited-state BFGS. SciPy's forgets the curvature between calls, so a warm start would begin again."""
+"""Limited-memory BFGS. SciPy's forgets the curvature between calls, so a warm start would begin again."""
 
 import math
 from collections.abc import Callable, Iterator

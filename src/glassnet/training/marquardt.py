@@ -7,7 +7,6 @@ weights everywhere. After each step, each layer's λ moves to the value that the
     λ = (γ / Σθ²) · Σ(ŷ - y)² / (N - the sum of every layer's γ)
 """
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -33,7 +32,7 @@ _TRIAL_ITERATIONS, _MOST_TRIAL_ROWS, _MOST_TRIAL_PARAMETERS = 50, 2000, 600
 
 
 @dataclass
-class Trust:
+class MarquardtState:
     """What the solver carries from one iteration to the next."""
 
     damping: float = 1.0
@@ -53,25 +52,23 @@ def choose_start(net: Network, X: Any, y: Array, row_weights: Array, rows: Array
     if len(rows) < _ROWS_PER_BEND * units:
         return
     gentle, steep = net.astype("float64"), net.astype("float64")
-    steepness = 0.5 * units ** (
-        1 / inputs
-    )  # Nguyen and Widrow's start, with the bends spread over the inputs.
+    # Nguyen and Widrow's start, with the bends spread over the inputs.
+    steepness = 0.5 * units ** (1 / inputs)
     steep.weights[0] *= steepness / np.linalg.norm(steep.weights[0], axis=0)
     steep.biases[0] = steepness * np.linspace(-1.7, 1.7, units + 2)[1:-1] * np.sign(steep.weights[0][0])
     sample = np.random.default_rng(0).permutation(rows)[:_MOST_TRIAL_ROWS]
 
     def expected_error(trial: Network) -> float:
-        deque(
-            islice(marquardt(trial, X, y, row_weights, sample, trust := Trust()), _TRIAL_ITERATIONS), maxlen=0
-        )
-        return trust.expected_error
+        state = MarquardtState()
+        list(islice(marquardt(trial, X, y, row_weights, sample, state), _TRIAL_ITERATIONS))
+        return state.expected_error
 
     is_wavy = expected_error(steep) < _CLEAR_GAIN * expected_error(gentle)
     net.parameters[:] = (steep if is_wavy else gentle).parameters
 
 
 def marquardt(
-    net: Network, X: Any, y: Array, row_weights: Array, rows: Array, trust: Trust
+    net: Network, X: Any, y: Array, row_weights: Array, rows: Array, state: MarquardtState
 ) -> Iterator[float]:
     """Train a float64 `net` in place, on dense or CSR rows. Yield each iteration's mean loss, until no step helps."""
     places, data = net.architecture.places(), as_data("float64", X, y, row_weights)
@@ -83,34 +80,32 @@ def marquardt(
 
     theta = net.parameters[places]
     error = squared_error(theta)
-    layer_of = np.concatenate(
-        [np.full(part.size, index % len(net.weights)) for index, part in enumerate(net.weights + net.biases)]
-    )
-    trust.penalties = (
-        np.full(layer_of.max() + 1, _FIRST_PENALTY) if trust.penalties is None else trust.penalties
-    )
+    sizes = [part.size for part in net.weights + net.biases]
+    layer_of = np.repeat(np.arange(len(sizes)) % len(net.weights), sizes)
+    if state.penalties is None:
+        state.penalties = np.full(len(net.weights), _FIRST_PENALTY)
     while True:
         curvature, slope = _normal_equations(net, X, data, rows, len(places))
-        pull = trust.penalties[layer_of]
+        pull = state.penalties[layer_of]
         determined = np.bincount(layer_of, 1 - pull * _inverse_diagonal(curvature, pull))
         if determined.min() > 0 and (freedom := observations - determined.sum()) > 0:
             probable = determined / np.bincount(layer_of, theta**2) * error / freedom
-            trust.penalties = np.minimum(probable, _FASTEST_GROWTH * trust.penalties)
-            trust.expected_error = float(error * observations / freedom**2)
-        pull = trust.penalties[layer_of]
+            state.penalties = np.minimum(probable, _FASTEST_GROWTH * state.penalties)
+            state.expected_error = float(error * observations / freedom**2)
+        pull = state.penalties[layer_of]
         objective, slope = error + pull @ theta**2, slope + pull * theta
         while True:
-            factor = _cholesky(curvature, pull + trust.damping)
+            factor = _cholesky(curvature, pull + state.damping)
             if factor is not None:
                 trial = theta - lapack.dpotrs(factor, slope)[0]
                 trial_error = squared_error(trial)
                 if trial_error + pull @ trial**2 < objective:
                     break
-            trust.damping *= 3
-            if trust.damping > _MOST_DAMPING:
-                net.parameters[places], trust.damping = theta, 1.0
+            state.damping *= 3
+            if state.damping > _MOST_DAMPING:
+                net.parameters[places], state.damping = theta, 1.0
                 return
-        theta, error, trust.damping = trial, trial_error, max(trust.damping / 4, _LEAST_DAMPING)
+        theta, error, state.damping = trial, trial_error, max(state.damping / 4, _LEAST_DAMPING)
         yield error / (2 * len(rows))
 
 

@@ -3,13 +3,16 @@
 import functools
 import math
 import warnings
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from itertools import islice
 from numbers import Integral
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import train_test_split
 from sklearn.utils import _safe_indexing, check_random_state, indexable  # All three are public.
 
@@ -22,30 +25,26 @@ from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
 from glassnet.estimators.mlp.coefficients import Coefficients
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
-from glassnet.estimators.mlp.settings import STOCHASTIC
-from glassnet.estimators.mlp.solvers import SOLVERS, Problem, Progress, make_optimizer, warn_unconverged
-from glassnet.estimators.mlp.stopping import Validation, Watch
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, Rescale, Standardise
-from glassnet.model.record import Curves, SavedSolver
 from glassnet.network import Network, design
-from glassnet.progress import progress_bar
-from glassnet.training.marquardt import Trust
+from glassnet.training.early_stopping import EarlyStopping
 from glassnet.training.optimizers import OptimizerState
+from glassnet.training.settings import STOCHASTIC, SolverSettings
+from glassnet.training.solvers import Solver
+from glassnet.training.state import SolverHistory, SolverState, restore_history, restore_state, save_solver
+from glassnet.training.stopping import run_until_stopped
 from glassnet.training.subject import Subject
 
 _FLOAT32_OFFSET = 100
 _cached_design = functools.lru_cache(maxsize=64)(design)
+_solver_parameters = attrgetter(*SolverSettings._fields)
 
 
 class BaseMLP(Coefficients):
     _family = "mlp"
-    _progress: Progress
-    loss_curve_: list[float]
+    _solver_state: SolverState
     best_loss_: float | None
-    best_validation_score_: float | None
-    validation_scores_: list[float] | None
-    validation_loss_curve_: list[float] | None
 
     def fit(
         self,
@@ -71,10 +70,8 @@ class BaseMLP(Coefficients):
         network = self._fitted().find(Dense).network
         hidden = len(network.sizes) - 2
         checks.check_settings("hidden_activations", locals(), layer=checks.whole(-hidden, hidden - 1))
-        data = self._as_data(self._numbers(X, sparse=True))
-        return infer(
-            network.architecture, network.parameters, data, layer=layer % hidden + 1, n_jobs=self.n_jobs
-        )[0]
+        data, layer = self._as_data(self._numbers(X, sparse=True)), layer % hidden + 1
+        return infer(network.architecture, network.parameters, data, layer=layer, n_jobs=self.n_jobs)[0]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -95,9 +92,7 @@ class BaseMLP(Coefficients):
         after = self._scalings()[1]
         if after and np.any(np.abs(after.shift) > _FLOAT32_OFFSET * after.scale):
             return outputs  # In float32, the offset would round the variation away.
-        return outputs.astype(
-            np.promote_types(model.find(Dense).network.parameters.dtype, X.dtype), copy=False
-        )
+        return outputs.astype(np.promote_types(self._network.parameters.dtype, X.dtype), copy=False)
 
     # What a classifier and a regressor each supply.
 
@@ -137,13 +132,12 @@ class BaseMLP(Coefficients):
             weights = self._weigh(targets, checks.as_row_weights(sample_weight, len(targets)), incremental)
             if fresh:
                 self._begin(rows, targets, outputs, weights)
-            network = self._resume(outputs, fresh, incremental)
-            weights, mean_weight = self._progress.normalise(weights, len(targets), incremental)
-            data = self._as_data(rows, targets, weights)
-            problem = Problem(network, data, np.arange(len(targets)), self.alpha / mean_weight, fresh)
+            self._resume(outputs, fresh, incremental)
+            weights, mean_weight = self._solver_state.normalise(weights, len(targets), incremental)
+            solver = self._solver(self._as_data(rows, targets, weights), self.alpha / mean_weight, fresh)
             if held_out is None and self.early_stopping and self.solver != "lbfgs":
-                problem.rows, held_out = self._split(X, y, sample_weight, targets, fresh)
-            self._train(problem, self._validation(*held_out) if held_out else None, incremental)
+                solver.rows, held_out = self._split(X, y, sample_weight, targets, fresh)
+            self._train(solver, self._early_stopping(solver, *held_out) if held_out else None, incremental)
         return self
 
     def _begin(self, X: Any, targets: Array, outputs: int, weights: Array | None) -> None:
@@ -155,10 +149,8 @@ class BaseMLP(Coefficients):
         network = Network.blank(self._architecture(sizes, X.dtype.name))
         random = check_random_state(self.random_state)
         _draw_weights(network, random)
-        before, after = (
-            choose_scaling(X, summary, self._scale_mode(), weights),
-            self._target_scaling(targets, weights),
-        )
+        before = choose_scaling(X, summary, self._scale_mode(), weights)
+        after = self._target_scaling(targets, weights)
         self._start_from(network, before, after, Shuffler.following(random))
 
     def _start_from(
@@ -174,23 +166,19 @@ class BaseMLP(Coefficients):
         model = self._new_description(network, tuple(filter(None, (before, Dense(network), after))))
         model.check()
         self._take(model)
-        self._reset_history(random or Shuffler.following(check_random_state(self.random_state)))
-        network.seed = self._progress.split_random.fingerprint()
-
-    def _reset_history(self, random: Shuffler) -> None:
-        self._progress = Progress(random)
-        self.t_, self.n_iter_, self.loss_curve_, self.best_loss_ = 0, 0, [], math.inf
-        self.validation_scores_ = self.best_validation_score_ = self.validation_loss_curve_ = None
+        random = random or Shuffler.following(check_random_state(self.random_state))
+        self._solver_state, network.seed = SolverState(random), random.fingerprint()
+        self._show_history(SolverHistory())
 
     def _take(self, model: FittedModel) -> None:
         super()._take(model)
-        network = model.find(Dense).network
+        network = self._network
         self.n_layers_, self.n_outputs_ = len(network.sizes), network.sizes[-1]
         self.out_activation_ = network.output_activation
 
-    def _resume(self, outputs: int, fresh: bool, incremental: bool) -> Network:
+    def _resume(self, outputs: int, fresh: bool, incremental: bool) -> None:
         """Bring the network and the solver's state in line with the settings, which may have changed."""
-        network, progress = self._model.find(Dense).network, self._progress
+        network, state = self._network, self._solver_state
         sizes = self.n_features_in_, *self._hidden_sizes(), outputs
         if sizes != network.sizes:
             raise ValueError(
@@ -198,23 +186,20 @@ class BaseMLP(Coefficients):
             )
         network.architecture = self._architecture(sizes, network.architecture.dtype)
         self.out_activation_ = network.output_activation
-        if progress.solver != self.solver:
-            progress = self._progress = Progress(progress.split_random, self.solver)
+        if state.name != self.solver:
+            state = self._solver_state = SolverState(state.split_random, self.solver)
             if self.solver in STOCHASTIC:
-                progress.optimizer_state = OptimizerState.fresh(
-                    network, Shuffler(progress.split_random.state)
-                )
-        if incremental and not fresh and progress.optimizer_state and isinstance(self.random_state, Integral):
-            progress.optimizer_state.shuffler = Shuffler.seeded(int(self.random_state))  # As in scikit-learn.
-        if not incremental or self.best_loss_ is None or progress.first_rate != self.learning_rate_init:
-            progress.stale_epochs, progress.rate_cuts, progress.first_rate = 0, 0, self.learning_rate_init
+                state.descent = OptimizerState.fresh(network, Shuffler(state.split_random.state))
+        if incremental and not fresh and state.descent and isinstance(self.random_state, Integral):
+            state.descent.shuffler = Shuffler.seeded(int(self.random_state))  # As in scikit-learn.
+        if not incremental or self.best_loss_ is None or state.first_rate != self.learning_rate_init:
+            state.stale_epochs, state.rate_cuts, state.first_rate = 0, 0, self.learning_rate_init
             self.best_loss_ = math.inf
-        return network
 
     def _split(
         self, X: Any, y: Any, sample_weight: Any, targets: Array, fresh: bool
     ) -> tuple[Array, tuple[Any, ...]]:
-        random = self._progress.split_random.as_random_state()
+        random = self._solver_state.split_random.as_random_state()
         strata = targets > 0 if self._model.task == "classification" and self.n_outputs_ == 1 else None
         weights = checks.as_row_weights(sample_weight, len(targets))
         rows, held = train_test_split(
@@ -224,53 +209,78 @@ class BaseMLP(Coefficients):
             raise ValueError(
                 "The validation set is too small. Increase 'validation_fraction' or the size of your dataset."
             )
-        if fresh and self._progress.optimizer_state:
-            self._progress.optimizer_state.shuffler = Shuffler.following(random)
+        if fresh and self._solver_state.descent:
+            self._solver_state.descent.shuffler = Shuffler.following(random)
         X, y = (_safe_indexing(part, held) for part in indexable(X, y))
         return rows, (X, y, None if weights is None else weights[held])
 
-    def _validation(self, X: Any, y: Any, sample_weight: Any) -> Validation:
+    def _early_stopping(self, solver: Solver, X: Any, y: Any, sample_weight: Any) -> EarlyStopping:
         rows = self._numbers(X, sparse=True)
         targets, outputs = self._targets(y, rows.shape[0], fresh=False, incremental=True)
         if outputs != self.n_outputs_:
             raise ValueError(f"y_val has {outputs} columns, but y has {self.n_outputs_}.")
         weights = self._weigh(targets, checks.as_row_weights(sample_weight, len(targets)), incremental=False)
-        self.validation_scores_ = self.validation_scores_ or []
-        self.validation_loss_curve_ = self.validation_loss_curve_ or []
         data = self._as_data(rows, targets, None if weights is None else weights / weights.mean())
-        return Validation(data, X, y, sample_weight)
+        extra = {} if sample_weight is None else {"sample_weight": sample_weight}
 
-    def _train(self, problem: Problem, validation: Validation | None, incremental: bool) -> None:
-        stop_early = bool(self.early_stopping and validation)
-        watch = Watch(self, problem.network, self._progress, validation, stop_early)
-        self.n_iter_, self.best_loss_ = 0, None if stop_early else self.best_loss_
-        limit = 1 if incremental else self.max_iter
+        def scorer() -> float:
+            with self._open_to_user(solver):
+                return float(get_scorer(self.stopping_metric)(self, X, y, **extra))
+
+        has_one_class = len(getattr(self, "classes_", ())) == 1
+        return EarlyStopping(data, scorer, bool(self.early_stopping), has_one_class)
+
+    def _train(self, solver: Solver, early_stopping: EarlyStopping | None, incremental: bool) -> None:
         try:
-            with (
-                closing(SOLVERS[self.solver](self, problem, self._progress)) as iterations,
-                progress_bar("Training", bool(self.verbose) and not incremental) as show,
-            ):
-                for loss in islice(iterations, limit):
-                    if watch.should_stop(loss):
-                        break
-                    show(self.n_iter_ / limit)
-                else:
-                    if self.n_iter_ == limit and not incremental:
-                        warn_unconverged(self._unconverged_message())
+            run_until_stopped(solver, early_stopping, lambda: self._callbacks_stop(solver), incremental)
         except KeyboardInterrupt:
             warnings.warn("Training interrupted by user.", stacklevel=4)
         finally:
-            watch.keep_best()
+            self._show_history(solver.history)
+            self._forget_coefficients()
             if not self.warm_start:
-                self._progress.pairs.clear()  # They are twenty times the size of the network.
+                self._solver_state.curvature.clear()  # It is twenty times the size of the network.
+        if solver.unconverged:
+            warnings.warn(solver.unconverged, ConvergenceWarning, stacklevel=4)
 
-    def _unconverged_message(self) -> str:
-        if self.solver in STOCHASTIC:
-            return (
-                f"Stochastic Optimizer: Maximum iterations ({self.max_iter}) reached "
-                "and the optimization hasn't converged yet."
-            )
-        return f"{self.solver} failed to converge after {self.max_iter} iteration(s): increase max_iter."
+    def _callbacks_stop(self, solver: Solver) -> bool:
+        if not self.callbacks:
+            return False
+        callbacks = [self.callbacks] if callable(self.callbacks) else self.callbacks
+        with self._open_to_user(solver):
+            answers = [callback(self) for callback in callbacks]
+            self._adopt_coefficients()
+            self._forget_coefficients()
+        return any(answer is True or answer is np.True_ for answer in answers)
+
+    # Between the estimator's attributes and the solver.
+
+    def _solver(self, data: Data, alpha: float, fresh: bool = False) -> Solver:
+        rows, settings = np.arange(len(data.inputs)), SolverSettings._make(_solver_parameters(self))
+        return Solver(self._network, data, rows, alpha, settings, self._solver_state, self._history(), fresh)
+
+    def _history(self) -> SolverHistory:
+        validation = self.validation_scores_, self.validation_loss_curve_, self.best_validation_score_
+        losses = getattr(self, "loss_", None), self.loss_curve_, self.best_loss_
+        return SolverHistory(self.n_iter_, self.t_, *losses, *validation)
+
+    def _show_history(self, history: SolverHistory) -> None:
+        self.n_iter_, self.t_ = history.iterations, history.rows_seen
+        self.loss_curve_, self.best_loss_ = history.loss_curve, history.best_loss
+        self.validation_scores_ = history.validation_scores
+        self.validation_loss_curve_ = history.validation_loss_curve
+        self.best_validation_score_ = history.best_validation_score
+        if history.loss is not None:
+            self.loss_ = history.loss
+
+    @contextmanager
+    def _open_to_user(self, solver: Solver) -> Iterator[None]:
+        """Let a callback or scorer see the fitted attributes of the moment, and take up what it changes."""
+        self._show_history(solver.history)
+        try:
+            yield
+        finally:
+            solver.settings, solver.history = SolverSettings._make(_solver_parameters(self)), self._history()
 
     def _hidden_sizes(self) -> tuple[int, ...]:
         sizes = self.hidden_layer_sizes
@@ -289,78 +299,28 @@ class BaseMLP(Coefficients):
         before, after = self._scalings()
         if after and targets is not None:
             targets = after.inverse().apply(targets)
-        dtype = self._model.find(Dense).network.architecture.dtype
-        return as_data(dtype, before.apply(X) if before else X, targets, weights)
+        return as_data(self._network.architecture.dtype, before.apply(X) if before else X, targets, weights)
 
     def _subject(self, X: Any, y: Any, member: int) -> Subject:
         network, rows = self._fitted().find(Dense).network, self._numbers(X, sparse=True)
         rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
         data = self._as_data(rows, self._targets(y, len(rows), fresh=False, incremental=True)[0])
-        optimizer = make_optimizer(self, self._progress) if self.solver in STOCHASTIC else None
+        optimizer = self._solver(data, self.alpha).optimizer() if self.solver in STOCHASTIC else None
         l2 = 0.0 if self.solver == "lm" else self.alpha / (2 * len(rows))
         return Subject(network, data, optimizer, l2, self.clip_norm or 0.0)
 
     # Saving and loading.
 
     def _describe(self) -> FittedModel:
-        model, progress = super()._describe(), self._progress
-        state, places = progress.optimizer_state, model.find(Dense).network.architecture.places()
-        solver = SavedSolver(
-            progress.solver,
-            progress.split_random.state,
-            self.n_iter_,
-            self.t_,
-            getattr(self, "loss_", None),
-            self.best_loss_,
-            self.validation_scores_,
-            self.best_validation_score_,
-            *(progress.stale_epochs, progress.first_rate, progress.rate_cuts),
-            *(progress.weight_total, progress.weighed_rows),
-            (state.moments[:, places], state.shuffler.state, state.steps, state.epochs) if state else None,
-            progress.pairs,
-            (progress.trust.damping, progress.trust.penalties, progress.trust.expected_error),
-        )
-        return replace(
-            model, solver=solver, curves=Curves(self.loss_curve_, self.validation_loss_curve_ or [])
-        )
+        model = super()._describe()
+        solver, curves = save_solver(self._solver_state, self._history())
+        return replace(model, solver=solver, curves=curves)
 
     @classmethod
     def _from_description(cls, model: FittedModel) -> Self:
-        mlp, saved, network = super()._from_description(model), model.solver, model.find(Dense).network
-        mlp._reset_history(Shuffler.seeded(network.seed))
-        mlp.loss_curve_, mlp.validation_loss_curve_ = (
-            list(model.curves.training),
-            model.curves.validation or None,
-        )
-        if saved is None:
-            return mlp
-        mlp.n_iter_, mlp.t_, mlp.best_loss_ = saved.iterations, saved.rows_seen, saved.best_loss
-        mlp.validation_scores_, mlp.best_validation_score_ = (
-            saved.validation_scores,
-            saved.best_validation_score,
-        )
-        if saved.loss is not None:
-            mlp.loss_ = saved.loss
-        mlp._progress = Progress(
-            Shuffler(saved.split_random),
-            saved.name,
-            None,
-            saved.curvature,
-            Trust(*saved.damping),
-            saved.stale_epochs,
-            saved.first_rate,
-            saved.rate_cuts,
-            saved.weight_total,
-            saved.weighed_rows,
-        )
-        if saved.descent:
-            moments, shuffler, steps, epochs = saved.descent
-            mlp._progress.optimizer_state = state = OptimizerState.fresh(network, Shuffler(shuffler))
-            state.moments[:, network.architecture.places()], state.steps, state.epochs = (
-                moments,
-                steps,
-                epochs,
-            )
+        mlp = super()._from_description(model)
+        mlp._solver_state = restore_state(model.solver, mlp._network)
+        mlp._show_history(restore_history(model.solver, model.curves))
         return mlp
 
 

@@ -33,6 +33,10 @@ class Coefficients(Estimator):
     def intercepts_(self) -> list[Array]:
         return [part.copy() for part in self._last_seen()[1]]
 
+    @property
+    def _network(self) -> Network:
+        return self._model.find(Dense).network
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model") or {"coefs_", "intercepts_"} <= self.__dict__.keys()
 
@@ -92,7 +96,7 @@ class Coefficients(Estimator):
             raise ValueError("coefs_ must be a list with one (inputs, units) array for each layer.")
         sizes = len(weights[0]), *(part.shape[1] for part in weights)
         dtype = "float32" if all(np.asarray(part).dtype == np.float32 for part in given) else "float64"
-        network = self._model.find(Dense).network if hasattr(self, "_model") else None
+        network = self._network if hasattr(self, "_model") else None
         if network is None or (network.sizes, network.architecture.dtype) != (sizes, dtype):
             network = Network.blank(self._architecture(sizes, dtype))
             network.weights, network.biases = weights, biases

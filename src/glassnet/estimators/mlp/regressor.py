@@ -14,11 +14,12 @@ from glassnet.engine.layout import Architecture
 from glassnet.errors import SettingError
 from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
-from glassnet.estimators.mlp.settings import RULES, STOCHASTIC
+from glassnet.estimators.mlp.settings import RULES
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Rescale
 from glassnet.network import Network
 from glassnet.training import marquardt
+from glassnet.training.settings import STOCHASTIC
 
 _ROBUST_LOSSES = "absolute_error", "huber", "quantile"
 

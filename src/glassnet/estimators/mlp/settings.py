@@ -1,11 +1,11 @@
 """The values that the two estimators' common parameters may take."""
 
 import math
+from typing import get_args
 
 from glassnet import checks
 from glassnet.network import ACTIVATION
-
-STOCHASTIC = "sgd", "adam"
+from glassnet.training.settings import STOCHASTIC, Schedule
 
 _INFINITY = checks.Rule("infinity", lambda x: isinstance(x, float) and x == math.inf)
 
@@ -15,7 +15,7 @@ RULES = {
     "solver": checks.one_of("lbfgs", *STOCHASTIC),
     "alpha": checks.NOT_NEGATIVE,
     "batch_size": checks.one_of("auto") | checks.whole(1),
-    "learning_rate": checks.one_of("constant", "invscaling", "adaptive"),
+    "learning_rate": checks.one_of(*get_args(Schedule)),
     "learning_rate_init": checks.POSITIVE,
     "power_t": checks.NOT_NEGATIVE,
     "max_iter": checks.whole(1),

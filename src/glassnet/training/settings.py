@@ -1,0 +1,31 @@
+"""What a solver is told. The names and their meanings are those of the MLP estimators' parameters."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+STOCHASTIC = "sgd", "adam"
+
+Schedule = Literal["constant", "invscaling", "adaptive"]
+
+
+class SolverSettings(NamedTuple):
+    solver: Literal["adam", "sgd", "lbfgs", "lm"]
+    batch_size: int | Literal["auto"]
+    learning_rate: Schedule
+    learning_rate_init: float
+    power_t: float
+    max_iter: int
+    max_fun: int
+    shuffle: bool
+    momentum: float
+    nesterovs_momentum: bool
+    beta_1: float
+    beta_2: float
+    epsilon: float
+    dropout: float
+    clip_norm: float | None
+    tol: float
+    n_iter_no_change: float
+    stopping_metric: str | Callable[..., float]
+    verbose: int
+    n_jobs: int | None
