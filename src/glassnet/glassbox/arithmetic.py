@@ -1,6 +1,7 @@
 """A trace written out as one would work it by hand. Indices are those of the trace's arrays."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -49,17 +50,15 @@ def _dot(left: Array, right: Array) -> str:
 
 
 def _for_units(lines: Iterator[str], name: str, values: Array) -> Iterator[str]:
-    yield from (f"    {line}" for line, _ in zip(lines, range(_UNITS_SHOWN), strict=False))
+    yield from (f"    {line}" for line in islice(lines, _UNITS_SHOWN))
     if len(rest := values[_UNITS_SHOWN:]):
         yield f"    … {len(rest)} more units, with {name} from {number(rest.min())} to {number(rest.max())}"
 
 
 def forward_line(layer: LayerTrace, unit: int) -> str:
     z, a = number(_first_row(layer.z)[unit]), number(_first_row(layer.activation)[unit])
-    total = (
-        f"z[{unit}] = {_dot(_first_row(layer.inputs), layer.weights[:, unit])} + "
-        f"{_factor(layer.biases[unit])} = {z}"
-    )
+    products = _dot(_first_row(layer.inputs), layer.weights[:, unit])
+    total = f"z[{unit}] = {products} + {_factor(layer.biases[unit])} = {z}"
     if layer.function == "identity":
         return total
     applied = f"softmax(z)[{unit}]" if layer.function == "softmax" else f"{layer.function}({z})"
@@ -94,10 +93,8 @@ def update_line(trace: Step, layer: LayerTrace, source: int | None, unit: int) -
     line = f"dL/d{name} = {working} = {number(gradients[index])}"
     if updates is None:
         return line
-    return (
-        f"{line},  {name} ← {number(values[index])} + {_factor(updates[index])} = "
-        f"{number(values[index] + updates[index])}"
-    )
+    value, update = values[index], updates[index]
+    return f"{line},  {name} ← {number(value)} + {_factor(update)} = {number(value + update)}"
 
 
 def describe_step(trace: Step) -> str:
@@ -146,13 +143,10 @@ def _lines(trace: Step) -> Iterator[str]:
     yield f"\nGradients: dL/dW = input × δ, and dL/db = δ. {describe_step(trace)}"
     for index, layer in enumerate(layers):
         count = layer.weights.size
-        yield f"  layers[{index}]" + (
-            f": the {_WEIGHTS_SHOWN} largest of {count:,} weight gradients" if count > _WEIGHTS_SHOWN else ""
-        )
+        some = f": the {_WEIGHTS_SHOWN} largest of {count:,} weight gradients"
+        yield f"  layers[{index}]{some if count > _WEIGHTS_SHOWN else ''}"
         largest = np.argsort(-np.abs(layer.weight_gradient), axis=None, kind="stable")[:_WEIGHTS_SHOWN]
         sources, units = np.unravel_index(np.sort(largest), layer.weights.shape)
-        yield from (
-            f"    {update_line(trace, layer, int(source), int(unit))}"
-            for source, unit in zip(sources, units, strict=True)
-        )
+        for source, unit in zip(sources, units, strict=True):
+            yield f"    {update_line(trace, layer, int(source), int(unit))}"
         yield from (f"    {update_line(trace, layer, None, int(unit))}" for unit in np.unique(units)[:3])

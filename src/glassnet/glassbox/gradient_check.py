@@ -136,12 +136,10 @@ class GradientCheck:
                 f"Going backward, the first error is in layer {wrong.layer} (counting from 0): "
                 f"the gradient of {wrong.name} is {wrong.gradient:.6g}, and should be {wrong.estimate:.6g}."
             )
+        elif self.has_signal:
+            verdict = "The gradients agree."
         else:
-            verdict = (
-                "The gradients agree."
-                if self.has_signal
-                else "Every gradient is 0 here, which proves nothing. Try other rows."
-            )
+            verdict = "Every gradient is 0 here, which proves nothing. Try other rows."
         return "\n".join([*lines, verdict])
 
 
@@ -196,33 +194,26 @@ def check_gradients(
         given = np.array(y if model is subject.network else data.targets)
         claimed = _as_gradients(gradients(*copies, np.array(data.inputs), given), ours)
 
-    def loss_at(view: Array, entry: tuple[int, ...], value: float, penalty: float) -> float:
-        original, view[entry] = view[entry], value
+    def loss_after(view: Array, entry: tuple[int, ...], step: float, penalty: float) -> float:
+        original = view[entry]
+        view[entry] = value = original + step
         loss = infer(net.architecture, net.parameters, data)[1] + penalty * (value**2 - original**2)
         view[entry] = original
         return loss
 
     findings, signal, at = [], 0.0, infer(net.architecture, net.parameters, data)[1]
+    rounding = 4 * np.finfo(float).eps * (at + net.is_classifier)
     for layer in reversed(range(len(net.weights))):
         for side, (part, penalty) in enumerate([("weights", subject.l2), ("biases", 0.0)]):
             view, theirs = getattr(net, part)[layer], claimed[side][layer]
             entries = _entries_to_check(theirs, ours[side][layer])
             steps = np.array([_STEP * max(1.0, abs(view[entry])) for entry in entries])
-            below, above = (
-                np.array(
-                    [
-                        loss_at(view, entry, view[entry] + sign * step, penalty)
-                        for entry, step in zip(entries, steps, strict=True)
-                    ]
-                )
-                for sign in (-1, 1)
-            )
+            moves = list(zip(entries, steps, strict=True))
+            below = np.array([loss_after(view, entry, -step, penalty) for entry, step in moves])
+            above = np.array([loss_after(view, entry, step, penalty) for entry, step in moves])
             estimates, values = (above - below) / (2 * steps), np.array([theirs[entry] for entry in entries])
-            # Rounding blurs an estimate. So does a ReLU's kink, by as much as the slopes on its two sides
-            # differ.
-            uncertainty = (
-                np.abs(above - 2 * at + below) + 4 * np.finfo(float).eps * (at + net.is_classifier)
-            ) / steps
+            # Rounding blurs an estimate. So does a ReLU's kink, by the difference of its two slopes.
+            uncertainty = (np.abs(above - 2 * at + below) + rounding) / steps
             size = np.maximum(np.abs(estimates), 1e-3 * np.abs(estimates).max() + np.finfo(float).tiny)
             gaps = np.nan_to_num(np.abs(values - estimates), nan=np.inf, posinf=np.inf)
             with np.errstate(over="ignore"):
@@ -230,9 +221,8 @@ def check_gradients(
             passed = bool(gaps[worst] <= tolerance * size[worst] + uncertainty[worst])
             value, estimate = float(values[worst]), float(estimates[worst])
             error = float(gaps[worst]) / max(float(size[worst]), abs(value))
-            findings.append(
-                Finding(layer, part, entries[worst], value, estimate, error, passed, len(entries))
-            )
+            entry = entries[worst]
+            findings.append(Finding(layer, part, entry, value, estimate, error, passed, len(entries)))
             signal = max(signal, (np.abs(estimates) - uncertainty).max())
     return GradientCheck(findings, bool(signal > 0))
 
@@ -241,24 +231,21 @@ def _entries_to_check(theirs: Array, ours: Array) -> list[tuple[int, ...]]:
     flat = np.arange(ours.size)
     if ours.size > _ENTRIES_CHECKED:
         suspects = np.argsort(np.abs(theirs - ours), axis=None)[-_ENTRIES_CHECKED // 4 :]
-        flat = np.union1d(
-            suspects, np.random.default_rng(0).choice(flat, _ENTRIES_CHECKED - len(suspects), replace=False)
-        )
+        sample = np.random.default_rng(0).choice(flat, _ENTRIES_CHECKED - len(suspects), replace=False)
+        flat = np.union1d(suspects, sample)
     return [tuple(map(int, np.unravel_index(index, ours.shape))) for index in flat]
 
 
 def _as_gradients(result: Any, like: tuple[list[Array], list[Array]]) -> tuple[list[Array], list[Array]]:
     try:
         *_, weights, biases = result[1] if len(result) == 2 and np.isscalar(result[0]) else result
-        claimed = (
-            [np.asarray(part, float) for part in weights],
-            [np.asarray(part, float).ravel() for part in biases],
-        )
+        weights = [np.asarray(part, float) for part in weights]
+        biases = [np.asarray(part, float).ravel() for part in biases]
     except (TypeError, ValueError):
         raise GlassnetError(
             "The function must return two lists: the weights' gradients, and the biases'."
         ) from None
-    for name, given, wanted in zip(("weight", "bias"), claimed, like, strict=True):
+    for name, given, wanted in zip(("weight", "bias"), (weights, biases), like, strict=True):
         if (shapes := [part.shape for part in given]) != (right := [part.shape for part in wanted]):
             raise GlassnetError(f"The {name} gradients have shapes {shapes}, but need the shapes {right}.")
-    return claimed
+    return weights, biases

@@ -50,10 +50,8 @@ def run(
     page.say("""Maclaurin's series for eˣ has the coefficients 1/k!. Beside them are what SGD learned, and the
         exact least-squares fit of the same degree to the same rows, which is the point that SGD is heading
         for.""")
-    page.table(
-        ["k", "SGD", "1/k!", "least squares"],
-        [(k, learned[k], 1 / math.factorial(k), best[k]) for k in range(degree + 1)],
-    )
+    coefficients = [(k, learned[k], 1 / math.factorial(k), best[k]) for k in range(degree + 1)]
+    page.table(["k", "SGD", "1/k!", "least squares"], coefficients)
 
     by_sgd, by_exact = net.predict(X_test), exact.predict(TEST_X[:, None])
     test_loss, exact_loss = half_squared_error(by_sgd, truth), half_squared_error(by_exact, truth)
@@ -68,29 +66,15 @@ def run(
     else:
         page.say("SGD does about as well as any fit of this degree. What error remains needs more terms.")
 
-    page.results |= {
-        "losses": history.loss,
-        "test_loss": test_loss,
-        "bias": learned[0],
-        "weights": learned[1:],
-    }
-    page.results |= {"test_predictions": by_sgd.tolist(), "exact_test_predictions": by_exact.tolist()}
+    page.results.update(losses=history.loss, test_loss=test_loss, bias=learned[0], weights=learned[1:])
+    page.results.update(test_predictions=by_sgd.tolist(), exact_test_predictions=by_exact.tolist())
     if page.wants_plots:
         plot = glassnet.plot
         plot.loss(history, page.axes("loss"))
         for name, span in ("fit-near", (-1.5, 1.5)), ("fit", (-10, 20)):
-            ax = plot.fit(
-                lambda x: net.predict(powers(x, degree)),
-                TRAIN_X,
-                np.exp(TRAIN_X),
-                page.axes(name),
-                span,
-                np.exp,
-            )
-            grid = np.linspace(span[0], span[1], 600)
-            ax.plot(
-                grid, exact.predict(grid[:, None]), ":", color="#009E73", linewidth=2, label="least squares"
-            )
+            ax = plot.fit(lambda x: net.predict(powers(x, degree)), TRAIN_X, y, page.axes(name), span, np.exp)
+            grid = np.linspace(span[0], span[1], 600)[:, None]
+            ax.plot(grid, exact.predict(grid), ":", color="#009E73", linewidth=2, label="least squares")
             ax.legend(fontsize="small")
         ax.set_yscale("log", nonpositive="mask")
         ax.set_title("The fit, far outside its range (the axis omits values below 0)", loc="left")

@@ -30,14 +30,9 @@ class Page:
         self.blocks.append(textwrap.fill(" ".join(text.split()), 100))
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        lines = [
-            header,
-            *([f"{cell:.10g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows),
-        ]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        self.blocks.append(
-            "\n".join("".join(map(str.rjust, line, [width + 3 for width in widths])) for line in lines)
-        )
+        cells = [[f"{cell:.10g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+        widths = [max(map(len, column)) + 3 for column in zip(header, *cells, strict=True)]
+        self.blocks.append("\n".join("".join(map(str.rjust, line, widths)) for line in [header, *cells]))
 
     def loss_table(self, losses: Sequence[float]) -> None:
         epochs = sorted({1, *range(100, len(losses), 100), len(losses)})

@@ -61,14 +61,10 @@ def run(
     page.loss_table(history.loss)
     for name, ten in ("training", train[:10]), ("test", test[:10]):
         page.say(f"Ten {name} rows:")
-        page.table(
-            ["x₁", "x₂", "x₁·x₂", "predicted"],
-            zip(*ten.T, ten.prod(axis=1), net.predict(ten), strict=True),
-        )
-    page.say(
-        f"The test loss, over {len(test)} rows, is {test_loss:.10g}. "
-        "All that the network knows is in these numbers:"
-    )
+        products = zip(*ten.T, ten.prod(axis=1), net.predict(ten), strict=True)
+        page.table(["x₁", "x₂", "x₁·x₂", "predicted"], products)
+    page.say(f"""The test loss, over {len(test)} rows, is {test_loss:.10g}. All that the network knows is in
+        these numbers:""")
     page.blocks.append(net.neurons())
 
     page.heading("Why shuffle before splitting")
@@ -78,17 +74,14 @@ def run(
         in between the rows that it has seen. It has not learned the rule of multiplication, and nothing holds
         it to that rule beyond them.""")
 
-    page.results |= {"losses": history.loss, "test_loss": test_loss, "ordered_test_loss": runs[True][2]}
-    page.results |= {
-        "train_predictions": net.predict(train).tolist(),
-        "test_predictions": net.predict(test).tolist(),
-    }
+    page.results.update(losses=history.loss, test_loss=test_loss, ordered_test_loss=runs[True][2])
+    for name, points in ("train", train), ("test", test):
+        page.results[f"{name}_predictions"] = net.predict(points).tolist()
     if page.wants_plots:
-        glassnet.plot.loss(history, page.axes("loss"))
-        glassnet.plot.network(net, page.axes("network", glassnet.plot.diagram_size(net)), inputs=["x₁", "x₂"])
+        plot = glassnet.plot
+        plot.loss(history, page.axes("loss"))
+        plot.network(net, page.axes("network", plot.diagram_size(net)), inputs=["x₁", "x₂"])
         for order, name in (False, "shuffled"), (True, "ordered"):
             ax = page.axes(f"error-{name}", (6.0, 5.0))
-            glassnet.plot.error_surface(
-                runs[order][0], lambda X: X.prod(axis=1), *split(seed, reach, order), ax
-            )
+            plot.error_surface(runs[order][0], lambda X: X.prod(axis=1), *split(seed, reach, order), ax)
             ax.set_title(f"Error over the plane, with the {name} split", loc="left")

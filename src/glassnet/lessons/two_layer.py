@@ -61,33 +61,23 @@ def run(
         multiplied by {DECAY} after every {"pass" if mended else "batch"}.""")
     shown = sorted({*range(1, min(updates, 10) + 1), *range(50, updates, 50), updates})
     by_update = list(zip(losses, history.step_accuracy, history.step_validation_accuracy, strict=True))
-    page.table(
-        ["update", "loss before it", "training accuracy", "validation accuracy"],
-        [(n, *by_update[n - 1]) for n in shown],
-    )
+    accuracies = "training accuracy", "validation accuracy"
+    page.table(["update", "loss before it", *accuracies], [(n, *by_update[n - 1]) for n in shown])
     by_pass = list(zip(history.accuracy, history.validation_accuracy, strict=True))
     passes = sorted({1, *range(10, epochs, 10), epochs})
-    page.table(["pass", "training accuracy", "validation accuracy"], [(n, *by_pass[n - 1]) for n in passes])
-    page.say(
-        f"The final loss is {losses[-1]:.10g}. The same five rows train and validate, "
-        "so this says nothing of new points."
-    )
-    page.table(
-        ["row", "class", "predicted", "probability"],
-        zip(range(5), LABELS, net.predict(X), net.predict_proba(X).max(axis=1), strict=True),
-    )
+    page.table(["pass", *accuracies], [(n, *by_pass[n - 1]) for n in passes])
+    page.say(f"""The final loss is {losses[-1]:.10g}. The same five rows train and validate, so this says
+        nothing of new points.""")
+    predictions = zip(range(5), LABELS, net.predict(X), net.predict_proba(X).max(axis=1), strict=True)
+    page.table(["row", "class", "predicted", "probability"], predictions)
 
     page.heading("Four faults in the tutorial's procedure")
     rates = {False: learning_rate * DECAY**updates, True: learning_rate * DECAY**epochs}
     names = {False: "after every batch (tutorial)", True: "after every pass (mended)"}
-    page.table(
-        ["decay", "final rate", "final loss"],
-        [(names[key], f"{rates[key]:.2g}", runs[key][1].step_loss[-1]) for key in runs],
-    )
-    page.say(
-        "1. It decays the rate after every batch, so the rate soon all but vanishes, and learning stops. "
-        "Try --mended."
-    )
+    endings = [(names[key], f"{rates[key]:.2g}", runs[key][1].step_loss[-1]) for key in runs]
+    page.table(["decay", "final rate", "final loss"], endings)
+    page.say("""1. It decays the rate after every batch, so the rate soon all but vanishes, and learning
+        stops. Try --mended.""")
     page.say("""2. It draws the same sample for every pass, so some rows count for more than others for ever.
         Try --fresh-samples.""")
     page.say("""3. It shifts softmax by the batch's largest score, not by each row's. A row whose scores lie
@@ -95,16 +85,14 @@ def run(
         score.""")
     page.say("4. It scores accuracy on the last batch only. The accuracies above are over all the rows.")
 
-    page.results |= {"losses": losses, "final_loss": losses[-1], "predictions": net.predict(X).tolist()}
-    page.results |= {
-        name: getattr(history, name) for name in ("accuracy", "validation_accuracy", "step_accuracy")
-    }
+    page.results.update(losses=losses, final_loss=losses[-1], predictions=net.predict(X).tolist())
+    for name in "accuracy", "validation_accuracy", "step_accuracy":
+        page.results[name] = getattr(history, name)
     page.results["mended_losses"] = runs[True][1].step_loss
     if page.wants_plots:
         ax = page.axes("loss")
         for key, (_, curve) in runs.items():
             glassnet.plot.loss(curve, ax, per_step=True, name=f"decay {names[key]}")
         glassnet.plot.accuracy(history, page.axes("accuracy-per-pass"))
-        glassnet.plot.accuracy(history, page.axes("accuracy-per-update"), per_step=True).set_xlim(
-            0.5, min(updates, 20) + 0.5
-        )
+        ax = glassnet.plot.accuracy(history, page.axes("accuracy-per-update"), per_step=True)
+        ax.set_xlim(0.5, min(updates, 20) + 0.5)

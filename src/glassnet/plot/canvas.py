@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -107,3 +108,7 @@ def label(ax: Axes, title: str, x: str, y: str) -> Axes:
     if ax.get_legend_handles_labels()[0]:
         ax.legend(fontsize="small", framealpha=0.9)
     return ax
+
+
+def legend_below(ax: Axes, anchor: tuple[float, float], columns: int = 2, **options: Any) -> None:
+    ax.legend(loc="upper center", bbox_to_anchor=anchor, ncols=columns, frameon=False, **options)

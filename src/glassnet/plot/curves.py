@@ -70,16 +70,9 @@ def accuracy(history: History, ax: Axes | None = None, per_step: bool = False, n
     >>> len(plot.accuracy(history, ax=plot.detached_axes()).lines[0].get_ydata())
     5
     """
-    by_step, by_epoch = (
-        [history.step_accuracy, history.step_validation_accuracy],
-        [history.accuracy, history.validation_accuracy],
-    )
-    ax = _draw(
-        by_step if per_step else by_epoch,
-        axes(ax),
-        name,
-        "record_accuracy=True" + ", record_steps=True" * per_step,
-    )
+    by_step = [history.step_accuracy, history.step_validation_accuracy]
+    curves = by_step if per_step else [history.accuracy, history.validation_accuracy]
+    ax = _draw(curves, axes(ax), name, "record_accuracy=True" + ", record_steps=True" * per_step)
     ax.yaxis.set_major_formatter(PercentFormatter(1.0))
     ax.set_ylim(0, 1.03)
     return label(ax, "Accuracy", "update" if per_step else "epoch", "rows classified correctly")

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from glassnet.arrays import Array
 from glassnet.model.columns import Column
-from glassnet.plot.canvas import COLOURS, axes, label, plain
+from glassnet.plot.canvas import COLOURS, axes, label, legend_below, plain
 
 
 def dependence(
@@ -54,7 +54,8 @@ def dependence(
         ax.grid(axis="y", alpha=0.3)
         ax.xaxis.set_major_locator(MaxNLocator(4))
         return _with_legend_below(label(ax, title, measure, ""))
-    across = values / 3600 if column.kind == "time" else values
+    is_time = column.kind == "time"
+    across = values / 3600 if is_time else values
     if column.kind == "date":
         across = values.astype("int64").astype("datetime64[s]")
     for (name, curve), colour, marker in styles:
@@ -64,16 +65,12 @@ def dependence(
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     else:
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not (across % 1).any()))
-    return _with_legend_below(
-        label(ax, title, "hour of the day" if column.kind == "time" else title, measure)
-    )
+    return _with_legend_below(label(ax, title, "hour of the day" if is_time else title, measure))
 
 
 def _with_legend_below(ax: Axes) -> Axes:
     """Several curves leave no corner free."""
     if legend := ax.get_legend():
         columns = 3 if max(len(text.get_text()) for text in legend.get_texts()) < 10 else 2
-        ax.legend(
-            loc="upper center", bbox_to_anchor=(0.45, -0.25), ncols=columns, fontsize="small", frameon=False
-        )
+        legend_below(ax, (0.45, -0.25), columns, fontsize="small")
     return ax

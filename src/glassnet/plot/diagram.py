@@ -12,7 +12,7 @@ from glassnet.arrays import Array
 from glassnet.checks import check_settings, one_of
 from glassnet.network import Network
 from glassnet.persistence import describe
-from glassnet.plot.canvas import BLUE, GREY, ORANGE, axes, plain
+from glassnet.plot.canvas import BLUE, GREY, ORANGE, axes, legend_below, plain
 from glassnet.training.step import Step
 
 _DELTA = "#7B2D62"
@@ -51,9 +51,8 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
     'Activations in the circles, δ = dL/dz below them. Loss 2'
     """
     traced = model if isinstance(model, Step) else None
-    check_settings(
-        "plot.network", locals(), edges=one_of("weights", "gradients") if traced else one_of("weights")
-    )
+    choices = one_of("weights", "gradients") if traced else one_of("weights")
+    check_settings("plot.network", locals(), edges=choices)
     weights, biases, functions = _layers(model, edges)
     ax, sizes = axes(ax, diagram_size(model)), [len(weights[0]), *map(len, biases)]
     heights = [(min(size, _MOST_UNITS) - 1) / 2 - np.arange(min(size, _MOST_UNITS)) for size in sizes]
@@ -82,21 +81,11 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
         Line2D([], [], color=BLUE, label=f"positive {noun}"),
         Line2D([], [], color=ORANGE, linestyle="--", label=f"negative {noun}"),
     ]
-    ax.legend(
-        handles=keys,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        ncols=2,
-        frameon=False,
-        fontsize="small",
-        title="Within a layer, thicker is larger",
-        title_fontsize="small",
-    )
-    title = (
-        f"Activations in the circles, δ = dL/dz below them. Loss {traced.loss:.4g}"
-        if traced
-        else "Weights on the lines, and biases in the circles"
-    )
+    note = "Within a layer, thicker is larger"
+    legend_below(ax, (0.5, 0), handles=keys, fontsize="small", title=note, title_fontsize="small")
+    title = "Weights on the lines, and biases in the circles"
+    if traced:
+        title = f"Activations in the circles, δ = dL/dz below them. Loss {traced.loss:.4g}"
     ax.set_title(title, fontsize=10)
     ax.set(xlim=(-0.4, len(weights) + 0.4), ylim=(-top - 1.1, top + 1.3))
     ax.set_axis_off()

@@ -11,7 +11,7 @@ from matplotlib.colors import CenteredNorm, to_rgba_array
 from glassnet.arrays import Array, sample_rows
 from glassnet.checks import as_numbers
 from glassnet.errors import GlassnetError
-from glassnet.plot.canvas import BLUE, COLOURS, GREY, ORANGE, axes, label, plain
+from glassnet.plot.canvas import BLUE, COLOURS, GREY, ORANGE, axes, label, legend_below, plain
 
 _MOST_POINTS, _PIXELS = 2000, 240
 _MARKERS = "o^sDvP*X"
@@ -122,12 +122,11 @@ def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     """
     ax, X = axes(ax), np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X
     actual, predicted, shown = _outcomes(model, X, y)
-    across, name = (
-        (as_numbers(X, "X")[shown, 0], _names(X)[0]) if np.shape(X)[1] == 1 else (predicted, "predicted")
-    )
+    has_one_input = np.shape(X)[1] == 1
+    across = as_numbers(X, "X")[shown, 0] if has_one_input else predicted
     ax.axhline(0, color=GREY, linewidth=1)
     ax.scatter(across, actual - predicted, s=12, color=ORANGE, alpha=0.7, linewidths=0)
-    return label(ax, "Residuals", name, "actual - predicted")
+    return label(ax, "Residuals", _names(X)[0] if has_one_input else "predicted", "actual - predicted")
 
 
 def decision_surface(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
@@ -171,19 +170,10 @@ def decision_surface(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes
     tint[:, 3] = 0.06 + 0.34 * np.clip((probabilities.max(axis=1) * count - 1) / max(count - 1, 1), 0, 1)
     ax.imshow(tint.reshape(_PIXELS, -1, 4), **frame)
     for index, name in enumerate(getattr(model, "classes_", range(count))):
-        style: Any = {
-            "color": colours[index],
-            "marker": _MARKERS[index % len(_MARKERS)],
-            "edgecolors": "white",
-        }
-        ax.scatter(
-            points[y == name, 0],
-            points[y == name, 1],
-            s=26,
-            linewidths=0.5,
-            label=plain(f"class {name}" if not isinstance(name, str) else name),
-            **style,
-        )
+        across, up = points[y == name].T
+        text = plain(name if isinstance(name, str) else f"class {name}")
+        style: Any = {"color": colours[index], "marker": _MARKERS[index % len(_MARKERS)], "label": text}
+        ax.scatter(across, up, s=26, edgecolors="white", linewidths=0.5, **style)
     return label(ax, "Predicted class (paler where the model is unsure)", *_names(X))
 
 
@@ -223,7 +213,7 @@ def error_surface(
     ax.scatter(train[:, 0], train[:, 1], s=4, color="black", label="training rows")
     ax.scatter(test[:, 0], test[:, 1], s=22, color="black", marker="x", linewidths=0.8, label="test rows")
     label(ax, "Error over the plane", *_names(X))
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2, frameon=False)
+    legend_below(ax, (0.5, -0.12))
     return ax
 
 

@@ -39,12 +39,8 @@ def gradient_sizes(model: Any, X: Any = None, y: Any = None, ax: Axes | None = N
     ax.bar_label(ax.bar(_names(layers), sizes, color=BLUE, log=min(sizes) > 0), fmt="%.2g", fontsize="small")
     if min(sizes) > 0:
         ax.set_ylim(min(sizes) / 10, max(sizes) * 2)
-    return label(
-        ax,
-        "Gradient by layer (a fall to the left means it vanishes)",
-        "layer, from input to output",
-        "root mean square of dL/dW",
-    )
+    title = "Gradient by layer (a fall to the left means it vanishes)"
+    return label(ax, title, "layer, from input to output", "root mean square of dL/dW")
 
 
 def idle_units(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:
@@ -79,11 +75,8 @@ def idle_units(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None)
     bars = ax.bar(
         names, saturated / units, bottom=dead / units, color=AMBER, label="saturated: flat for 95% of rows"
     )
-    ax.bar_label(
-        bars,
-        [f"{idle} of {total}" for idle, total in zip(dead + saturated, units, strict=True)],
-        fontsize="small",
-    )
+    counts = [f"{idle} of {total}" for idle, total in zip(dead + saturated, units, strict=True)]
+    ax.bar_label(bars, counts, fontsize="small")
     ax.yaxis.set_major_formatter(PercentFormatter(1.0))
     ax.set(ylim=(0, 1.3), yticks=np.linspace(0, 1, 5))
     return label(ax, "Units that have stopped learning", "hidden layer", "share of the layer's units")
@@ -94,6 +87,5 @@ def _layers(model: Any, X: Any, y: Any) -> list[LayerTrace]:
 
 
 def _names(layers: list[LayerTrace]) -> list[str]:
-    return [
-        f"{index}\n{layer.function}" if len(layers) < 10 else str(index) for index, layer in enumerate(layers)
-    ]
+    has_room = len(layers) < 10
+    return [f"{index}\n{layer.function}" if has_room else str(index) for index, layer in enumerate(layers)]

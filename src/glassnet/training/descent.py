@@ -31,23 +31,15 @@ class Descent(Trainer):
         n_jobs: int | None = None,
         segments: Array | None = None,
     ) -> None:
-        net = state.network
+        net, moments = state.network, state.moments
         super().__init__(
-            net.architecture,
-            net.parameters,
-            state.moments,
-            data,
-            order,
-            batch_size,
-            n_jobs,
-            "train",
-            segments,
+            net.architecture, net.parameters, moments, data, order, batch_size, n_jobs, "train", segments
         )
         self.optimizer, self.state = optimizer, state
         settings = settings | {"steps_taken": state.steps, "dropout_seed": net.seed}
         for name, value in (optimizer.job_fields() | settings).items():
             self.job[name] = value
-        self._start = net.parameters.copy(), state.moments.copy(), state.steps, state.epochs
+        self._start = net.parameters.copy(), moments.copy(), state.steps, state.epochs
         self._first_loss: float | None = None
 
     def run_epoch(self, rates: Array | float | None = None, after_step: Any = None) -> float:
@@ -77,11 +69,8 @@ class Descent(Trainer):
         state = self.state
         # A finite loss does not vouch for the last update, nor for Adam's second moment.
         sound = all_finite(state.network.parameters) and all_finite(state.moments)
-        error = (
-            None
-            if sound or error_type not in (None, GeneratorExit)
-            else self._diverged("the weights or their gradients overflowed")
-        )
+        overflowed = not sound and error_type in (None, GeneratorExit)
+        error = self._diverged("the weights or their gradients overflowed") if overflowed else None
         if not sound or error_type is DivergenceError:
             state.network.parameters[:], state.moments[:], state.steps, state.epochs = self._start
         if error:

@@ -31,9 +31,8 @@ def solve(X: Array, y: Array, weights: Array, to_unit: Standardise, basis: Cheby
     triangle, rows = np.empty((0, terms + y.shape[1])), max(_BLOCK_VALUES // terms, 4 * terms)
     for block in (slice(start, start + rows) for start in range(0, len(X), rows)):
         design = np.column_stack([np.ones(len(X[block])), basis.apply(to_unit.apply(X[block])), y[block]])
-        triangle = np.asarray(
-            np.linalg.qr(np.vstack([triangle, design * np.sqrt(weights[block, None])]), "r")
-        )
+        weighted = design * np.sqrt(weights[block, None])
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, weighted]), "r"))
     left, singular, right = np.linalg.svd(triangle[:terms, :terms], full_matrices=False)
     kept = singular > _SMALLEST_SINGULAR_SHARE * singular[0]
     inverse = right[kept].T / singular[kept]
@@ -60,9 +59,8 @@ def raw_powers(pairs: Array, to_unit: Standardise) -> Array:
         exact = np.vectorize(decimal.Decimal, otypes=[object])
         constant, *coefficients = exact(pairs).sum(axis=1)
         degree, powers = len(coefficients) // len(to_unit.shift), []
-        for column, (centre, factor) in enumerate(
-            zip(exact(to_unit.shift), exact(1 / to_unit.scale), strict=True)
-        ):
+        centres, factors = exact(to_unit.shift), exact(1 / to_unit.scale)
+        for column, (centre, factor) in enumerate(zip(centres, factors, strict=True)):
             before, current, total = exact(np.zeros((3, degree + 1)))
             current[0] = decimal.Decimal(1)
             for order, coefficient in enumerate(coefficients[column * degree : (column + 1) * degree]):

@@ -154,10 +154,8 @@ def train(
         raise GlassnetError(f"record_accuracy needs a classifier, but the loss is {net.architecture.loss!r}.")
     data = net.as_data(X, y, sample_weight)
     held_out = net.as_data(*validation) if validation else None
-    state = optimizer.state_of(net) or OptimizerState.fresh(
-        net, Shuffler.seeded(net.seed if seed is None else seed)
-    )
-    optimizer.state = state
+    seed = net.seed if seed is None else seed
+    optimizer.state = state = optimizer.state_of(net) or OptimizerState.fresh(net, Shuffler.seeded(seed))
 
     rows, history = np.arange(len(data.inputs)), History()
     order = np.zeros(draws, np.int64) if draws else rows.copy()
@@ -168,6 +166,7 @@ def train(
         if held_out:
             history.step_validation_accuracy.append(accuracy(net, held_out, net.outputs(held_out, n_jobs)))
 
+    after_step = record_step_accuracy if record_steps and record_accuracy else None
     settings = {"l2": l2, "dropout": dropout, "clip_norm": clip_norm or 0.0}
     with Descent(optimizer, state, data, order, batch_size, settings, n_jobs) as descent:
         for _ in range(epochs):
@@ -176,11 +175,7 @@ def train(
             elif shuffle:
                 order[:] = rows
                 state.shuffler.shuffle(order)
-            history.loss.append(
-                descent.run_epoch(
-                    after_step=record_step_accuracy if record_steps and record_accuracy else None
-                )
-            )
+            history.loss.append(descent.run_epoch(after_step=after_step))
             if record_steps:
                 history.step_loss += descent.losses.tolist()
             if record_accuracy:

@@ -223,7 +223,6 @@ class Adam(Optimizer):
     def job_fields(self) -> dict[str, float]:
         fields = {"rule": updates.ADAM, "beta1": self.beta1, "beta2": self.beta2}
         fields |= {"epsilon": self.epsilon, "correct_epsilon": self.correct_epsilon}
-        return fields | {
-            f"log_{beta}": math.log(fields[beta]) if fields[beta] else -math.inf
-            for beta in ("beta1", "beta2")
-        }
+        for beta in "beta1", "beta2":
+            fields[f"log_{beta}"] = math.log(fields[beta]) if fields[beta] else -math.inf
+        return fields
