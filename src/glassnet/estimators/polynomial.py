@@ -1,6 +1,6 @@
 """PolynomialRegressor."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -27,11 +27,42 @@ _TOTAL_DECAY = 0.01  # SGD's rate ends at this share of its start, so that noise
 class PolynomialRegressor(RegressorMixin, Estimator):
     """y = intercept_ + coef_[0]·x + ... + coef_[degree - 1]·x^degree, by least squares.
 
-    With several columns, each gets its own polynomial, and they are added: `coef_` lists the
-    first column's powers, then the second's. With several targets, `coef_` has a row for each.
+    With several columns, each gets its own polynomial, and they are added.
 
-    The solver "exact" needs no settings. "sgd" takes `epochs` passes in batches of `batch_size`, at a rate
-    that starts from `learning_rate` (by default, one that cannot diverge) and decays to a hundredth of that.
+    Parameters
+    ----------
+    degree : int, default=2
+        The highest power.
+    solver : {"exact", "sgd"}, default="exact"
+        "exact" needs none of the settings below.
+    epochs : int, default=1000
+        The passes that "sgd" makes over the rows.
+    learning_rate : float, optional
+        Its first rate, which decays to a hundredth. By default, one that cannot diverge.
+    batch_size : int, default=32
+        The rows in one step.
+    random_state : int or RandomState, optional
+        Seeds the order of the rows.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (columns × degree,) or (targets, columns × degree)
+        The first column's powers from 1 up, then the second's, and so on.
+    intercept_ : float or ndarray of shape (targets,)
+        The constant term.
+    loss_curve_ : list of float
+        Each epoch's loss under "sgd", on standardised targets. Empty under "exact".
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of str
+        Their names, if X had them.
+
+    Examples
+    --------
+    >>> from glassnet import PolynomialRegressor
+    >>> model = PolynomialRegressor(degree=2).fit([[0], [1], [2], [3]], [1, 0, 3, 10])
+    >>> round(model.intercept_, 6), model.coef_.round(6).tolist()
+    (1.0, [-3.0, 2.0])
     """
 
     intercept_: Any
@@ -48,16 +79,38 @@ class PolynomialRegressor(RegressorMixin, Estimator):
     def __init__(
         self,
         degree: int = 2,
-        solver: str = "exact",
+        solver: Literal["exact", "sgd"] = "exact",
         *,
         epochs: int = 1000,
         learning_rate: float | None = None,
         batch_size: int = 32,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self._keep_settings(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the coefficients.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Finite numbers. A single column needs more distinct values than `degree`.
+        y : array-like of shape (rows,) or (rows, targets)
+            The values to predict.
+        sample_weight : array-like of shape (rows,), optional
+            Each row's weight in the loss.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from glassnet import PolynomialRegressor
+        >>> line = PolynomialRegressor(degree=1).fit([[0], [1], [2]], [1, 3, 99], sample_weight=[1, 1, 0])
+        >>> line.coef_.round(6).tolist()
+        [2.0]
+        """
         self._check_settings()
         with self._replacing_model():
             self._take(self._fit(X, y, sample_weight))
@@ -72,10 +125,8 @@ class PolynomialRegressor(RegressorMixin, Estimator):
             X, targets, weights = X[weights > 0], targets[weights > 0], weights[weights > 0]
         self._check_degree(X)
         low, high = X.min(axis=0) / 2, X.max(axis=0) / 2
-        to_unit, basis = (
-            Standardise(low + high, np.where(high > low, high - low, 1.0)),
-            Chebyshev(int(self.degree) or 1),
-        )
+        to_unit = Standardise(low + high, np.where(high > low, high - low, 1.0))
+        basis = Chebyshev(int(self.degree) or 1)
         losses: list[float] = []
         if self.degree == 0:
             coefficients = np.average(targets, axis=0, weights=weights)[:, None, None] * [1.0, 0.0]
@@ -84,41 +135,67 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         else:
             coefficients, losses = self._descend(basis.apply(to_unit.apply(X)), targets, weights)
         constant, *slopes = coefficients[..., 0].T
-        slopes = slopes or list(
-            np.zeros((X.shape[1], len(constant)))
-        )  # Even a constant needs a network with inputs.
-        linear = Network(
-            [len(slopes), targets.shape[1]], dtype="float64", seed=0, weights=[slopes], biases=[constant]
-        )
-        terms, operations = (
-            PolynomialTerms(coefficients, np.asarray(y).ndim == 1),
-            (to_unit, basis, Dense(linear)),
-        )
+        if not slopes:  # Even a constant needs a network with inputs.
+            slopes = list(np.zeros((X.shape[1], len(constant))))
+        sizes = len(slopes), targets.shape[1]
+        linear = Dense(Network(sizes, dtype="float64", seed=0, weights=[slopes], biases=[constant]))
+        terms = PolynomialTerms(coefficients, np.asarray(y).ndim == 1)
         return self._new_model(
-            task="regression", operations=operations, polynomial=terms, curves=Curves(losses)
+            task="regression", operations=(to_unit, basis, linear), polynomial=terms, curves=Curves(losses)
         )
 
     def predict(self, X: Any) -> Array:
+        """Evaluate the polynomial.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Rows with the columns that were trained on.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, targets)
+            Flat if there is one target.
+
+        Examples
+        --------
+        >>> from glassnet import PolynomialRegressor
+        >>> model = PolynomialRegressor(degree=2).fit([[0], [1], [2], [3]], [1, 0, 3, 10])
+        >>> model.predict([[4]]).round(6).tolist()
+        [21.0]
+        """
         model = self._fitted()
         return model.decide(model.outputs(self._numbers(X)))
 
     def equation(self, digits: int = 10) -> str:
-        """The fitted polynomial as text, a line for each target."""
+        """Write the fitted polynomial as text.
+
+        Parameters
+        ----------
+        digits : int, default=10
+            The significant digits of each coefficient.
+
+        Returns
+        -------
+        str
+            A line for each target.
+
+        Examples
+        --------
+        >>> from glassnet import PolynomialRegressor
+        >>> model = PolynomialRegressor(degree=2).fit([[0], [1], [2], [3]], [1, 0, 3, 10])
+        >>> model.equation()
+        'y = 1 - 3*x + 2*x^2'
+        """
         model = self._fitted()
-        names = (
-            [column.name for column in model.columns] if model.named else _variables("x", len(model.columns))
-        )
-        degree = self.coef_.shape[-1] // len(names)
-        terms = [
-            name if power == 1 else f"{name}^{power}" for name in names for power in range(1, degree + 1)
-        ]
+        names = list(self.feature_names_in_) if model.named else _variables("x", len(model.columns))
+        powers = range(1, self.coef_.shape[-1] // len(names) + 1)
+        terms = [name if power == 1 else f"{name}^{power}" for name in names for power in powers]
         constants, lines = np.atleast_1d(self.intercept_), []
         targets = model.target_names or _variables("y", len(constants))
         for target, constant, row in zip(targets, constants, np.atleast_2d(self.coef_), strict=True):
-            parts = (
-                f" {'-' if c < 0 else '+'} {abs(c):.{digits}g}*{term}"
-                for c, term in zip(row, terms, strict=True)
-            )
+            factors = (f" {'-' if value < 0 else '+'} {abs(value):.{digits}g}" for value in row)
+            parts = (f"{factor}*{term}" for factor, term in zip(factors, terms, strict=True))
             lines.append(f"{target} = {constant:.{digits}g}{''.join(parts)}")
         return "\n".join(lines)
 
@@ -148,45 +225,28 @@ class PolynomialRegressor(RegressorMixin, Estimator):
                 "Lower it."
             )
         if not solution.is_determined:
-            message = (
-                "The columns have too few distinct values, or repeat each other: "
-                "coef_ is one of many equal fits."
-            )
-            Notes().add([message])
+            cause = "The columns have too few distinct values, or repeat each other"
+            Notes().add([f"{cause}: coef_ is one of many equal fits."])
         return solution.coefficients
 
     def _descend(self, terms: Array, targets: Array, weights: Array) -> tuple[Array, list[float]]:
         shift, scale = targets.mean(axis=0), targets.std(axis=0) + (np.ptp(targets, axis=0) == 0)
         sizes = terms.shape[1], targets.shape[1]
-        net = Network(
-            sizes,
-            dtype="float64",
-            initial_scale=0.0,
-            seed=check_random_state(self.random_state).randint(2**31),
-        )
+        seed = check_random_state(self.random_state).randint(2**31)
+        net = Network(sizes, dtype="float64", initial_scale=0.0, seed=seed)
         # No term exceeds 1, which bounds the curvature that a batch can have.
         heaviest = np.sort(weights)[-self.batch_size :].mean() / weights.mean()
-        optimizer = SGD(
-            self.learning_rate or 1 / ((sizes[0] + 1) * heaviest), decay=_TOTAL_DECAY ** (1 / self.epochs)
-        )
-        history = train(
-            net,
-            terms,
-            (targets - shift) / scale,
-            optimizer,
-            self.epochs,
-            self.batch_size,
-            sample_weight=weights,
-        )
+        rate = self.learning_rate or 1 / ((sizes[0] + 1) * heaviest)
+        optimizer, scaled = SGD(rate, decay=_TOTAL_DECAY ** (1 / self.epochs)), (targets - shift) / scale
+        history = train(net, terms, scaled, optimizer, self.epochs, self.batch_size, sample_weight=weights)
         high = np.vstack([net.biases[0] * scale + shift, net.weights[0] * scale]).T
         return np.stack([high, np.zeros_like(high)], axis=-1), history.loss
 
     def _take(self, model: FittedModel) -> None:
         super()._take(model)
         assert model.polynomial is not None
-        powers = np.array(
-            [raw_powers(pairs, model.find(Standardise)) for pairs in model.polynomial.coefficients]
-        )
+        to_unit = model.find(Standardise)
+        powers = np.array([raw_powers(pairs, to_unit) for pairs in model.polynomial.coefficients])
         self.coef_, self.intercept_ = powers[:, 1:], powers[:, 0]
         if model.polynomial.is_flat:
             self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])

@@ -108,6 +108,21 @@ def test_callbacks_see_and_may_edit_the_current_weights():
     np.testing.assert_array_equal(mlp.predict(X), mlp.predict(X * [-1, 1, 1]))
 
 
+def test_callbacks_see_the_history_and_may_change_settings():
+    seen = []
+
+    def freeze_after_two(mlp):
+        seen.append((mlp.n_iter_, mlp.t_, mlp.loss_ == mlp.loss_curve_[-1]))
+        if mlp.n_iter_ == 2:
+            mlp.set_params(learning_rate_init=1e-300, n_iter_no_change=1)
+
+    settings = {"solver": "sgd", "momentum": 0, "shuffle": False, "random_state": 0}
+    frozen = MLPRegressor(callbacks=freeze_after_two, **settings).fit(X, X[:, 0])
+    stopped = MLPRegressor(max_iter=2, **settings).fit(X, X[:, 0])
+    assert seen == [(epoch, 600 * epoch, True) for epoch in range(1, 6)]
+    np.testing.assert_array_equal(frozen.predict(X), stopped.predict(X))
+
+
 def test_verbose_prints_lines_and_on_a_terminal_a_bar(capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     MLPRegressor(max_iter=2, verbose=True).fit(X, NOISE)

@@ -204,3 +204,14 @@ def test_a_failed_fit_loses_nothing(name):
     with pytest.raises(ValueError, match="inconsistent numbers of samples"):
         model.fit(np.ones((5, 7)), [1, 2])
     np.testing.assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize("solver", ["adam", "lbfgs"])
+def test_one_class_has_one_probability(solver, tmp_path):
+    mlp = MLPClassifier(solver=solver, max_iter=2, random_state=0).fit(X, ["only"] * len(X))
+    glassnet.save(mlp, tmp_path / "model")
+    for model in mlp, glassnet.load(tmp_path / "model"):
+        assert model.classes_.tolist() == ["only"]
+        assert model.predict(X[:2]).tolist() == ["only", "only"]
+        assert model.predict_proba(X[:2]).tolist() == [[1.0], [1.0]]
+        assert model.predict_log_proba(X[:2]).tolist() == [[0.0], [0.0]]

@@ -56,17 +56,84 @@ class BaseMLP(Coefficients):
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
-        """Train on X and y. `X_val` and `y_val` are validation rows, used in place of `validation_fraction`."""
+        """Train a new network or, with `warm_start`, go on with the last. Ctrl-C stops, and keeps the weights.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, columns)
+            Finite numbers. float32 rows make a float32 network.
+        y : array-like of shape (rows,) or (rows, outputs)
+            Class labels or numbers. A classifier takes several columns of 0 and 1 as multilabel data.
+        sample_weight : array-like of shape (rows,), optional
+            Each row's weight in the loss.
+        X_val, y_val, sample_weight_val : array-like, optional
+            Validation rows, scored after each iteration. They replace `validation_fraction`.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        DivergenceError
+            If the loss or the weights blow up.
+
+        Examples
+        --------
+        >>> from glassnet import MLPRegressor
+        >>> mlp = MLPRegressor(solver="lbfgs", random_state=0)
+        >>> mlp = mlp.fit([[0], [1], [2]], [0, 2, 4], X_val=[[0.5], [1.5]], y_val=[1, 3])
+        >>> mlp.validation_scores_[-1] > 0.9
+        True
+        """
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
         return self._fit(X, y, sample_weight, None if X_val is None else (X_val, y_val, sample_weight_val))
 
     def predict(self, X: Any) -> Array:
+        """Predict a classifier's labels, or a regressor's values.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, columns)
+            Rows with the columns that were trained on.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+            Flat, unless there are several targets or the model is multilabel.
+
+        Examples
+        --------
+        >>> from glassnet import MLPClassifier
+        >>> mlp = MLPClassifier(solver="lbfgs", random_state=0).fit([[-1], [1]], ["no", "yes"])
+        >>> mlp.predict([[-2], [2]]).tolist()
+        ['no', 'yes']
+        """
         outputs = self._outputs(X)
         return self._model.decide(outputs)
 
     def hidden_activations(self, X: Any, layer: int = -1) -> Array:
-        """The (rows, units) activations of one hidden layer: 0 is the first, and -1 the last."""
+        """Compute one hidden layer's activations, to use as features.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, columns)
+            Rows with the columns that were trained on.
+        layer : int, default=-1
+            0 is the first hidden layer, and -1 the last.
+
+        Returns
+        -------
+        ndarray of shape (rows, units)
+
+        Examples
+        --------
+        >>> from glassnet import MLPRegressor
+        >>> mlp = MLPRegressor(hidden_layer_sizes=8, solver="lbfgs", random_state=0).fit([[0], [1]], [1, 3])
+        >>> mlp.hidden_activations([[0], [0.5], [1]]).shape
+        (3, 8)
+        """
         network = self._fitted().find(Dense).network
         hidden = len(network.sizes) - 2
         checks.check_settings("hidden_activations", locals(), layer=checks.whole(-hidden, hidden - 1))

@@ -1,6 +1,7 @@
 """MLPClassifier."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import scipy.sparse
@@ -13,23 +14,104 @@ from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.estimators.base import as_labels, require_rows
 from glassnet.estimators.mlp.base import BaseMLP
-from glassnet.estimators.mlp.settings import RULES
+from glassnet.estimators.mlp.settings import RULES, Activation, Callback
 from glassnet.model.fitted import FittedModel
 from glassnet.network import Network
+from glassnet.training.settings import Schedule
 
 
 class MLPClassifier(ClassifierMixin, BaseMLP):
-    """scikit-learn's MLPClassifier, on glassnet's engine. Its parameters up to `max_fun` mean what they do there.
+    """A multilayer perceptron for classes: a drop-in for scikit-learn's, on glassnet's engine.
 
-    scale : "auto" standardises the columns that are not of ordinary size; True all of them; False none.
-    dropout : The share of hidden units silenced in each training row.
-    clip_norm : The largest norm that a step's gradient may have.
-    stopping_metric : What early stopping watches: "auto", "loss", "score", or a scikit-learn scorer or its
-        name.
-    callbacks : Functions called with the estimator after each iteration. One that returns True stops
-        training.
-    n_jobs : The most threads to use; by default, every core. It never changes the result.
-    class_weight : "balanced", or a dict of weights by label.
+    Parameters
+    ----------
+    hidden_layer_sizes : int or sequence of int, default=(100,)
+        The units in each hidden layer.
+    activation : {"relu", "tanh", "logistic", "identity", "leaky_relu", "silu", "gelu"}, default="relu"
+        The hidden layers' function, or a list with one for each layer.
+    solver : {"adam", "sgd", "lbfgs"}, default="adam"
+        "lbfgs" uses all the rows in each step, which suits small data.
+    alpha : float, default=0.0001
+        The strength of the L2 penalty, which is divided by the rows in a batch.
+    batch_size : int or "auto", default="auto"
+        The rows in one step of "adam" or "sgd". "auto" is 200, or all if there are fewer.
+    learning_rate : {"constant", "invscaling", "adaptive"}, default="constant"
+        The schedule of "sgd". "adaptive" divides the rate by 5 whenever training stalls.
+    learning_rate_init : float, default=0.001
+        The first rate of "adam" or "sgd".
+    power_t : float, default=0.5
+        "invscaling" divides the rate by (rows seen + 1) to this power.
+    max_iter : int, default=200
+        The most iterations. For "adam" and "sgd", an iteration is an epoch.
+    shuffle : bool, default=True
+        Whether each epoch visits the rows in a new order.
+    random_state : int or RandomState, optional
+        Seeds the first weights, the validation split, the shuffles and dropout.
+    tol : float, default=0.0001
+        The least change that counts as an improvement. "lbfgs" stops at a gradient this small.
+    verbose : bool, default=False
+        Print each iteration's loss, and show a progress bar.
+    warm_start : bool, default=False
+        Whether `fit` goes on from the last fit.
+    momentum : float, default=0.9
+        The share of its velocity that "sgd" keeps.
+    nesterovs_momentum : bool, default=True
+        Whether that momentum is Nesterov's.
+    early_stopping : bool, default=False
+        Stop when validation rows stop improving, and keep the best weights. "lbfgs" needs `X_val` for it.
+    validation_fraction : float, default=0.1
+        The share of rows that early stopping sets aside, unless `fit` is given `X_val`.
+    beta_1, beta_2, epsilon : float, default=0.9, 0.999, 1e-8
+        Adam's two decay rates, and the guard in its denominator.
+    n_iter_no_change : int, default=10
+        Training stops after more iterations than this without improvement.
+    max_fun : int, default=15000
+        The most evaluations of the loss by "lbfgs".
+    scale : "auto" or bool, default="auto"
+        "auto" standardises the columns that are not of ordinary size, True all of them, and False none.
+    dropout : float, default=0
+        The share of hidden units silenced in each training row, under "adam" or "sgd".
+    clip_norm : float, optional
+        A longer gradient is scaled down to this norm, under "adam" or "sgd".
+    stopping_metric : {"auto", "loss", "score"}, or a scikit-learn scorer or its name, default="auto"
+        What early stopping watches. "auto" is accuracy, and also waits while the loss falls.
+    callbacks : callable or list of callable, optional
+        Called with the estimator after each iteration. One that returns True stops training.
+    n_jobs : int, optional
+        The most threads to use; by default, every core. It never changes the result.
+    class_weight : "balanced" or dict, optional
+        Weights by label; for multilabel y, a list of dicts. "balanced" gives each class the same total.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of `predict_proba`'s columns.
+    coefs_, intercepts_ : list of ndarray
+        Each layer's (inputs, units) weights and its biases, for unscaled data. Edits take effect.
+    loss_, best_loss_ : float
+        The last training loss, and the lowest. Under early stopping, `best_loss_` is None.
+    loss_curve_ : list of float
+        The training loss of each iteration.
+    validation_scores_, validation_loss_curve_ : list of float or None
+        The score and loss of the validation rows after each iteration, if there are any.
+    best_validation_score_ : float or None
+        The score of the best iteration.
+    n_iter_, t_ : int
+        The iterations of the last call, and the rows trained on in all.
+    n_features_in_, n_layers_, n_outputs_ : int
+        The network's shape. The inputs count as a layer.
+    feature_names_in_ : ndarray of str
+        The columns' names, if X had them.
+    out_activation_ : str
+        The output layer's function.
+
+    Examples
+    --------
+    >>> from glassnet import MLPClassifier
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["same", "differ", "differ", "same"]
+    >>> mlp = MLPClassifier(hidden_layer_sizes=16, solver="lbfgs", random_state=0).fit(X, y)
+    >>> mlp.predict([[0, 1], [1, 1]]).tolist()
+    ['differ', 'same']
     """
 
     _rules: ClassVar[dict[str, checks.Rule]] = RULES | {
@@ -40,18 +122,18 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     def __init__(
         self,
-        hidden_layer_sizes: Any = (100,),
-        activation: Any = "relu",
+        hidden_layer_sizes: int | Sequence[int] = (100,),
+        activation: Activation | Sequence[Activation] = "relu",
         *,
-        solver: str = "adam",
+        solver: Literal["adam", "sgd", "lbfgs"] = "adam",
         alpha: float = 0.0001,
-        batch_size: int | str = "auto",
-        learning_rate: str = "constant",
+        batch_size: int | Literal["auto"] = "auto",
+        learning_rate: Schedule = "constant",
         learning_rate_init: float = 0.001,
         power_t: float = 0.5,
         max_iter: int = 200,
         shuffle: bool = True,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         tol: float = 0.0001,
         verbose: int = False,
         warm_start: bool = False,
@@ -64,22 +146,45 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         epsilon: float = 1e-8,
         n_iter_no_change: float = 10,
         max_fun: int = 15000,
-        scale: bool | str = "auto",
+        scale: bool | Literal["auto"] = "auto",
         dropout: float = 0.0,
         clip_norm: float | None = None,
-        stopping_metric: Any = "auto",
-        callbacks: Any = None,
+        stopping_metric: str | Callable[..., float] = "auto",
+        callbacks: Callback | Sequence[Callback] | None = None,
         n_jobs: int | None = None,
-        class_weight: Any = None,
+        class_weight: Literal["balanced"] | dict[Any, float] | list[dict[Any, float]] | None = None,
     ) -> None:
         self._keep_settings(locals())
 
     @available_if(BaseMLP._is_stochastic)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
-        """Train for one epoch. The first call needs all the `classes` that will ever come."""
-        if classes is None and not hasattr(self, "classes_"):
-            raise ValueError("classes must be passed on the first call to partial_fit.")
+        """Train for one epoch, going on from any earlier training. It needs the solver "adam" or "sgd".
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, columns)
+            Finite numbers. float32 rows make a float32 network.
+        y : array-like of shape (rows,) or (rows, labels)
+            Class labels or, for multilabel data, 0 and 1.
+        sample_weight : array-like of shape (rows,), optional
+            Each row's weight in the loss.
+        classes : array-like, optional
+            Every label that will ever come. The first call needs it.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from glassnet import MLPClassifier
+        >>> mlp = MLPClassifier().partial_fit([[0], [1]], ["a", "b"], classes=["a", "b", "c"])
+        >>> mlp.partial_fit([[2]], ["c"]).t_
+        3
+        """
         if not hasattr(self, "classes_"):
+            if classes is None:
+                raise ValueError("classes must be passed on the first call to partial_fit.")
             self.classes_ = unique_labels(classes)
         elif classes is not None and not np.array_equal(self.classes_, np.unique(classes)):
             raise ValueError(
@@ -89,10 +194,48 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return self._fit(X, y, sample_weight, None, incremental=True)
 
     def predict_proba(self, X: Any) -> Array:
+        """Predict each class's probability.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, columns)
+            Rows with the columns that were trained on.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`. Each row sums to 1, unless the model is multilabel.
+
+        Examples
+        --------
+        >>> from glassnet import MLPClassifier
+        >>> mlp = MLPClassifier(solver="lbfgs", random_state=0).fit([[-1], [1]], ["no", "yes"])
+        >>> mlp.predict_proba([[1]]).round(2).tolist()
+        [[0.0, 1.0]]
+        """
         outputs = self._outputs(X)
-        return self._model.probabilities(outputs)
+        return np.ones_like(outputs) if len(self.classes_) == 1 else self._model.probabilities(outputs)
 
     def predict_log_proba(self, X: Any) -> Array:
+        """Predict the natural logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, columns)
+            Rows with the columns that were trained on.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        >>> from glassnet import MLPClassifier
+        >>> mlp = MLPClassifier(solver="lbfgs", random_state=0).fit([[-1], [1]], ["no", "yes"])
+        >>> (mlp.predict_log_proba([[1]]) > -0.01).tolist()
+        [[False, True]]
+        """
         return np.log(self.predict_proba(X))
 
     def __sklearn_tags__(self) -> Any:

@@ -27,11 +27,30 @@ class Coefficients(Estimator):
 
     @cached_property
     def coefs_(self) -> list[Array]:
-        return [part.copy() for part in self._last_seen()[0]]
+        """Each layer's (inputs, units) weights, for unscaled data. Edits take effect.
+
+        Examples
+        --------
+        >>> from glassnet import MLPRegressor
+        >>> mlp = MLPRegressor(hidden_layer_sizes=8, solver="lbfgs", random_state=0).fit([[0], [1]], [1, 3])
+        >>> [weights.shape for weights in mlp.coefs_]
+        [(1, 8), (8, 1)]
+        """
+        return _copies(self._last_seen()[0])
 
     @cached_property
     def intercepts_(self) -> list[Array]:
-        return [part.copy() for part in self._last_seen()[1]]
+        """Each layer's biases, for unscaled data. Edits take effect.
+
+        Examples
+        --------
+        >>> from glassnet import MLPRegressor
+        >>> mlp = MLPRegressor(hidden_layer_sizes=8, solver="lbfgs", random_state=0).fit([[0], [1]], [1, 3])
+        >>> mlp.intercepts_[-1] += 10
+        >>> mlp.predict([[1]]).round(1).tolist()
+        [13.0]
+        """
+        return _copies(self._last_seen()[1])
 
     @property
     def _network(self) -> Network:
@@ -68,10 +87,7 @@ class Coefficients(Estimator):
                 weights[-1] *= outputs.scale
                 biases[-1] = outputs.apply(biases[-1])
             dtype = network.architecture.dtype
-            self._as_last_seen = (
-                [part.astype(dtype) for part in weights],
-                [part.astype(dtype) for part in biases],
-            )
+            self._as_last_seen = _copies(weights, dtype), _copies(biases, dtype)
         return self._as_last_seen
 
     def _forget_coefficients(self) -> None:
@@ -79,10 +95,8 @@ class Coefficients(Estimator):
             self.__dict__.pop(name, None)
 
     def _adopt_coefficients(self) -> None:
-        if (
-            not ("coefs_" in self.__dict__ or "intercepts_" in self.__dict__)
-            or not self.__sklearn_is_fitted__()
-        ):
+        is_exposed = "coefs_" in self.__dict__ or "intercepts_" in self.__dict__
+        if not (is_exposed and self.__sklearn_is_fitted__()):
             return
         given = [*self.coefs_, *self.intercepts_]
         if hasattr(self, "_model"):
@@ -103,10 +117,7 @@ class Coefficients(Estimator):
             self._start_from(network)
         else:
             self._unfold(network, weights, biases)
-        self._as_last_seen = (
-            [np.array(part) for part in self.coefs_],
-            [np.array(part) for part in self.intercepts_],
-        )
+        self._as_last_seen = _copies(self.coefs_), _copies(self.intercepts_)
 
     def _unfold(self, network: Network, weights: list[Array], biases: list[Array]) -> None:
         """Write the layers that changed into the network. The others keep the digits that folding lost."""
@@ -125,6 +136,10 @@ class Coefficients(Estimator):
             weights[0] *= inputs.scale[:, None]
         for layer in np.flatnonzero(changed):
             network.weights[layer], network.biases[layer] = weights[layer], biases[layer]
+
+
+def _copies(parts: list[Array], dtype: str | None = None) -> list[Array]:
+    return [np.array(part, dtype) for part in parts]
 
 
 def _as_float64(parts: list[Any]) -> list[Array]:

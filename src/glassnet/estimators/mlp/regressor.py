@@ -1,7 +1,8 @@
 """MLPRegressor."""
 
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -14,25 +15,112 @@ from glassnet.engine.layout import Architecture
 from glassnet.errors import SettingError
 from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
-from glassnet.estimators.mlp.settings import RULES
+from glassnet.estimators.mlp.settings import RULES, Activation, Callback
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Rescale
 from glassnet.network import Network
 from glassnet.training import marquardt
-from glassnet.training.settings import STOCHASTIC
+from glassnet.training.settings import STOCHASTIC, Schedule
 
 _ROBUST_LOSSES = "absolute_error", "huber", "quantile"
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):
-    """scikit-learn's MLPRegressor, on glassnet's engine. Its parameters up to `max_fun` mean what they do there.
+    """A multilayer perceptron for numbers: a drop-in for scikit-learn's, on glassnet's engine.
 
-    `loss` may also be "absolute_error", "huber" or "quantile". `solver` may also be "lm":
-    Levenberg-Marquardt, which sets its own regularisation. See MLPClassifier for the parameters from `scale`
-    to `n_jobs`; here `scale` covers the targets too.
+    Parameters
+    ----------
+    loss : {"squared_error", "poisson", "absolute_error", "huber", "quantile"}, default="squared_error"
+        What training minimises. "poisson" is for counts, and the last three forgive outliers.
+    hidden_layer_sizes : int or sequence of int, default=(100,)
+        The units in each hidden layer.
+    activation : {"relu", "tanh", "logistic", "identity", "leaky_relu", "silu", "gelu"}, default="relu"
+        The hidden layers' function, or a list with one for each layer.
+    solver : {"adam", "sgd", "lbfgs", "lm"}, default="adam"
+        "lbfgs" suits small data. "lm", Levenberg-Marquardt, fits smooth curves closely, with squared error
+        and up to 3,000 parameters. It sets its own penalty, and ignores `alpha`.
+    alpha : float, default=0.0001
+        The strength of the L2 penalty, which is divided by the rows in a batch.
+    batch_size : int or "auto", default="auto"
+        The rows in one step of "adam" or "sgd". "auto" is 200, or all if there are fewer.
+    learning_rate : {"constant", "invscaling", "adaptive"}, default="constant"
+        The schedule of "sgd". "adaptive" divides the rate by 5 whenever training stalls.
+    learning_rate_init : float, default=0.001
+        The first rate of "adam" or "sgd".
+    power_t : float, default=0.5
+        "invscaling" divides the rate by (rows seen + 1) to this power.
+    max_iter : int, default=200
+        The most iterations. For "adam" and "sgd", an iteration is an epoch.
+    shuffle : bool, default=True
+        Whether each epoch visits the rows in a new order.
+    random_state : int or RandomState, optional
+        Seeds the first weights, the validation split, the shuffles and dropout.
+    tol : float, default=0.0001
+        The least change that counts as an improvement. "lbfgs" stops at a gradient this small.
+    verbose : bool, default=False
+        Print each iteration's loss, and show a progress bar.
+    warm_start : bool, default=False
+        Whether `fit` goes on from the last fit.
+    momentum : float, default=0.9
+        The share of its velocity that "sgd" keeps.
+    nesterovs_momentum : bool, default=True
+        Whether that momentum is Nesterov's.
+    early_stopping : bool, default=False
+        Stop when validation rows stop improving, and keep the best weights. "lbfgs" needs `X_val` for it.
+    validation_fraction : float, default=0.1
+        The share of rows that early stopping sets aside, unless `fit` is given `X_val`.
+    beta_1, beta_2, epsilon : float, default=0.9, 0.999, 1e-8
+        Adam's two decay rates, and the guard in its denominator.
+    n_iter_no_change : int, default=10
+        Training stops after more iterations than this without improvement.
+    max_fun : int, default=15000
+        The most evaluations of the loss by "lbfgs".
+    scale : "auto" or bool, default="auto"
+        "auto" standardises the columns and targets that are not of ordinary size, True all of them, and False none.
+    dropout : float, default=0
+        The share of hidden units silenced in each training row, under "adam" or "sgd".
+    clip_norm : float, optional
+        A longer gradient is scaled down to this norm, under "adam" or "sgd".
+    stopping_metric : {"auto", "loss", "score"}, or a scikit-learn scorer or its name, default="auto"
+        What early stopping watches. "auto" is R² for squared error, and otherwise the loss.
+    callbacks : callable or list of callable, optional
+        Called with the estimator after each iteration. One that returns True stops training.
+    n_jobs : int, optional
+        The most threads to use; by default, every core. It never changes the result.
+    huber_delta : float, optional
+        The error, in the units of y, where Huber's loss turns linear. By default, 1 after scaling.
+    quantile : float, default=0.5
+        The one that the quantile loss estimates.
 
-    huber_delta : The error, in the units of y, where Huber's loss turns linear. By default, 1 after scaling.
-    quantile : The one that the quantile loss estimates.
+    Attributes
+    ----------
+    coefs_, intercepts_ : list of ndarray
+        Each layer's (inputs, units) weights and its biases, for unscaled data. Edits take effect.
+    loss_, best_loss_ : float
+        The last training loss, and the lowest. Under early stopping, `best_loss_` is None.
+    loss_curve_ : list of float
+        The training loss of each iteration.
+    validation_scores_, validation_loss_curve_ : list of float or None
+        The score and loss of the validation rows after each iteration, if there are any.
+    best_validation_score_ : float or None
+        The score of the best iteration.
+    n_iter_, t_ : int
+        The iterations of the last call, and the rows trained on in all.
+    n_features_in_, n_layers_, n_outputs_ : int
+        The network's shape. The inputs count as a layer.
+    feature_names_in_ : ndarray of str
+        The columns' names, if X had them.
+    out_activation_ : str
+        The output layer's function.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from glassnet import MLPRegressor
+    >>> X = np.linspace(0, 3, 30)[:, None]
+    >>> mlp = MLPRegressor(hidden_layer_sizes=8, activation="tanh", solver="lbfgs", random_state=0)
+    >>> mlp.fit(X, np.sin(X[:, 0])).predict([[0.5], [1.5]]).round(1).tolist()
+    [0.5, 1.0]
     """
 
     _rules: ClassVar[dict[str, checks.Rule]] = RULES | {
@@ -44,19 +132,19 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     def __init__(
         self,
-        loss: str = "squared_error",
-        hidden_layer_sizes: Any = (100,),
-        activation: Any = "relu",
+        loss: Literal["squared_error", "poisson", "absolute_error", "huber", "quantile"] = "squared_error",
+        hidden_layer_sizes: int | Sequence[int] = (100,),
+        activation: Activation | Sequence[Activation] = "relu",
         *,
-        solver: str = "adam",
+        solver: Literal["adam", "sgd", "lbfgs", "lm"] = "adam",
         alpha: float = 0.0001,
-        batch_size: int | str = "auto",
-        learning_rate: str = "constant",
+        batch_size: int | Literal["auto"] = "auto",
+        learning_rate: Schedule = "constant",
         learning_rate_init: float = 0.001,
         power_t: float = 0.5,
         max_iter: int = 200,
         shuffle: bool = True,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         tol: float = 0.0001,
         verbose: int = False,
         warm_start: bool = False,
@@ -69,11 +157,11 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         epsilon: float = 1e-8,
         n_iter_no_change: float = 10,
         max_fun: int = 15000,
-        scale: bool | str = "auto",
+        scale: bool | Literal["auto"] = "auto",
         dropout: float = 0.0,
         clip_norm: float | None = None,
-        stopping_metric: Any = "auto",
-        callbacks: Any = None,
+        stopping_metric: str | Callable[..., float] = "auto",
+        callbacks: Callback | Sequence[Callback] | None = None,
         n_jobs: int | None = None,
         huber_delta: float | None = None,
         quantile: float = 0.5,
@@ -82,7 +170,28 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     @available_if(BaseMLP._is_stochastic)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one epoch."""
+        """Train for one epoch, going on from any earlier training. It needs the solver "adam" or "sgd".
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, columns)
+            Finite numbers. float32 rows make a float32 network.
+        y : array-like of shape (rows,) or (rows, targets)
+            The values to predict.
+        sample_weight : array-like of shape (rows,), optional
+            Each row's weight in the loss.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from glassnet import MLPRegressor
+        >>> mlp = MLPRegressor().partial_fit([[0], [1]], [1, 3])
+        >>> len(mlp.partial_fit([[2]], [5]).loss_curve_)
+        2
+        """
         return self._fit(X, y, sample_weight, None, incremental=True)
 
     def _targets(self, y: Any, rows: int, fresh: bool, incremental: bool) -> tuple[Array, int]:
@@ -99,17 +208,12 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         if self.loss in _ROBUST_LOSSES:  # The outliers that these losses forgive must not set the scale.
             low, high = np.quantile(targets, [0.1, 0.9], axis=0, method="nearest")
             targets = np.where(low < high, targets.clip(low, high), targets)
-        scaling = choose_scaling(
-            targets, summarise(targets), self._scale_mode(), weights, centre=self.loss != "poisson"
-        )
-        if scaling is None:
-            return None
-        scale = scaling.scale
-        if (
-            self.loss == "huber" and self.huber_delta
-        ):  # One threshold serves all outputs, so one scale must too.
-            scale = np.full_like(scale, scale.max())
-        return Rescale(scaling.shift, scale)
+        centre = self.loss != "poisson"
+        scaling = choose_scaling(targets, summarise(targets), self._scale_mode(), weights, centre)
+        if scaling and self.loss == "huber" and self.huber_delta:
+            # One threshold serves all outputs, so one scale must too.
+            return Rescale(scaling.shift, np.full_like(scaling.scale, scaling.scale.max()))
+        return Rescale(scaling.shift, scaling.scale) if scaling else None
 
     def _loss(self, outputs: int) -> tuple[str, float | None]:
         if self.loss == "huber" and self.huber_delta:

@@ -40,9 +40,8 @@ def choose_scaling(
     rows, (low, high, squares) = X.shape[0], summary.astype(float)
     half_range, largest = high / 2 - low / 2, np.maximum(-low, high)
     large = squares > rows * _LARGEST_RMS**2
-    small = (half_range > 0) & (
-        half_range < (_SMALLEST_RANGE if rows >= _FEW_ROWS else _SMALLEST_FAINT_RANGE) / 2
-    )
+    smallest = _SMALLEST_RANGE if rows >= _FEW_ROWS else _SMALLEST_FAINT_RANGE
+    small = (half_range > 0) & (half_range < smallest / 2)
     if small.any() and (~large & ~small & (half_range > 0)).any():
         faint = np.flatnonzero(small & (half_range >= _SMALLEST_FAINT_RANGE / 2))
         small[faint] = np.asarray((X[:, faint] != 0).sum(axis=0)).ravel() > rows / 2
@@ -67,10 +66,7 @@ def _moments(X: Array, columns: Array, unit: Array, weights: Array | None) -> tu
     weights = np.ones(len(X)) if weights is None else weights
     step = (1 << 16) // len(columns) + 1
     for start in range(0, len(X), step):
-        block = X[start : start + step, columns] / unit - origin
-        sums += (
-            np.einsum("r,rc->c", weights[start : start + step], block),
-            np.einsum("r,rc,rc->c", weights[start : start + step], block, block),
-        )
+        block, share = X[start : start + step, columns] / unit - origin, weights[start : start + step]
+        sums += np.einsum("r,rc->c", share, block), np.einsum("r,rc,rc->c", share, block, block)
     mean, square = sums / weights.sum()
     return (origin + mean) * unit, np.sqrt(np.maximum(square - mean**2, 0)) * unit

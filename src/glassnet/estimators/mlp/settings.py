@@ -1,11 +1,15 @@
 """The values that the two estimators' common parameters may take."""
 
 import math
-from typing import get_args
+from collections.abc import Callable
+from typing import Any, Literal, get_args
 
 from glassnet import checks
 from glassnet.network import ACTIVATION
 from glassnet.training.settings import STOCHASTIC, Schedule
+
+Activation = Literal["relu", "tanh", "logistic", "identity", "leaky_relu", "silu", "gelu"]
+Callback = Callable[[Any], object]
 
 _INFINITY = checks.Rule("infinity", lambda x: isinstance(x, float) and x == math.inf)
 
