@@ -13,6 +13,13 @@ from glassnet.engine.layout import aligned_zeros
 from glassnet.engine.shuffling import Shuffler
 from glassnet.network import Network
 
+# Built once, since an optimiser is made for every partial_fit.
+_RULES = {
+    "learning_rate": checks.POSITIVE,
+    "decay": checks.number(0, 1, "(]"),
+    "decay_every": checks.one_of("epoch", "step"),
+}
+
 
 @dataclass(eq=False)
 class OptimizerState:
@@ -64,8 +71,7 @@ class Optimizer:
         Traceback (most recent call last):
         glassnet.errors.SettingError: ...'learning_rate'...
         """
-        rules |= {"decay": checks.number(0, 1, "(]"), "decay_every": checks.one_of("epoch", "step")}
-        checks.check_settings(type(self).__name__, vars(self), learning_rate=checks.POSITIVE, **rules)
+        checks.check_settings(type(self).__name__, vars(self), **_RULES, **rules)
 
     def state_of(self, network: Network) -> OptimizerState | None:
         """Find how far this optimiser has got with a network.
