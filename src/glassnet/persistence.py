@@ -103,13 +103,8 @@ def describe(model: Any) -> FittedModel:
         if model.output_activation == "logistic" and outputs > 1:
             task = "multilabel"
         classes = np.arange(max(outputs, 2)) if model.is_classifier else None
-        return FittedModel(
-            "network",
-            task,
-            tuple(map(Column, numbered_names(model.sizes[0]))),
-            (Dense(model),),
-            classes=classes,
-        )
+        columns = tuple(map(Column, numbered_names(model.sizes[0])))
+        return FittedModel("network", task, columns, (Dense(model),), classes=classes)
     if not hasattr(model, "_describe"):
         raise GlassnetError(f"Expected a glassnet estimator or Network, but got {type(model).__name__}.")
     return model._describe()

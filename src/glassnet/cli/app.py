@@ -209,9 +209,8 @@ def predict(
     from glassnet.workflow.sources import Source
 
     _wake_for_ctrl_c()
-    source = Source(
-        file, ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates), memory
-    )
+    reading = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
+    source = Source(file, reading, memory)
     wanted = Wanted(keep or (), keep_all, probabilities, interval)
     frame, novelty = predict_table(model, source, wanted, out or (None if as_json else "-"), cluster, jobs)
     if as_json:
@@ -315,15 +314,15 @@ def play(
     from glassnet.playground.problems import BUILT_IN
 
     _wake_for_ctrl_c()
-    given = {
+    given: dict[str, Any] = {
         "task": task,
         "drop": drop,
         "types": declared_types(types) or None,
         "missing": missing,
-        "dates": dates,
     }
-    given |= {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
-    options = {name: value for name, value in (given | {"header": header}).items() if value is not None}
+    given |= {"separator": separator, "decimal": decimal, "encoding": encoding, "header": header}
+    given |= {"dates": dates, "sheet": sheet}
+    options = {name: value for name, value in given.items() if value is not None}
     if file is None and (target is not None or options):
         raise GlassnetError("Those options describe a table. Name one: glassnet play FILE --target COLUMN.")
     if file is not None and target is None:

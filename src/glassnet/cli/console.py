@@ -60,9 +60,8 @@ def _as_flags(match: re.Match[str]) -> str:
     if value is True:
         return flag
     if isinstance(value, dict):
-        return " ".join(
-            f"{flag} '" + f"{name}={kind}".replace("'", "'\\''") + "'" for name, kind in value.items()
-        )
+        pairs = (f"{name}={kind}".replace("'", "'\\''") for name, kind in value.items())
+        return " ".join(f"{flag} '{pair}'" for pair in pairs)
     words = map(str, value if isinstance(value, list) else [value])
     return " ".join(f"{flag}{'=' if word.startswith('-') else ' '}{shlex.quote(word)}" for word in words)
 

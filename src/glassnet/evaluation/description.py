@@ -23,12 +23,10 @@ def curve_unit(model: FittedModel) -> str:
 def task_line(targets: Sequence[str], classes: Any, task: str = "") -> str:
     if task == "multilabel":
         return f"multilabel classification of {listing(targets) or count(len(classes), 'label')}"
-    names = listing(targets) if targets else "the target"
-    return (
-        f"regression of {names}"
-        if classes is None
-        else f"classification of {names} ({count(len(classes), 'class')})"
-    )
+    names = listing(targets) or "the target"
+    if classes is None:
+        return f"regression of {names}"
+    return f"classification of {names} ({count(len(classes), 'class')})"
 
 
 def known_values(column: Column) -> str:
@@ -58,7 +56,5 @@ def network_lines(model: FittedModel) -> list[str]:
 def _shape(network: Network) -> str:
     """The layers' sizes, from the inputs to the outputs, each with its activation."""
     functions = "in", *network.architecture.activations, f"{network.output_activation} out"
-    return " → ".join(
-        f"{size} {name}".replace("identity out", "out")
-        for size, name in zip(network.sizes, functions, strict=True)
-    )
+    layers = (f"{size} {name}" for size, name in zip(network.sizes, functions, strict=True))
+    return " → ".join(layers).replace("identity out", "out")

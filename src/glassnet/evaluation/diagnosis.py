@@ -136,13 +136,9 @@ def _predictable_share(probe: Probe) -> float | None:
     residuals = probe.residuals[rows][:, np.argsort(-squares)[:20]].squeeze() / np.sqrt(squares.mean())
     total = np.sum(residuals**2)
     residuals -= residuals.mean(axis=0)  # A steady offset may be meant, as it is with the quantile loss.
+    most = min(inputs.shape[1], 30)
     forest = ExtraTreesRegressor(
-        30,
-        min_samples_leaf=3,
-        max_features=min(inputs.shape[1], 30),
-        bootstrap=True,
-        oob_score=True,
-        random_state=0,
+        30, min_samples_leaf=3, max_features=most, bootstrap=True, oob_score=True, random_state=0
     )
     with warnings.catch_warnings(action="ignore"):  # Now and then every tree has seen a row.
         predicted = forest.fit(inputs[rows], residuals).oob_prediction_
@@ -167,11 +163,8 @@ def _overfitting(results: Results, probe: Probe) -> Finding:
         f"on {'unseen rows' if model.held_out else 'these rows'}."
     )
     if unseen > _GAP_RATIO * seen and unseen - seen > (_ENSEMBLE_GAP if model.all(Ensemble) else _GAP):
-        return Finding(
-            "fault",
-            "Overfitting",
-            f"{text} Much of what it learned does not carry over. {_remedies(model)[1]}",
-        )
+        advice = f"Much of what it learned does not carry over. {_remedies(model)[1]}"
+        return Finding("fault", "Overfitting", f"{text} {advice}")
     return Finding("fine", "No sign of overfitting", text + " Some gap is normal." * (unseen > 1.2 * seen))
 
 

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from glassnet.evaluation import markup
 
+# Notebooks set every cell to the right.
+_STYLE = markup.Html(".glassnet :is(td, th):not(.number) { text-align: left !important }")
+
 
 class TextTable(NamedTuple):
     title: str
@@ -20,9 +23,8 @@ class TextTable(NamedTuple):
         return "\n".join([f"{self.title}:", *(f"  {'   '.join(row)}".rstrip() for row in cells)])
 
     def as_html(self, style: str = "") -> markup.Html:
-        return markup.join(
-            [markup.tag("h3", self.title), markup.table(self.rows, self.left, style, self.has_header)]
-        )
+        table = markup.table(self.rows, self.left, style, self.has_header)
+        return markup.join([markup.tag("h3", self.title), table])
 
 
 class Displayed:
@@ -30,10 +32,11 @@ class Displayed:
         return "\n\n".join(map(str, self._blocks()))
 
     def _repr_html_(self) -> str:
-        return markup.join(
+        blocks = (
             block.as_html() if isinstance(block, TextTable) else markup.tag("pre", markup.lines(block))
             for block in self._blocks()
         )
+        return markup.tag("div", markup.tag("style", _STYLE), *blocks, class_="glassnet")
 
     def _blocks(self) -> Iterable[TextTable | str]:
         raise NotImplementedError

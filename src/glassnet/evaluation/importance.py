@@ -48,16 +48,13 @@ def permutation_importance(probe: Probe) -> Importance:
 
     error = error_with_shuffled(np.arange(0))
     while True:
-        ranked = sorted(
-            ((error_with_shuffled(group) - error, group) for group in groups), key=lambda pair: -pair[0]
-        )
+        ranked = [(error_with_shuffled(group) - error, group) for group in groups]
+        ranked.sort(key=lambda pair: -pair[0])
         if all(len(group) == 1 for group in groups):
-            return Importance(
-                {int(group[0]): rise for rise, group in ranked}, error, min(size, len(probe.raw))
-            )
-        groups = [
-            half for _, group in ranked[: _MOST_GROUPS // 2] for half in np.array_split(group, 2) if len(half)
-        ]
+            rises = {int(group[0]): rise for rise, group in ranked}
+            return Importance(rises, error, min(size, len(probe.raw)))
+        halves = (half for _, group in ranked[: _MOST_GROUPS // 2] for half in np.array_split(group, 2))
+        groups = [half for half in halves if len(half)]
 
 
 def partial_dependence(probe: Probe, index: int) -> Dependence:
@@ -68,9 +65,8 @@ def partial_dependence(probe: Probe, index: int) -> Dependence:
         values = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
     elif len(values) > _POINTS:
         low, high = np.quantile(present, [0.02, 0.98])
-        values = (
-            np.linspace(low, high, _POINTS) if low < high else np.linspace(values[0], values[-1], _POINTS)
-        )
+        low, high = (low, high) if low < high else (values[0], values[-1])
+        values = np.linspace(low, high, _POINTS)
     raw = probe.raw[sample_rows(len(probe.raw), min(probe.affordable_rows(6 * _POINTS), _DEPENDENCE_ROWS))]
     means = []
     for value in values:

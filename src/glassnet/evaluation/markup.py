@@ -34,14 +34,10 @@ def section(title: str, *content: str) -> Html:
 
 def table(rows: Sequence[Sequence[str]], left: int = 1, style: str = "", has_header: bool = True) -> Html:
     """The first `left` columns are set to the left, and the rest to the right."""
-    cells = (
-        tag(
-            "tr",
-            *(
-                tag("td" if n or not has_header else "th", cell, class_="number" * (i >= left))
-                for i, cell in enumerate(row)
-            ),
+    rendered = list[Html]()
+    for row in rows:
+        name = "th" if has_header and not rendered else "td"
+        rendered.append(
+            tag("tr", *(tag(name, cell, class_="number" * (i >= left)) for i, cell in enumerate(row)))
         )
-        for n, row in enumerate(rows)
-    )
-    return tag("div", tag("table", *cells, class_=style), class_="scroll")
+    return tag("div", tag("table", *rendered, class_=style), class_="scroll")

@@ -71,8 +71,6 @@ class Probe:
 
     def affordable_rows(self, passes: int) -> int:
         """How many rows can be predicted this many times over in a moment."""
-        networks = self.model.networks()
-        cost = sum(map(count_weights, networks)) + _MULTIPLIES_PER_COLUMN * len(self.model.columns) * len(
-            networks
-        )
+        encoding = _MULTIPLIES_PER_COLUMN * len(self.model.columns)
+        cost = sum(count_weights(network) + encoding for network in self.model.networks())
         return int(np.clip(_MULTIPLIES_PER_STUDY / cost / passes, 50, _MOST_ROWS))

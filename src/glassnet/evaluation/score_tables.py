@@ -1,6 +1,7 @@
 """Results as tables of text, for the terminal and the report alike."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,8 @@ NAMES = {
 }
 MOST_IN_CONFUSION = 12
 
-_MOST_LINES, _LONGEST_LABEL = 20, 40
+_MOST_LINES = 20
+_label = partial(printable, longest=40)
 
 
 def shown_score(key: str, value: float) -> str:
@@ -47,14 +49,10 @@ def overall(card: Scorecard, noun: str = "row") -> TextTable:
 def by_target(results: Results) -> TextTable:
     each = results.per_target
     keys = list(next(iter(each.values())).model)
-    rows = [
-        [
-            printable(name, _LONGEST_LABEL),
-            *(shown_score(key, scores.model[key]) for key in keys),
-            shown_score(keys[0], scores.baseline[keys[0]]),
-        ]
-        for name, scores in list(each.items())[:_MOST_LINES]
-    ]
+    rows = []
+    for name, card in list(each.items())[:_MOST_LINES]:
+        baseline = shown_score(keys[0], card.baseline[keys[0]])
+        rows.append([_label(name), *(shown_score(key, card.model[key]) for key in keys), baseline])
     title = "By target" if len(rows) == len(each) else f"The first {len(rows)} of {len(each):,} targets"
     return TextTable(title, [["", *(NAMES[key] for key in keys), f"baseline {NAMES[keys[0]]}"], *rows])
 
@@ -64,12 +62,9 @@ def by_class(results: Results) -> TextTable:
     if len(classes) > _MOST_LINES:
         title = f"The {_MOST_LINES} of {len(classes):,} classes with the lowest F1"
         classes = sorted(classes, key=lambda item: (item[1]["f1"], -item[1]["rows"]))[:_MOST_LINES]
+    keys = "precision", "recall", "f1"
     rows = [
-        [
-            printable(label, _LONGEST_LABEL),
-            f"{scores['rows']:,}",
-            *(shown_score(key, scores[key]) for key in ("precision", "recall", "f1")),
-        ]
+        [_label(label), f"{scores['rows']:,}", *(shown_score(key, scores[key]) for key in keys)]
         for label, scores in classes
     ]
     return TextTable(title, [["", "rows", "precision", "recall", "F1"], *rows])
@@ -77,10 +72,7 @@ def by_class(results: Results) -> TextTable:
 
 def confusion(results: Results) -> TextTable:
     """The whole table or, if that is too large to read, its largest mistakes."""
-    labels, counts = (
-        [printable(label, _LONGEST_LABEL) for label in results.per_class],
-        results.confusion,
-    )
+    labels, counts = list(map(_label, results.per_class)), results.confusion
     if len(labels) <= MOST_IN_CONFUSION:
         rows = [[label, *(f"{cell:,}" for cell in row)] for label, row in zip(labels, counts, strict=True)]
         return TextTable("Confusion", [["actual ↓  predicted →", *labels], *rows])

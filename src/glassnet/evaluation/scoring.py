@@ -47,15 +47,12 @@ class Scorer:
     def __init__(self, model: FittedModel, baseline: Array) -> None:
         self._model, self._baseline, self._rows = model, baseline, 0
         self._totals = Totals(), Totals()  # For regression: the model's, and the baseline's.
-        self._all_right = np.zeros(
-            3
-        )  # For multilabel: the weight of the same two's faultless rows, and of all.
+        self._all_right = np.zeros(2)  # For multilabel: the same two's rows without a wrong label.
         self._classifications = [_Classification(baseline)] if model.task == "classification" else []
         if model.task == "multilabel":
             self._classifications = [_Classification(np.array([1 - share, share])) for share in baseline]
-        self._sample = Reservoir(
-            _MOST_PROBABILITIES // len(baseline) if self._classifications else _MOST_POINTS
-        )
+        size = _MOST_PROBABILITIES // len(baseline) if self._classifications else _MOST_POINTS
+        self._sample = Reservoir(size)
 
     def add(self, outputs: Array, actual: Array, weights: Array | None = None) -> "Scorer":
         """`actual` is (rows, targets). A label that is none of the model's classes has the next number."""
@@ -63,25 +60,25 @@ class Scorer:
         guesses = np.broadcast_to(self._baseline, (len(actual), len(self._baseline)))
         self._rows += len(actual)
         self._sample.add(outputs, actual, weights)
-        for part, probabilities, classes in zip(
-            self._classifications, self._by_target(outputs), actual.T, strict=False
-        ):
-            part.add(probabilities, classes.astype(int), weights)
-        for side, (totals, answers) in enumerate(zip(self._totals, (outputs, guesses), strict=True)):
-            if self._model.task == "regression":
-                with np.errstate(over="ignore", invalid="ignore"):
+        if self._model.task == "regression":
+            with np.errstate(over="ignore", invalid="ignore"):
+                for totals, answers in zip(self._totals, (outputs, guesses), strict=True):
                     totals.add(row_scores(answers, actual, False), actual, weights)
-            elif self._model.task == "multilabel":
-                self._all_right[side] += weights.sum() * metrics.accuracy(answers > 0.5, actual, weights)
-        self._all_right[-1] += weights.sum()
+            return self
+        for part, chances, classes in zip(
+            self._classifications, self._by_target(outputs), actual.T, strict=True
+        ):
+            part.add(chances, classes.astype(int), weights)
+        if self._model.task == "multilabel":
+            self._all_right += [
+                len(actual) * metrics.accuracy(each > 0.5, actual) for each in (outputs, guesses)
+            ]
         return self
 
     def results(self) -> Results:
         model, (outputs, actual, weights) = self._model, self._sample.arrays()
         names, predicted = target_names(model, actual.shape[1]), self._by_target(outputs)
-        labels = {"regression": [], "classification": model.class_labels, "multilabel": ["0", "1"]}[
-            model.task
-        ]
+        labels = ["0", "1"] if model.task == "multilabel" else model.class_labels
         outcomes = [Outcomes(*parts, labels) for parts in zip(names, actual.T, predicted, strict=True)]
         if model.task == "regression":
             with np.errstate(over="ignore", invalid="ignore"):
@@ -95,9 +92,8 @@ class Scorer:
             overall = each[0] if len(each) == 1 else self._over_labels(each)
         if model.task == "classification":
             return Results(overall, {}, *self._classifications[0].by_class([*labels, UNSEEN]), outcomes)
-        return Results(
-            overall, dict(zip(names, each, strict=True)) if each[1:] else {}, {}, np.zeros((0, 0)), outcomes
-        )
+        per_target = dict(zip(names, each, strict=True)) if len(each) > 1 else {}
+        return Results(overall, per_target, {}, np.zeros((0, 0)), outcomes)
 
     def _by_target(self, outputs: Array) -> list[Array]:
         if self._model.task == "classification":
@@ -110,7 +106,7 @@ class Scorer:
         model, baseline = (
             {key: _mean_of_defined([scores[key] for scores in side]) for key in side[0]}
             | {"subset_accuracy": share}
-            for side, share in zip(sides, (self._all_right / self._all_right[-1]).tolist(), strict=False)
+            for side, share in zip(sides, (self._all_right / self._rows).tolist(), strict=True)
         )
         return Scorecard(self._rows, model, baseline)
 
@@ -130,19 +126,11 @@ class _Classification:
         # The baseline's scores depend on the class alone, so one weighted row can stand for each.
         present = np.flatnonzero(weights := self._weights.sum(axis=1))
         guesses = np.broadcast_to(self._shares, (len(present), len(self._shares)))
-        sides = (
-            (self._totals.scores(), metrics.by_class(self._weights)["recall"][present], roc_auc),
-            (
-                metrics.score(guesses, present[:, None], True, weights[present]),
-                present == self._shares.argmax(),
-                roc_auc * 0 + 0.5,
-            ),
-        )
-        model, baseline = (
-            {"accuracy": scores["accuracy"], "balanced_accuracy": float(recalls.mean()), "roc_auc": area}
-            | scores
-            for scores, recalls, area in sides
-        )
+        recall = float(metrics.by_class(self._weights)["recall"][present].mean())
+        model = {"accuracy": 0.0, "balanced_accuracy": recall, "roc_auc": roc_auc} | self._totals.scores()
+        baseline = model | metrics.score(guesses, present[:, None], True, weights[present])
+        baseline["balanced_accuracy"] = float(np.mean(present == self._shares.argmax()))
+        baseline["roc_auc"] = math.nan if math.isnan(roc_auc) else 0.5
         return Scorecard(int(self._counts.sum()), model, baseline)
 
     def by_class(self, labels: list[str]) -> tuple[dict[str, Scores], Array]:

@@ -16,6 +16,7 @@ from glassnet.persistence import Location, Model, describe
 from glassnet.text import count, number, printable
 
 _MOST_COLUMNS = 60
+_SHAPE = "sizes", "activations", "loss", "dtype"
 _STEPS: dict[type, str] = {
     OneHot: "one-hot encode categories and fill gaps",
     Standardise: "scale the inputs",
@@ -77,12 +78,10 @@ class Inspection(Displayed):
             training |= {"scores": card.model, "baseline": card.baseline}
         if (curves := model.curves).training:
             training |= {"loss_curve": curves.training, "validation_loss_curve": curves.validation}
-            training |= {"per": curve_unit(model)} | (
-                {"best_checkpoints": curves.kept} if curves.kept else {}
-            )
-        embeddings = sum(
-            member.tables.size for ensemble in model.all(Ensemble) for member in ensemble.members
-        )
+            training["per"] = curve_unit(model)
+        if curves.kept:
+            training["best_checkpoints"] = curves.kept
+        embeddings = [member.tables for ensemble in model.all(Ensemble) for member in ensemble.members]
         data = {
             "estimator": model.class_name,
             "task": model.task,
@@ -91,14 +90,8 @@ class Inspection(Displayed):
             "columns": [asdict(column) for column in model.columns],
             "left_out": model.left_out,
             "steps": [_STEPS[type(operation)] for operation in model.operations],
-            "networks": [
-                {
-                    name: getattr(network.architecture, name)
-                    for name in ("sizes", "activations", "loss", "dtype")
-                }
-                for network in networks
-            ],
-            "parameters": sum(map(count_weights, networks)) + embeddings,
+            "networks": [{name: getattr(net.architecture, name) for name in _SHAPE} for net in networks],
+            "parameters": sum(map(count_weights, networks)) + sum(tables.size for tables in embeddings),
             "settings": model.settings,
             "training": training,
         }
@@ -128,16 +121,15 @@ class Inspection(Displayed):
         ]
         yield TextTable("Architecture", architecture, 2, has_header=False)
         if settings := model.settings.get("network") or model.settings:
-            yield TextTable(
-                "Settings", [(name, printable(settings[name], 80)) for name in settings], 2, False
-            )
+            rows = [(name, printable(settings[name], 80)) for name in sorted(settings)]
+            yield TextTable("Settings", rows, 2, has_header=False)
         yield _training(model)
         if model.held_out:
             yield score_tables.overall(model.held_out, "unseen row")
         if self._member is not None:
             whose = f" of member {self._member}" * (len(model.networks()) > 1)
-            inputs = " (its inputs are those of the steps above)" * (
-                not isinstance(model.operations[0], Dense)
+            inputs = (
+                "" if isinstance(model.operations[0], Dense) else " (its inputs are those of the steps above)"
             )
             yield f"Neurons{whose}{inputs}:\n{model.networks()[self._member].neurons()}"
 
@@ -161,12 +153,8 @@ def _training(model: FittedModel) -> TextTable | str:
         rows.append((f"{curve_unit(model)}s", f"{len(curves.training):,}"))
     for name, curve in ("training loss", curves.training), ("validation loss", curves.validation):
         if curve:
-            rows.append(
-                (
-                    name,
-                    f"{number(curve[0])} at first, {number(min(curve))} at best, {number(curve[-1])} at last",
-                )
-            )
+            first, best, last = map(number, (curve[0], min(curve), curve[-1]))
+            rows.append((name, f"{first} at first, {best} at best, {last} at last"))
     if curves.kept:
         rows.append(("checkpoints kept", ", ".join(map(str, curves.kept))))
     return TextTable("Training", rows, 2, has_header=False) if rows else "Training: not recorded"

@@ -168,10 +168,8 @@ def _columns(model: FittedModel, outputs: Array, wanted: Wanted) -> dict[str, Ar
     decided = model.decide(outputs)
     names = model.target_names or range(1, outputs.shape[1] + 1)
     suffixes = [""] if decided.ndim == 1 else [f"_{name}" for name in names]
-    columns = {
-        f"prediction{suffix}": values
-        for suffix, values in zip(suffixes, np.atleast_2d(decided.T), strict=True)
-    }
+    each = zip(suffixes, np.atleast_2d(decided.T), strict=True)
+    columns = {f"prediction{suffix}": values for suffix, values in each}
     if wanted.probabilities:
         chances = zip(model.class_labels, model.probabilities(outputs).T, strict=False)
         columns |= {f"probability_{label}": values for label, values in chances}

@@ -1,19 +1,18 @@
 """The reports of `fit` and `evaluate`."""
 
-import logging
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from glassnet.evaluation.description import task_line
 from glassnet.evaluation.probe import Probe, rows_to_probe
-from glassnet.evaluation.report import Captions, write_report
+from glassnet.evaluation.report.page import Captions, write_report
 from glassnet.evaluation.scoring import Results, Scorer
 from glassnet.model.fitted import FittedModel
 from glassnet.persistence import Location
+from glassnet.tables.reading import Reading
 from glassnet.tabular.held_out import HeldOut
 from glassnet.text import count
+from glassnet.workflow.answers import Answers
 from glassnet.workflow.sources import Source
 from glassnet.workflow.training_table import TrainingTable
 
@@ -30,30 +29,24 @@ def write_fit_report(path: Location, model: FittedModel, table: TrainingTable, h
         scored += f" The scores are weighted by {weight!r}. The counts and the plots of errors are not."
     examples = table.examples.take(rows_to_probe(model, len(table.examples), table.examples.weights))
     probe = Probe(model, table.schema.encoder().encode(examples.inputs), examples.targets, is_training=True)
-    read = f"Read {count(table.rows, 'row')} of {count(len(table.reading.names), 'column')} ({table.reading.layout})."
-    _write(path, replace(results, overall=overall), probe, scored, read, table.schema.notes)
+    captions = Captions(scored, _how_read(table.reading, table.rows), table.schema.notes)
+    write_report(path, captions, replace(results, overall=overall), probe)
 
 
 def write_evaluation_report(
-    path: Location,
-    model: object,
-    source: Source,
-    results: Results,
-    probe: Probe,
-    read: str,
-    notes: Sequence[str],
+    path: Location, model: object, source: Source, answers: Answers, results: Results, probe: Probe
 ) -> None:
-    name = Path(model).name if isinstance(model, str | os.PathLike) else "The model"
+    name, rows = (
+        Path(model).name if isinstance(model, str | os.PathLike) else "The model",
+        results.overall.rows,
+    )
     scored = (
-        f"{name}, scored on {count(results.overall.rows, 'row')} of {Path(source.name).name}. "
+        f"{name}, scored on {count(rows, 'row')} of {Path(source.name).name}. "
         "The scores are fair only if the model was not trained on these rows."
     )
-    _write(path, results, probe, scored, read, notes)
+    read = _how_read(answers.first, rows + answers.unlabelled)
+    write_report(path, Captions(scored, read, answers.notes), results, probe)
 
 
-def _write(
-    path: Location, results: Results, probe: Probe, scored: str, read: str, notes: Sequence[str]
-) -> None:
-    task = task_line(probe.model.target_names, probe.model.classes, probe.model.task)
-    write_report(path, Captions(task[0].upper() + task[1:], scored, read, notes), results, probe)
-    logging.getLogger("glassnet").info(f"Wrote the report to {path}.")
+def _how_read(reading: Reading, rows: int) -> str:
+    return f"Read {count(rows, 'row')} of {count(len(reading.names), 'column')} ({reading.layout})."

@@ -47,7 +47,7 @@ def _bars(probe: Probe, importance: Importance, largest: float) -> list[Html]:
         f"Measured on {importance.rows:,} training rows, so a column that the model merely memorised can look "
         "useful. For unseen rows, ask evaluate for a report."
         if probe.is_training
-        else f"Measured on {importance.rows:,} rows of this file."
+        else f"Measured on {importance.rows:,} rows of this table."
     )
     more = f" These are the top {len(rows)} of {len(columns):,} columns." * (len(rows) < len(columns))
     return [
@@ -72,11 +72,10 @@ def _dependences(probe: Probe, chosen: list[int]) -> Html:
         is_sideways = column.kind in ("category", "boolean")
         (ax.set_xlim if is_sideways else ax.set_ylim)(low - margin, high + margin)
         if probe.model.task != "regression":
-            (ax.xaxis if is_sideways else ax.yaxis).set_major_formatter(
-                PercentFormatter(1.0, 0 if high - low > 0.1 else None)
-            )
+            axis = ax.xaxis if is_sideways else ax.yaxis
+            axis.set_major_formatter(PercentFormatter(1.0, 0 if high - low > 0.1 else None))
         figures.append(figure(ax))
-    rows = "training rows" if probe.is_training else "this file's rows"
+    rows = "training rows" if probe.is_training else "this table's rows"
     some = f" Only the {_MOST_CURVES} curves that move most are drawn." * (
         len(probe.output_names) > _MOST_CURVES
     )
@@ -98,9 +97,8 @@ def _curves(probe: Probe, found: list[Dependence]) -> tuple[str, list[dict[str, 
     measure = "probability"
     if probe.model.task == "regression":
         if len(names) == 1:
-            return f"predicted {plain(names[0].removeprefix('the '), 20)}", [
-                {"": each[:, 0]} for each in means
-            ]
+            measure = f"predicted {plain(names[0].removeprefix('the '), 20)}"
+            return measure, [{"": each[:, 0]} for each in means]
         measure = "standard deviations from mean"
         means = [(each - probe.actual.mean(axis=0)) / probe.units for each in means]
     movement = np.sum([np.ptp(each, axis=0) for each in means], axis=0)

@@ -26,7 +26,7 @@ def learning(model: FittedModel) -> Html:
         ax.yaxis.set_major_formatter("{x:g}")
     if curves.kept:
         ax.vlines(curves.kept, 0, 0.08, GREEN, transform=ax.get_xaxis_transform(), linewidth=3, label="kept")
-        ax.legend(fontsize="small")
+        ax.legend(fontsize="small", bbox_to_anchor=(0, 0.08, 1, 0.92))  # Clear of the marks.
     words = tag("div", _what_it_is(model), *map(paragraph, _how_to_read(curves)))
     return section("How it learned", side_by_side(figure(ax), words))
 

@@ -1,5 +1,6 @@
 """The page from top to bottom: the verdict first, and then the evidence."""
 
+import logging
 import os
 from collections.abc import Sequence
 from importlib.resources import files
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.evaluation.description import known_values
+from glassnet.evaluation.description import known_values, task_line
 from glassnet.evaluation.diagnosis import diagnose
 from glassnet.evaluation.markup import Html, join, paragraph, section, table, tag
 from glassnet.evaluation.probe import Probe
@@ -30,7 +31,6 @@ _HEAD = Html(
 class Captions(NamedTuple):
     """Where the rows came from, in sentences."""
 
-    title: str
     scored: str
     read: str
     notes: Sequence[str]
@@ -38,14 +38,12 @@ class Captions(NamedTuple):
 
 def write_report(path: str | os.PathLike[str], captions: Captions, results: Results, probe: Probe) -> None:
     style = Html(files(__package__).joinpath("style.css").read_text("utf-8"))
+    task = task_line(probe.model.target_names, probe.model.classes, probe.model.task)
+    title = task[0].upper() + task[1:]
+    lead = tag("p", headline(results.overall), class_="lead")
     with np.errstate(over="ignore", invalid="ignore"):
         body = (
-            tag(
-                "header",
-                tag("h1", captions.title),
-                tag("p", headline(results), class_="lead"),
-                paragraph(captions.scored),
-            ),
+            tag("header", tag("h1", title), lead, paragraph(captions.scored)),
             _diagnosis(results, probe),
             scores(results, probe),
             predictions(results),
@@ -53,9 +51,10 @@ def write_report(path: str | os.PathLike[str], captions: Captions, results: Resu
             learning(probe.model),
             _data(captions, probe),
         )
-    head = tag("head", _HEAD, tag("title", captions.title), tag("style", style))
+    head = tag("head", _HEAD, tag("title", title), tag("style", style))
     with replacing(path) as file:
         file.write(f"<!DOCTYPE html>\n{tag('html', head, tag('body', *body), lang='en')}\n".encode())
+    logging.getLogger("glassnet").info(f"Wrote the report to {path}.")
 
 
 def _diagnosis(results: Results, probe: Probe) -> Html:
@@ -74,20 +73,12 @@ def _diagnosis(results: Results, probe: Probe) -> Html:
 
 def _data(captions: Captions, probe: Probe) -> Html:
     columns, left_out = probe.model.columns, probe.model.left_out
-    rows = [
-        [
-            printable(column.name, 60),
-            column.kind,
-            join(
-                [
-                    printable(known_values(column), 120),
-                    tag("small", f"{gaps:.1%} missing or unknown here") if gaps else "",
-                ]
-            ),
-        ]
-        for column, gaps in zip(columns[:_MOST_COLUMNS], np.isnan(probe.raw).mean(axis=0), strict=False)
-        if column.name not in left_out
-    ]
+    rows = []
+    for column, gaps in zip(columns[:_MOST_COLUMNS], np.isnan(probe.raw).mean(axis=0), strict=False):
+        if column.name not in left_out:
+            absent = tag("small", f"{gaps:.1%} missing or unknown here") if gaps else ""
+            values = join([printable(known_values(column), 120), absent])
+            rows.append([printable(column.name, 60), column.kind, values])
     rows += [[printable(name, 60), "left out", why] for name, why in list(left_out.items())[:_MOST_COLUMNS]]
     listed = table([["column", "read as", "values in training"], *rows], left=3, style="columns")
     if len(rows) > _COLUMNS_IN_VIEW:

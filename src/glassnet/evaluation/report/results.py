@@ -10,6 +10,7 @@ from glassnet.evaluation.report.figures import figure, new_axes, side_by_side
 from glassnet.evaluation.score_tables import shown_score
 from glassnet.evaluation.scoring import Outcomes, Results
 from glassnet.model.operations import Ensemble
+from glassnet.model.record import Scorecard
 from glassnet.plot.canvas import BLUE, ORANGE, plain
 
 _MOST_TARGETS = 6
@@ -26,11 +27,9 @@ _MEANINGS = {
 }
 
 
-def headline(results: Results) -> Html:
-    key = "accuracy" if "accuracy" in results.overall.model else "mae"
-    own, baseline = (
-        shown_score(key, scores[key]) for scores in (results.overall.model, results.overall.baseline)
-    )
+def headline(card: Scorecard) -> Html:
+    key = "accuracy" if "accuracy" in card.model else "mae"
+    own, baseline = shown_score(key, card.model[key]), shown_score(key, card.baseline[key])
     if key == "accuracy":
         rival = f" of the time. Always guessing the commonest class is right {baseline} of the time."
         return join(["The model is right ", tag("b", own), rival])
@@ -46,8 +45,9 @@ def scores(results: Results, probe: Probe) -> Html:
     ]
     parts = [table([header, *explained], style="scores")]
     if results.per_target:
+        own = " R² is the mean of their own." * ("r2" in results.overall.model)
         parts += [
-            paragraph("These scores pool all the targets."),
+            paragraph(f"These scores pool all the targets.{own}"),
             score_tables.by_target(results).as_html(),
         ]
     if results.per_class:
@@ -70,8 +70,7 @@ def predictions(results: Results) -> Html:
     shown, is_alone = results.outcomes[:_MOST_TARGETS], len(results.outcomes) == 1
     parts = [_confusion(results)] if results.per_class else []
     for part in shown:
-        figures = [_calibration(part, is_alone)] if part.labels else _errors(part)
-        parts += figures
+        parts += [_calibration(part, is_alone)] if part.labels else _errors(part)
     more = f"These are the first {len(shown)} targets." * (len(shown) < len(results.outcomes))
     is_wide = len(results.per_class) > 5
     content = [parts[0], side_by_side(*parts[1:])] if is_wide else [side_by_side(*parts)]
