@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
+from glassnet.playground.own_table import OwnTable
 from glassnet.playground.problems import BUILT_IN
 from glassnet.playground.run import Run
 from glassnet.playground.script import script
@@ -160,3 +161,17 @@ def test_divergence_is_explained_and_the_model_can_still_be_kept(action, query, 
     (tmp_path / "model").write_bytes(base64.b64decode(ask(tab, "download")["model"]))
     assert np.isfinite(glassnet.load(tmp_path / "model").parameters).all()
     assert not ask(tab, "reset")["divergence"]
+
+
+@pytest.mark.parametrize("data", [*SOURCES, "table"])
+def test_the_script_uses_public_names_and_prints_the_losses_on_the_page(data, penguins_path, repeat, capsys):
+    tab = Tab([*BUILT_IN, OwnTable(str(penguins_path), "sex", drop=["year"]).as_problem()])
+    ask(tab, "configure", query={"data": data, "l2": "0.01"})
+    ask(tab, "epoch")
+    reply = ask(tab, "step")
+    public = {*glassnet.__all__, *(f"datasets.{name}" for name in glassnet.datasets.__all__)}
+    assert set(re.findall(r"\bglassnet\.([\w.]+)\(", reply["script"])) <= public
+    assert re.findall(r"^.*\bimport\b.*", reply["script"], re.M) == ["import numpy as np", "import glassnet"]
+    repeat(reply["script"])
+    printed = re.findall(r"(?:training|test) loss: (.+)", capsys.readouterr().out)
+    assert_allclose(list(map(float, printed)), reply["frame"]["losses"], rtol=1e-6)

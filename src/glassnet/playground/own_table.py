@@ -11,6 +11,7 @@ from glassnet import datasets
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, numbering_rows
 from glassnet.model.columns import Column
+from glassnet.model.fitted import Operation
 from glassnet.model.operations import Dense, OneHot, Rescale
 from glassnet.model.record import Curves
 from glassnet.network import Network
@@ -38,13 +39,11 @@ class OwnTable:
             Source(file, reading), Roles((target,), options.get("task"))
         )
         self._name = Path(table.source.name).name
-        self._origin = partial(
-            datasets.table, file if file == "-" else str(Path(file).resolve()), target, **options
-        )
+        path = file if file == "-" else str(Path(file).resolve())
+        self._origin = partial(datasets.table, path, target, **options)
 
-        self._examples = table.examples.take(
-            np.sort(np.random.default_rng(0).permutation(len(table.examples))[:MOST_ROWS])
-        )
+        sample = np.random.default_rng(0).permutation(len(table.examples))[:MOST_ROWS]
+        self._examples = table.examples.take(np.sort(sample))
         self._classes = [] if table.examples.classes is None else list(map(str, table.examples.classes))
         with table.naming_places(), numbering_rows(self._examples.origin):
             self._raw = table.schema.encoder().encode(self._examples.inputs)
@@ -73,31 +72,22 @@ class OwnTable:
 
         def save(net: Network, losses: list[float], path: Path) -> None:
             shape = {"hidden_layer_sizes": net.sizes[1:-1], "activation": net.architecture.activations}
-            operations: tuple[Any, ...] = tuple(
-                filter(None, (input_units.inverse(), Dense(net), target_units))
-            )
-            mlp = replace(
-                describe(net),
-                operations=operations,
-                settings=shape | {"random_state": seed},
-                curves=Curves(losses),
-            )
-            model = on_table(mlp, encoding, columns)
+            steps: list[Operation | None] = [input_units.inverse(), Dense(net), target_units]
+            operations = tuple(filter(None, steps))
+            mlp = replace(describe(net), operations=operations, settings=shape | {"random_state": seed})
+            model = on_table(replace(mlp, curves=Curves(losses)), encoding, columns)
             held_out = score_rows(self._examples, test, model.outputs(self._raw[test]))
-            write_model(
-                with_scores(
-                    model, self._examples.take(train), self._table.schema, self._raw[train], held_out
-                ),
-                path,
-            )
+            trained_on = self._examples.take(train)
+            write_model(with_scores(model, trained_on, self._table.schema, self._raw[train], held_out), path)
 
+        names = [
+            _input_name(columns[at], level)
+            for at, level in zip(encoding.columns, encoding.levels, strict=True)
+        ]
         return Dataset(
             partial(self._origin, test_share=test_share, seed=seed),
             (X[train], y[train], X[test], y[test]),
-            [
-                _input_name(columns[at], level)
-                for at, level in zip(encoding.columns, encoding.levels, strict=True)
-            ],
+            names,
             self._table.roles.targets[0],
             self._classes,
             input_units=input_units,

@@ -1,7 +1,7 @@
 """What there is to learn from: the toys and the lessons. The command line adds the user's table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -52,33 +52,32 @@ class Problem:
     ignores: tuple[str, ...] = ()  # Settings that its rows do not depend on.
 
 
-def _made_by(origin: partial[toys.Rows], *names: Any, **more: Any) -> Dataset:
-    return Dataset(origin, origin(), *names, **more)
-
-
 def _toy(settings: Settings) -> Dataset:
     origin = partial(
         datasets.toy, settings.data, noise=settings.noise, test_share=settings.test_share, seed=settings.seed
     )
-    return _made_by(origin, ["x₁", "x₂"], "class", ["class 0", "class 1"])
+    return Dataset(origin, origin(), ["x₁", "x₂"], "class", ["class 0", "class 1"])
 
 
-def _maclaurin(_: Settings) -> Dataset:
+def _lesson(name: datasets.Lesson, settings: Settings, *names: Any, **more: Any) -> Dataset:
+    origin = partial(datasets.lesson, name, settings.seed)
+    return replace(Dataset(origin, origin(), *names, **more), lesson=name)
+
+
+def _maclaurin(settings: Settings) -> Dataset:
     degree = 8
     names = ["x", *(f"x{power}".translate(maclaurin.SUPERSCRIPTS) for power in range(2, degree + 1))]
-    powers = partial(maclaurin.powers, degree=degree)
-    return _made_by(partial(datasets.lesson, "maclaurin"), names, "eˣ", lesson="maclaurin", from_x=powers)
+    return _lesson("maclaurin", settings, names, "eˣ", from_x=partial(maclaurin.powers, degree=degree))
 
 
 def _product(settings: Settings) -> Dataset:
-    return _made_by(
-        partial(datasets.lesson, "product", settings.seed), ["x₁", "x₂"], "x₁·x₂", lesson="product"
-    )
+    return _lesson("product", settings, ["x₁", "x₂"], "x₁·x₂")
 
 
 def _two_layer(settings: Settings) -> Dataset:
-    names = ["x₁", "x₂", "x₃", "x₄"], "class", ["class 0", "class 1", "class 2"]
-    return _made_by(partial(datasets.lesson, "two-layer", settings.seed), *names, lesson="two-layer")
+    return _lesson(
+        "two-layer", settings, ["x₁", "x₂", "x₃", "x₄"], "class", ["class 0", "class 1", "class 2"]
+    )
 
 
 _a_toy = partial(Problem, "Toys", load=_toy)

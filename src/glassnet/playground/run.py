@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 import glassnet
+from glassnet import datasets
 from glassnet.errors import DivergenceError, GlassnetError
 from glassnet.playground.problems import Dataset
 from glassnet.playground.settings import MOST_EPOCHS, OPTIMIZERS, Settings
@@ -22,11 +23,7 @@ class Run:
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
         self.settings, self.dataset = settings, dataset
         sizes = [len(dataset.inputs), *settings.layers, dataset.outputs]
-        self.start = (
-            partial(glassnet.datasets.lesson_start, dataset.lesson, sizes, settings.seed)
-            if dataset.lesson
-            else None
-        )
+        self.start = dataset.lesson and partial(datasets.lesson_start, dataset.lesson, sizes, settings.seed)
         self.new_network = partial(
             glassnet.Network, sizes, settings.activation, dataset.loss, seed=settings.seed, dtype="float64"
         )

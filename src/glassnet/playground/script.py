@@ -8,12 +8,11 @@ from glassnet.playground.run import Run
 
 
 def script(run: Run) -> str:
-    origin = run.dataset.origin
     lines = [
         "import numpy as np",
         "import glassnet",
         "",
-        f"X, y, X_test, y_test = {_spell(origin)}",
+        f"X, y, X_test, y_test = {_spell(run.dataset.origin)}",
         f"net = {_spell(run.new_network, last=f'**{_spell(run.start)}' if run.start else '')}",
         f"optimizer = {_spell(run.new_optimizer)}",
     ]
@@ -25,11 +24,8 @@ def script(run: Run) -> str:
     lines += [f"for epoch in range({run.epochs}):", f"    rows = {order}", f"    {train}"]
     if run.rows_done:
         lines += [f"rows = {order}[:{run.rows_done}]  # The unfinished epoch.", train]
-    loss = f"net.loss_and_gradients(X, y, l2={run.settings.l2!r})[0]"
-    lines += [
-        f'print("training loss:", {loss})',
-        'print("test loss:", net.loss_and_gradients(X_test, y_test)[0])',
-    ]
+    lines.append(f'print("training loss:", net.loss_and_gradients(X, y, l2={run.settings.l2!r})[0])')
+    lines.append('print("test loss:", net.loss_and_gradients(X_test, y_test)[0])')
     return "\n".join(lines) + "\n"
 
 

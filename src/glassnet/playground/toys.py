@@ -1,9 +1,8 @@
 """The classic two-class problems on a plane."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from glassnet import checks
 from glassnet.arrays import Array
 
 Rows = tuple[Array, Array, Array, Array]  # Inputs and targets to train on, and then those to test on.
@@ -29,16 +28,12 @@ def _spiral(label: Array, along: Array, across: Array) -> Array:
     return np.where(label, -1, 1) * np.sqrt(along) * np.exp(3j * np.pi * np.sqrt(along))
 
 
-SHAPES: dict[str, Callable[[Array, Array, Array], Array]] = {
-    "circles": _circles,
-    "xor": _xor,
-    "moons": _moons,
-    "spiral": _spiral,
-}
+SHAPES = {"circles": _circles, "xor": _xor, "moons": _moons, "spiral": _spiral}
 
 
 def split(count: int, test_share: float, seed: int) -> tuple[Array, Array]:
     """Deal row numbers into those that train and those that test. Neither is empty."""
+    checks.check_option("test_share", test_share, checks.number(0, 1, "()"))
     order = np.random.default_rng(seed).permutation(count)
     tested = min(max(round(count * test_share), 1), count - 1)
     return order[tested:], order[:tested]
