@@ -35,11 +35,12 @@ class Totals:
 
     def __init__(self) -> None:
         self._weight, self._sums = 0.0, dict[str, Array]()
-        self._origin: Array | None = None  # The variance is summed about the first row, against cancellation.
+        self._origin: Array = np.zeros(1)  # The variance is summed about one row, against cancellation.
 
     def add(self, by_row: dict[str, Array], targets: Array, weights: Array | None = None) -> "Totals":
         weights = np.ones(len(targets)) if weights is None else weights.astype(float)
-        self._origin = targets[0].astype(float) if self._origin is None else self._origin
+        if not self._weight:
+            self._origin = targets[weights.argmax()].astype(float)
         offsets = targets - self._origin
         self._weight += weights.sum()
         for name, values in (by_row | {"offset": offsets, "squared_offset": offsets**2}).items():
