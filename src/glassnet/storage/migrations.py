@@ -23,9 +23,8 @@ def _model_1(estimator: str, record: dict[str, Any], **fields: Any) -> FittedMod
     markers, spellings = tuple(map(str, record.get("missing", ()))), record.get("target_spellings", {})
     history, classes = record.get("history", {}), fields["classes"]
     targets = [Column(name, spelling=spellings.get(name)) for name in fields.pop("targets")]
-    if (
-        classes is not None and classes.dtype.kind not in "iuf"
-    ):  # Only dates had a spelling as well as labels.
+    # Only dates had a spelling as well as labels.
+    if classes is not None and classes.dtype.kind not in "iuf":
         targets = [replace(column, kind="date" if column.spelling else "category") for column in targets]
     fields |= {"columns": with_markers(fields["columns"], markers), "targets": with_markers(targets, markers)}
     training, validation = (
@@ -44,11 +43,14 @@ def _model_1(estimator: str, record: dict[str, Any], **fields: Any) -> FittedMod
     if "coefficients" in record:
         fields["polynomial"] = PolynomialTerms(record["coefficients"], record["is_flat"])
     model = FittedModel(_FAMILIES[estimator], **fields)
-    if model.family == "table" and model.all(operations.Dense):  # Its settings were those of its one network.
+    if model.family != "table":
+        return model
+    settings = model.settings
+    if model.all(operations.Dense):  # Its settings were those of its one network.
         net = model.networks()[0].architecture
-        network = {"hidden_layer_sizes": net.sizes[1:-1], "activation": net.activations} | model.settings
-        return replace(model, settings={"network": network, "random_state": network["random_state"]})
-    return model
+        network = {"hidden_layer_sizes": net.sizes[1:-1], "activation": net.activations} | settings
+        settings = {"network": network, "random_state": network["random_state"]}
+    return replace(model, settings=settings | ({"missing": list(markers)} if markers else {}))
 
 
 def _solver_1(
