@@ -199,3 +199,15 @@ def test_an_unreachable_cluster_is_named(glassnet, rows, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         assert f"Cannot reach a Dask scheduler at {address}" in glassnet(f"{FIT} --cluster {address}").err
+
+
+def test_python_takes_a_client_or_its_address(rows, client):
+    rows, before = rows[::20].filter(pl.col("y") != "alone"), tasks_run(client)
+    local, model = (library.fit(rows, "y", preset="fast", cluster=cluster) for cluster in (None, client))
+    assert tasks_run(client) > before
+    assert model.predict_proba(rows).tobytes() == local.predict_proba(rows).tobytes()
+    for source, cluster in (rows, client), ("rows.csv", client.scheduler.address):
+        before = tasks_run(client)
+        assert library.predict(model, source, cluster=cluster).equals(library.predict(local, source))
+        assert tasks_run(client) > before
+    assert client.status == "running"

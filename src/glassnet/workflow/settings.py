@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 import glassnet
 from glassnet import checks
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, SettingError
 from glassnet.network import ACTIVATION
 from glassnet.tabular.sizing import PRESETS, Preset
 
@@ -44,8 +44,12 @@ class ModelSettings:
     jobs: int | None = None
 
     def __post_init__(self) -> None:
-        checks.check_option("model", self.model, checks.one_of(*get_args(ModelKind)))
-        checks.check_option("seed", self.seed, checks.whole(0, 2**32 - 1))
+        for name, rule in (
+            ("model", checks.one_of(*get_args(ModelKind))),
+            ("seed", checks.whole(0, 2**32 - 1)),
+        ):
+            if not rule.accepts(value := getattr(self, name)):  # Unlike the rest, they cannot be None.
+                raise SettingError(f"`{name}` must be {rule.description}, not {value!r}.")
         checks.check_option("jobs", self.jobs, checks.THREADS)
         solver = {"solver": (_PLAIN, checks.one_of(*_SOLVERS.get(self.model, ())))}
         for name, (models, rule) in (_OPTIONS | solver).items():
@@ -60,22 +64,18 @@ class ModelSettings:
 
     def estimator(self, is_classifier: bool) -> Any:
         """The MLP or polynomial. This imports scikit-learn."""
-        settings: dict[str, Any] = {
+        if is_classifier and self.solver == "lm":
+            raise GlassnetError("`solver='lm'` fits numbers, not classes.")
+        given: dict[str, Any] = {
             "solver": self.solver,
             "batch_size": self.batch_size,
             "random_state": self.seed,
         }
         if self.model == "polynomial":
             kind: Any = glassnet.PolynomialRegressor
-            settings |= {"degree": self.degree, "epochs": self.epochs, "learning_rate": self.learning_rate}
+            given |= {"degree": self.degree, "epochs": self.epochs, "learning_rate": self.learning_rate}
         else:
             kind = glassnet.MLPClassifier if is_classifier else glassnet.MLPRegressor
-            settings |= {
-                "hidden_layer_sizes": self.layers,
-                "activation": self.activation,
-                "n_jobs": self.jobs,
-            }
-            settings |= {"max_iter": self.epochs, "learning_rate_init": self.learning_rate}
-        if is_classifier and self.solver == "lm":
-            raise GlassnetError("`solver='lm'` fits numbers, not classes.")
-        return kind(**{name: value for name, value in settings.items() if value is not None})
+            given |= {"hidden_layer_sizes": self.layers, "activation": self.activation, "n_jobs": self.jobs}
+            given |= {"max_iter": self.epochs, "learning_rate_init": self.learning_rate}
+        return kind(**{name: value for name, value in given.items() if value is not None})
