@@ -166,11 +166,7 @@ def main():
     warnings.simplefilter("ignore")
     glassnet.TableRegressor("fast").fit(np.eye(9), np.arange(9.0))  # Compiling is not timed.
     if "kind" in pd.read_csv(given.folder / "index.csv"):
-        field.report(
-            given.folder,
-            given.tables,
-            next((name for name in given.models if name in PRESETS[1:]), PRESETS[0]),
-        )
+        field.report(given.folder, given.tables, "default" if "default" in given.models else given.models[-1])
         return
     kept = json.loads(given.keep.read_text()) if given.keep and given.keep.exists() else {}
     results = {}

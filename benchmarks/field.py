@@ -87,10 +87,8 @@ def report(folder, only, preset):
             "" if own["coverage"] is None else f"{own['coverage']:.1%}",
             "" if own["total"] is None else f"{own['total']:.2f}",
         ]
-        print(
-            f"| {table.name} | {table.kind} | {' | '.join(cells)} | {own['impossible']} | {own['seconds']:.1f} s |",
-            flush=True,
-        )
+        cells += [str(own["impossible"]), f"{own['seconds']:.1f} s"]
+        print(f"| {table.name} | {table.kind} | {' | '.join(cells)} |", flush=True)
     by_kind = ", ".join(f"{kind} {geometric_mean(values):.3f}" for kind, values in ratios.items())
     overall = geometric_mean(ratio for values in ratios.values() for ratio in values)
     print(

@@ -47,7 +47,7 @@ class Totals:
             self._sums[name] = self._sums.get(name, 0.0) + np.einsum("r,rt->t", weights, values)
         return self
 
-    def scores(self, targets: slice = slice(None), undefined_r2: float | None = math.nan) -> Scores:
+    def scores(self, targets: slice = slice(None)) -> Scores:
         """R² is the mean of the targets' own, so that their units do not matter."""
         means = {name: total[targets] / self._weight for name, total in self._sums.items()}
         error = np.maximum(means["squared_error"], 0.0)
@@ -55,11 +55,10 @@ class Totals:
             accuracy, log_loss = means["accuracy"].clip(0, 1).item(), means["log_loss"].item()
             return {"accuracy": accuracy, "log_loss": log_loss, "brier": error.item()}
         variance = means["squared_offset"] - means["offset"] ** 2
-        r2 = float(np.mean(1 - np.divide(error, variance, out=(error > 0) * 1.0, where=variance > 0)))
         return {
             "rmse": math.sqrt(error.mean()),
             "mae": max(float(means["absolute_error"].mean()), 0.0),
-            "r2": r2 if variance.any() or undefined_r2 is None else undefined_r2,
+            "r2": _r2(error, variance) if variance.any() else math.nan,
         }
 
 
@@ -68,8 +67,14 @@ def score(outputs: Array, targets: Array, is_classifier: bool, weights: Array | 
 
 
 def r2(outputs: Array, targets: Array, weights: Array | None = None) -> float:
-    """A constant target scores 1 if it is predicted exactly, and otherwise 0."""
-    return Totals().add(row_scores(outputs, targets, False), targets, weights).scores(undefined_r2=None)["r2"]
+    """For early stopping, which cannot spare the time of `Totals`. A constant target scores 1 or 0."""
+    weights, targets = np.ones(len(targets)) if weights is None else weights, targets.astype(float)
+    mean = np.einsum("r,rt->t", weights / weights.sum(), targets)
+    return _r2(*(np.einsum("r,rt->t", weights, (guess - targets) ** 2) for guess in (outputs, mean)))
+
+
+def _r2(error: Array, variance: Array) -> float:
+    return float(np.mean(1 - np.divide(error, variance, out=(error > 0) * 1.0, where=variance > 0)))
 
 
 def accuracy(decided: Array, actual: Array, weights: Array | None = None) -> float:

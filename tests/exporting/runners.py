@@ -63,7 +63,7 @@ def c_results(model, X, folder):
     if not isinstance(X, np.ndarray):
         names = strings(library, "model_columns", len(description.columns))
         X = np.column_stack([_c_column(library, place, X[name]) for place, name in enumerate(names)])
-    width = max(description.check(), 2 * (description.task == "classification"))
+    width = len(description.class_labels) or description.check()
     X, outputs = np.ascontiguousarray(X, float), np.zeros((len(X), width))
     statuses = [library.model_predict(row.ctypes, out.ctypes) for row, out in zip(X, outputs, strict=True)]
     return np.array(statuses), outputs, library

@@ -32,6 +32,7 @@ from glassnet.cli.options import (
     TableFile,
     TaskChoice,
     Types,
+    bounds_pair,
     declared_types,
     layer_sizes,
 )
@@ -89,6 +90,13 @@ def fit(
         str | None, Option(metavar="COLUMN", help="Score on the latest rows by this column.")
     ] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None,
+    bounds: Annotated[
+        str | None,
+        Option(
+            metavar="LOW,HIGH",
+            help="Limits to predictions; either may be blank.  [default: the target's sign]",
+        ),
+    ] = None,
     degree: Annotated[int | None, Option(min=0, help="For polynomial.  [default: 2]")] = None,
     layers: Annotated[
         str | None, Option(metavar="64,32", help="For mlp: the hidden layers.  [default: 100]")
@@ -144,6 +152,7 @@ def fit(
         batch_size,
         seed,
         jobs,
+        bounds_pair(bounds),
     )
     reading = ReadOptions(
         separator, decimal, encoding, header, missing, declared_types(types), drop, sheet, dates
@@ -153,7 +162,7 @@ def fit(
         Source(file, reading, memory), roles, settings, validation, out, report, cluster, resume
     )
     assert fitted.origin and fitted.held_out
-    lines = [str(score_tables.overall(fitted.held_out, "unseen row"))]
+    lines = ["\n\n".join(map(str, score_tables.from_training(fitted)))]
     result: dict[str, Any] = {
         "task": fitted.task,
         "targets": fitted.target_names,
@@ -166,6 +175,7 @@ def fit(
         "notes": fitted.origin.notes,
         "scores": fitted.held_out.model,
         "baseline": fitted.held_out.baseline,
+        "scores_on_new": {name: card.model for name, card in fitted.on_new.items()},
         "seconds": round(perf_counter() - started, 2),
     }
     if model == "polynomial":

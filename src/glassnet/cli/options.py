@@ -50,3 +50,13 @@ def declared_types(pairs: list[str] | None) -> dict[str, Any]:
     if wrong := [pair for pair in pairs or () if "=" not in pair]:
         raise GlassnetError(f"--type takes COLUMN=KIND, such as zip=category, not {wrong[0]!r}.")
     return {name: kind.strip() for name, _, kind in (pair.rpartition("=") for pair in pairs or ())}
+
+
+def bounds_pair(text: str | None) -> tuple[float | None, ...] | None:
+    if text is None:
+        return None
+    try:
+        low, high = ("", "") if text.lower() == "none" else text.split(",")
+        return tuple(None if end.strip().lower() in ("", "none") else float(end) for end in (low, high))
+    except ValueError:
+        raise GlassnetError(f"--bounds takes LOW,HIGH, such as 0,100 or 0, or none, not {text!r}.") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
@@ -182,7 +183,7 @@ class BaseTable(Estimator):
 
     @cached_property
     def network_(self) -> Any:
-        """With `network`, the fitted MLP. Its inputs are the one-hot encoded columns."""
+        """With `network`, a copy of the fitted MLP. Its inputs are the one-hot encoded columns."""
         model = self._fitted()
         if not model.settings.get("network"):
             raise AttributeError("Only a table model that was given a `network` has a network_.")
@@ -194,7 +195,7 @@ class BaseTable(Estimator):
         mlp = replace(
             model, family="mlp", columns=inputs, named=False, allows_missing=False, origin=None, **parts
         )
-        return getattr(glassnet, mlp.class_name)._from_description(mlp)
+        return getattr(glassnet, mlp.class_name)._from_description(deepcopy(mlp))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -202,9 +203,16 @@ class BaseTable(Estimator):
         return tags
 
     def _survey(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> tuple[Examples, Schema]:
-        options, notes = ReadOptions(missing=self.missing, types=self.types or {}), Notes()
-        is_large = is_large_array(X) and not self.types
+        names, types, notes = _names(y), dict(self.types or {}), Notes()
+        own = {*(names or ["y"])} - {
+            *getattr(X, "columns", ())
+        }  # Declaring a target a number vouches for its values.
+        options = ReadOptions(
+            missing=self.missing, types={name: types[name] for name in types if name not in own}
+        )
+        is_large = is_large_array(X) and not options.types
         reading = read_frame(sample_table(X, seed=0)[1] if is_large else as_frame(X), options)
+        reading.declared = {*reading.declared, *(own & types.keys())}
         inputs = X if is_large else reading.frame
         if not (len(inputs) and reading.names):
             raise GlassnetError(
@@ -218,10 +226,7 @@ class BaseTable(Estimator):
             groups=None if groups is None else as_groups(_column(inputs, reading, groups)),
             time=None if time is None else as_time(_column(inputs, reading, time)),
         )
-        names, labels = (
-            _names(y),
-            examples.targets if examples.classes is None else examples.classes[examples.targets],
-        )
+        labels = examples.targets if examples.classes is None else examples.classes[examples.targets]
         answers = [as_series(values).alias(names[n] if names else "y") for n, values in enumerate(labels.T)]
         if options.missing and len(rows := labelled_rows(answers, options.missing)) < len(examples):
             notes.add(unlabelled_notes(len(examples) - len(rows)))
@@ -244,7 +249,7 @@ class BaseTable(Estimator):
         )
         used = [reading.frame[column.name] for column in schema.columns]
         notes.add(marker_doubts([*used, *answers], reading.declared))
-        return examples, schema
+        return schema.without_slips(examples, reading.place), schema
 
     def _seeded_network(self, seed: int) -> Estimator:
         if not isinstance(self.network, getattr(glassnet, self._network_class)):

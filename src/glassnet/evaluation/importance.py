@@ -61,7 +61,8 @@ def partial_dependence(probe: Probe, index: int) -> Dependence:
     """Set one column to the same value in every row, for each of its usual values."""
     present = probe.raw[~np.isnan(probe.raw[:, index]), index]
     values, counts = np.unique(present, return_counts=True)
-    if probe.model.columns[index].kind == "category":
+    if (column := probe.model.columns[index]).kind == "category":
+        values, counts = values[values != column.unknown], counts[values != column.unknown]
         values = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
     elif len(values) > _POINTS:
         low, high = np.quantile(present, [0.02, 0.98])

@@ -44,7 +44,7 @@ class Probe:
     def predict(self, raw: Array) -> Array:
         """Values, or a probability for each class or label."""
         outputs = self.model.probabilities(self.model.outputs(raw, self.n_jobs))
-        return outputs[:, : self.ideal.shape[1]].astype(float)
+        return outputs.astype(float)
 
     @cached_property
     def ideal(self) -> Array:

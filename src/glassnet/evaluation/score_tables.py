@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.evaluation.display import TextTable
 from glassnet.evaluation.scoring import Results
+from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Scorecard
 from glassnet.text import count, printable
 
@@ -44,6 +45,23 @@ def overall(card: Scorecard, noun: str = "row") -> TextTable:
         for key in card.model
     )
     return TextTable(f"Scores on {count(card.rows, noun)}", [header, *rows])
+
+
+def from_training(model: FittedModel) -> list[TextTable]:
+    """The held-out scores, and then those on rows unlike the training rows."""
+    card = model.held_out
+    return ([] if card is None or card.is_later else [overall(card, "unseen row")]) + on_new_rows(model)
+
+
+def on_new_rows(model: FittedModel) -> list[TextTable]:
+    tables = []
+    for name, card in model.on_new.items():
+        rows, name = count(card.rows, "row"), printable(name)
+        title = f"For later rows, expect these (the last {rows} by '{name}', predicted from those before)"
+        if not card.is_later:
+            title = f"For a new '{name}', expect these ({rows} whose '{name}' was held out whole)"
+        tables.append(overall(card)._replace(title=title))
+    return tables
 
 
 def by_target(results: Results) -> TextTable:

@@ -97,7 +97,7 @@ class Scorer:
 
     def _by_target(self, outputs: Array) -> list[Array]:
         if self._model.task == "classification":
-            return [class_probabilities(outputs)[:, : len(self._baseline)]]
+            return [self._model.probabilities(outputs)]
         return [class_probabilities(own[:, None]) if self._classifications else own for own in outputs.T]
 
     def _over_labels(self, each: list[Scorecard]) -> Scorecard:

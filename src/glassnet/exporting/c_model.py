@@ -75,7 +75,7 @@ def as_c(model: FittedModel, stem: str) -> tuple[str, str, dict[str, Any]]:
         declarations.append(
             f"/* A category's value in a row, from its exact UTF-8 text. NULL gives NAN, for missing. */\n{category};"
         )
-    if labels := _labels(model, outputs):
+    if labels := _labels(model):
         program.public_strings(f"{prefix}_labels", labels)
         declarations.append(
             f"/* The name of each output. */\nextern const char *const {prefix}_labels[{size}];"
@@ -127,7 +127,9 @@ def _predict(model: FittedModel, program: Program, raw: Vector, places: list[int
     if model.task != "classification":
         program.statements.append("return 0;")
         return size
-    if size == 1:
+    if len(model.class_labels) == 1:
+        program.statements.append("outputs[0] = 1;")
+    elif size == 1:
         program.statements += [f"outputs[0] = 1 - {name}[0];", f"outputs[1] = {name}[0];"]
         size = 2
     program.include("likeliest")
@@ -151,10 +153,10 @@ def _category(program: Program, columns: list[Column]) -> list[str]:
     return [f"return find({len(rows)}, {levels_table}, column, text, {''.join(others)}(double)NAN);"]
 
 
-def _labels(model: FittedModel, outputs: int) -> list[object]:
+def _labels(model: FittedModel) -> list[object]:
     if model.targets and model.task != "classification":
         return list(model.target_names)
-    return [] if model.classes is None else list(model.classes.take(range(outputs), mode="clip"))
+    return [] if model.classes is None else list(model.classes)
 
 
 def _places(prefix: str, columns: list[Column], used: list[int]) -> str:

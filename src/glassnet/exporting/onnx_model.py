@@ -127,12 +127,12 @@ def _answers(model: FittedModel, node: Graph, outputs: Value, width: int) -> lis
     if model.task == "multilabel":
         prediction = answer("prediction", node.cast(node.holds("Greater", outputs, 0.5), np.int64), width)
     else:
-        if width == 1:
+        if len(model.classes) == 1:
+            outputs = node("Add", node("Mul", outputs, 0.0), 1.0)
+        elif width == 1:
             outputs, width = node("Concat", node("Sub", 1.0, outputs), outputs, axis=1), 2
         best = node("ArgMax", outputs, dtype=np.int64, axis=1, keepdims=0)
-        prediction = answer(
-            "prediction", node.take(_labels(model.classes.take(range(width), mode="clip")), best)
-        )
+        prediction = answer("prediction", node.take(_labels(model.classes), best))
     return [prediction, answer("probabilities", outputs, width)]
 
 

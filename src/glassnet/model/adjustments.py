@@ -1,4 +1,4 @@
-"""Operations that follow the networks: going on past the training range, doubting new entities, and keeping in bounds."""
+"""Operations that follow the networks: trends past the training range, doubt of new entities, and bounds."""
 
 from dataclasses import dataclass
 

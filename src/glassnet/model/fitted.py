@@ -119,7 +119,7 @@ class FittedModel:
     def interval(self, raw: Array, outputs: Array, coverage: float) -> Array:
         if not self.intervals:
             raise GlassnetError(
-                "This model has no prediction intervals. They come with regression on tables."
+                "This model has no prediction intervals. Only a regression ensemble has them."
             )
         ends = self.intervals.around(outputs, raw, coverage)
         for bounds in self.all(Clip):

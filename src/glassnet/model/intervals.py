@@ -32,7 +32,7 @@ class TimeDoubt:
     growth: Array
 
     def widening(self, raw: Array) -> Array:
-        """Half of the extra variance comes with the first unseen day, and the rest grows with time, as in a random walk."""
+        """Half of the extra variance comes at once, and the rest grows with time, as in a random walk."""
         with np.errstate(over="ignore"):
             ahead = np.fmin(np.fmax(raw[:, self.column, None] - self.last, 0) / self.horizon, 1e6)
         return np.sqrt(1 + (self.growth**2 - 1) * ((ahead > 0) + ahead) / 2)

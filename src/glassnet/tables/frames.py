@@ -101,6 +101,8 @@ def _as_array(X: Any) -> np.ndarray:
             "Table models take no sparse matrix. Call .toarray(), or use MLPClassifier or MLPRegressor."
         )
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    if not array.ndim and array.dtype == object:
+        raise GlassnetError(f"Expected a table, but got {type(X).__name__}.")
     if array.ndim != 2:
         raise GlassnetError(
             f"Expected rows and columns, but got an array of shape {array.shape}. Reshape your data."

@@ -214,7 +214,7 @@ def _segments(recipe: Hyperparameters, net: Architecture, embedding: Embedding) 
 
 
 class _LevelHider:
-    """Copies a stage's rows, with some of their levels replaced by the unknown one. With no levels, it passes them on."""
+    """Copies a stage's rows, with some levels replaced by the unknown one. Without levels, it passes them on."""
 
     def __init__(self, data: Data, order: Array, features: Features) -> None:
         self._source, self._rows = data, order

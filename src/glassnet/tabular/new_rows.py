@@ -1,4 +1,4 @@
-"""Rows that people will predict are later than the training rows, or of new customers. This scores and readies those."""
+"""Readying a model for the rows that people will predict: later ones, and those of new customers."""
 
 from dataclasses import replace
 

@@ -1,14 +1,16 @@
 """Values that lie so far from all the others that they are more likely slips than the end of a tail."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from glassnet.arrays import Array
+from glassnet.arrays import Array, sample_rows
 
 TAIL_ROWS = 200  # A sample must hold this many of each end of the table, to be judged in its place.
 
 _FEWEST_VALUES, _LARGEST_SHARE = 20, 0.05
 _SMALLEST_GAP, _SURPRISE = 5.0, 7.0
-_CHANCE = 0.01
+_CHANCE, _ROWS_TO_COMPARE = 0.01, 5000
 
 
 def usual_range(values: Array) -> tuple[float, float]:
@@ -34,14 +36,15 @@ def usual_range(values: Array) -> tuple[float, float]:
     return float(values.min()), float(values.max())
 
 
-def plausible_range(targets: Array, raw: Array) -> tuple[float, float]:
+def plausible_range(targets: Array, raw_of: Callable[[Array], Array]) -> tuple[float, float]:
     """The limits past which a target is taken for a slip. There are none if some input singles those rows out."""
     low, high = usual_range(targets)
     is_far = (targets < low) | (targets > high)
-    if (
-        not is_far.any()
-        or min(_chance_of_gathering(column, is_far) for column in raw.T) * raw.shape[1] < _CHANCE
-    ):
+    if not is_far.any():
+        return -np.inf, np.inf
+    rows = np.union1d(sample_rows(len(targets), _ROWS_TO_COMPARE), np.flatnonzero(is_far))
+    raw = raw_of(rows)
+    if min(_chance_of_gathering(column, is_far[rows]) for column in raw.T) * raw.shape[1] < _CHANCE:
         return -np.inf, np.inf
     return (low if (targets < low).any() else -np.inf), (high if (targets > high).any() else np.inf)
 

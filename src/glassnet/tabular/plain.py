@@ -87,7 +87,7 @@ def fit_plain(
         if model.classes is None or examples.classes is None:
             return model.outputs(raw)
         probabilities = np.zeros((len(raw), len(examples.classes)))  # A fold may have lacked a rare class.
-        probabilities[:, model.classes] = model.probabilities(model.outputs(raw))[:, : len(model.classes)]
+        probabilities[:, model.classes] = model.probabilities(model.outputs(raw))
         return probabilities
 
     with warnings.catch_warnings(record=True, action="always") as complaints:

@@ -1,8 +1,9 @@
 """A first look at a training table: what each column is, and what its user should know before trusting a score."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from glassnet.arrays import Array
@@ -11,13 +12,15 @@ from glassnet.metrics import squared_error
 from glassnet.model.columns import Column, with_ranges
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Origin, Scorecard
-from glassnet.tables.encoding import Encoder
+from glassnet.tables.encoding import Encoder, without_infinities
+from glassnet.tables.frames import as_frame
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.names import are_positions
 from glassnet.tables.reading.sentinels import suspected_marker
 from glassnet.tables.schema import choose_columns
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.leakage import find_leakage
+from glassnet.tabular.outliers import plausible_range
 
 _MOST_LEAKS = 5
 _USELESS = 0.99  # Of the baseline's squared error.
@@ -32,10 +35,31 @@ class Schema:
     left_out: dict[str, str]
     notes: Notes  # Training may add to them.
     time: str | None = None  # The name of the times that the user gave.
+    limits: Sequence[tuple[float, float]] = ()  # For each target: past these, it is taken for a slip.
 
     def encoder(self) -> Encoder:
         layouts = [self.names, self.inputs, [column.name for column in self.columns]]
         return Encoder(self.columns, Expected(self.columns, layouts))
+
+    def without_slips(self, examples: Examples, place: Callable[[int], str] | None) -> Examples:
+        """Leave out the rows whose target is past its limits. `place` says where a row is, for a note."""
+        is_kept = np.ones(len(examples), bool)
+        for index, (low, high) in enumerate(self.limits):
+            values, name = examples.targets[:, index], self.targets[index].name if self.targets else "y"
+            rows = np.flatnonzero((values < low) | (values > high))
+            is_kept[rows] = False
+            if len(rows) and place:
+                numbers = rows if examples.origin is None else examples.origin[rows]
+                shown = (
+                    f"{values[row]:,.10g} on {place(int(at))}"
+                    for row, at in zip(rows[:3], numbers, strict=False)
+                )
+                found = ", ".join(shown) + f" and {len(rows) - 3:,} more" * (len(rows) > 3)
+                remedy = f"If that is real, give `types={ {name: 'number'} }`."
+                self.notes.add(
+                    [f"Left out, as {name!r} is far beyond all its other values: {found}. {remedy}"]
+                )
+        return examples if is_kept.all() else examples.take(np.flatnonzero(is_kept))
 
     def describe(self, model: FittedModel, raw: Array, rows: int, baseline: Array) -> FittedModel:
         """Add all that a scored model should know of its table. `raw` may be a sample of its `rows`."""
@@ -78,7 +102,17 @@ def survey(
         (f"{name!r} alone gives away {share:.0%} of the target. {remedy}" for name, share in leaks),
         LeakageWarning,
     )
-    return schema
+
+    def raw_of(rows: Array) -> Array:
+        return schema.encoder().encode(without_infinities(as_frame(examples.inputs[rows])))
+
+    names = [target.name for target in targets] or ["y"] * examples.targets.shape[1]
+    limits = [
+        (-np.inf, np.inf) if name in reading.declared else plausible_range(values, raw_of)
+        for name, values in zip(names, examples.targets.T, strict=True)
+        if examples.classes is None
+    ]
+    return replace(schema, limits=limits)
 
 
 def marker_doubts(columns: Sequence[pl.Series], declared: Collection[str]) -> list[str]:

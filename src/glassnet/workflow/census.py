@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from glassnet.arrays import Array
 from glassnet.errors import Notes
 from glassnet.tables.encoding import without_infinities
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.categories import commonest_spellings
 from glassnet.tables.schema import as_column, count_levels
 from glassnet.tables.targets import labelled_rows
+from glassnet.tabular.outliers import TAIL_ROWS
 from glassnet.tabular.targets import MOST_CLASSES
 from glassnet.workflow.sources import Source, placed_notes
 
@@ -21,10 +23,11 @@ _MOST_COUNTED = 100_000  # Levels, and ten times more than a model learns.
 
 @dataclass(frozen=True)
 class Census:
-    sample: Reading  # With the rows added that hold each column's extremes and gaps, and each class.
+    sample: Reading  # With rows added: each column's extremes and gaps, each class, and the targets' tails.
     level_counts: dict[str, pl.DataFrame]
     rows: int
     labelled: int
+    weights: Array  # For the rows of the sample: an added one stands for itself alone.
 
 
 def expected_like(sample: Reading) -> Expected:
@@ -70,10 +73,11 @@ def take_census(source: Source, sample: Reading, targets: list[str], notes: Note
         aliases[name] = {
             alias: respelled.get(label, label) for alias, label in aliases.get(name, {}).items()
         } | respelled
+    weights = np.where(np.arange(len(frame)) < len(sample.frame), 1.0, len(sample.frame) / max(rows, 1))
     enriched = Reading(
         frame, sample.names, sample.declared, sample.markers, [], sample.layout, spellings, aliases
     )
-    return Census(enriched, counts, rows, labelled)
+    return Census(enriched, counts, rows, labelled, weights)
 
 
 def _telling_rows(frame: pl.DataFrame, targets: list[str], rare: list[str]) -> pl.DataFrame:
@@ -88,7 +92,10 @@ def _telling_rows(frame: pl.DataFrame, targets: list[str], rare: list[str]) -> p
             for end in values.min(), values.max():
                 chosen.append((values == end).arg_true().head(_EXTREMES) if end is not None else chosen[-1])
         if values.name in targets:
-            chosen.append(values.arg_unique().head(MOST_CLASSES + 1))
+            chosen.append(first if len(first := values.arg_unique()) <= MOST_CLASSES else first[:0])
+        if values.name in targets and values.dtype.is_numeric():
+            order = values.arg_sort()
+            chosen += [order.head(TAIL_ROWS), order.tail(TAIL_ROWS)]
     return frame[np.unique(pl.concat(chosen).to_numpy())]
 
 

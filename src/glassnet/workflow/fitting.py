@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import glassnet
 from glassnet.cluster import connected
 from glassnet.errors import GlassnetError
@@ -24,6 +26,7 @@ from glassnet.tabular.plain import fit_plain
 from glassnet.tabular.sizing import Preset
 from glassnet.tabular.streaming import fit_streamed
 from glassnet.tabular.table_model import Options, fit_table
+from glassnet.tabular.targets import Bounds
 from glassnet.workflow.roles import Roles, TaskChoice
 from glassnet.workflow.settings import ModelKind, ModelSettings
 from glassnet.workflow.sources import Source, check_output
@@ -45,6 +48,7 @@ def fit(
     groups: str | None = None,
     time: str | None = None,
     weight: str | None = None,
+    bounds: Bounds | None = None,
     degree: int | None = None,
     layers: int | Sequence[int] | None = None,
     activation: str | None = None,
@@ -87,6 +91,8 @@ def fit(
         Your own rows to hold out.
     groups, time, weight : str, optional
         The column whose rows are held out together, that orders the rows, or that says how much each counts.
+    bounds : (low, high), optional
+        As in `TableRegressor`.
     degree : int, optional
         For "polynomial".
     layers, activation : optional
@@ -119,6 +125,8 @@ def fit(
     >>> model.classes_.tolist(), model.held_out_scores_["accuracy"] > 0.95
     (['Adelie', 'Chinstrap', 'Gentoo'], True)
     """
+    if hasattr(target, "dtype") and np.shape(target)[:1] == np.shape(source)[:1] != ():
+        raise GlassnetError("`target` names a column. For X and y, use TableClassifier or TableRegressor.")
     settings = ModelSettings(
         model,
         preset,
@@ -132,6 +140,7 @@ def fit(
         batch_size,
         seed,
         jobs,
+        bounds,
     )
     options = ReadOptions(separator, decimal, encoding, header, missing, types or {}, drop, sheet, dates)
     roles = Roles(as_texts(target), task, weight, groups, time)
@@ -171,7 +180,9 @@ def fit_model(
         _log.warning("There is no checkpoint to resume, so training starts from the beginning.")
 
     with connected(cluster) as workers:
-        table = read_training_table(source, roles)
+        table = read_training_table(source, roles, keeps_slips=settings.model == "polynomial")
+        if settings.bounds and table.examples.classes is not None:
+            raise GlassnetError("`bounds` goes with regression.")
         held = None if validation is None else table.read_validation(validation)
         model, held_out = _train(table, settings, held, Executor(checkpoints=checkpoints, cluster=workers))
     model = replace(model, settings=model.settings | _estimator_settings(table, settings))
@@ -189,7 +200,13 @@ def _train(
     table: TrainingTable, settings: ModelSettings, validation: Examples | None, executor: Executor
 ) -> tuple[FittedModel, HeldOut]:
     examples, schema, budget = table.examples, table.schema, table.source.budget
-    options = Options(settings.preset or "default", settings.time_limit, settings.seed, settings.jobs)
+    options = Options(
+        settings.preset or "default",
+        settings.time_limit,
+        settings.seed,
+        settings.jobs,
+        settings.bounds or "auto",
+    )
     with progress_bar("Training") as show:
         executor = replace(executor, show=show)
         if budget and not budget.fits:
@@ -221,9 +238,12 @@ def _estimator_settings(table: TrainingTable, settings: ModelSettings) -> dict[s
     types = {find_column(str(name), table.reading.names): kind for name, kind in options.types.items()}
     return {
         "preset": settings.preset or "default",
-        "types": {name: kind for name, kind in types.items() if name in table.schema.inputs} or None,
+        "types": {
+            name: kind for name, kind in types.items() if name in (*table.schema.inputs, *table.roles.targets)
+        }
+        or None,
         "missing": list(options.missing) or None,
         "time_limit": settings.time_limit,
         "random_state": settings.seed,
         "n_jobs": settings.jobs,
-    }
+    } | ({"bounds": settings.bounds or "auto"} if table.examples.classes is None else {})

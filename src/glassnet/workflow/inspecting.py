@@ -10,7 +10,7 @@ from glassnet.errors import GlassnetError, listing
 from glassnet.evaluation import score_tables
 from glassnet.evaluation.description import count_weights, curve_unit, known_values, network_lines, task_line
 from glassnet.evaluation.display import Displayed, TextTable
-from glassnet.model.adjustments import Trend
+from glassnet.model.adjustments import Clip, Shrink, Trend
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.persistence import Location, Model, describe
@@ -26,6 +26,8 @@ _STEPS: dict[type, str] = {
     Ensemble: "embed each column and average the networks",
     Rescale: "scale back to the target's units",
     Trend: "continue trends past the training range",
+    Shrink: "move towards the baseline for a new entity",
+    Clip: "keep within the bounds",
 }
 
 
@@ -77,6 +79,7 @@ class Inspection(Displayed):
                 "notes": list(model.origin.notes),
             }
             training |= {"scores": card.model, "baseline": card.baseline}
+            training["scores_on_new"] = {name: card.model for name, card in model.on_new.items()}
         if (curves := model.curves).training:
             training |= {"loss_curve": curves.training, "validation_loss_curve": curves.validation}
             training["per"] = curve_unit(model)
@@ -125,8 +128,7 @@ class Inspection(Displayed):
             rows = [(name, printable(settings[name], 80)) for name in sorted(settings)]
             yield TextTable("Settings", rows, 2, has_header=False)
         yield _training(model)
-        if model.held_out:
-            yield score_tables.overall(model.held_out, "unseen row")
+        yield from score_tables.from_training(model)
         if self._member is not None:
             whose = f" of member {self._member}" * (len(model.networks()) > 1)
             inputs = (

@@ -1,6 +1,5 @@
 """The parts that a table's columns play in `fit`: targets, weights, groups, time and inputs."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -10,18 +9,13 @@ import polars as pl
 from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError, numbering_rows
-from glassnet.tables.encoding import as_floats
 from glassnet.tables.reading import find_column
-from glassnet.tables.reading.in_memory import kind_of
 from glassnet.tables.targets import as_amounts, as_classes, known_class_numbers, labelled_rows
 from glassnet.tabular.examples import Examples, as_groups, as_time
 from glassnet.tabular.targets import check_class_count
+from glassnet.workflow.task import guess_task
 
 TaskChoice = Literal["classification", "regression"]
-
-_NAMES_A_CLASS = re.compile(r"class|label|categor|type|kind|species|digit|letter|code", re.I)
-_NAMES_AN_AMOUNT = re.compile(r"count|number|^n_|^num|score|rating|quality|(^|[\W_])age|total|amount", re.I)
-_MOST_CODES = 20
 
 
 @dataclass(frozen=True)
@@ -34,17 +28,24 @@ class Roles:
 
     def __post_init__(self) -> None:
         checks.check_option("task", self.task, checks.one_of(*get_args(TaskChoice)))
+        for name in "weight", "groups", "time":
+            if np.ndim(getattr(self, name)):
+                raise GlassnetError(
+                    f"`{name}` names a column of the table. For values, use an estimator's fit."
+                )
         if not self.targets:
             raise GlassnetError("`target` must name a column.")
 
-    def found_in(self, frame: pl.DataFrame) -> "Roles":
-        """With the table's own names in place of positions and other spellings."""
-        targets = tuple(dict.fromkeys(find_column(name, frame.columns) for name in self.targets))
+    def found_in(self, frame: pl.DataFrame, names: list[str]) -> "Roles":
+        """With the table's own names in place of positions and other spellings. `names` include dropped ones."""
+        targets = tuple(dict.fromkeys(find_column(name, names) for name in self.targets))
         others = (
-            None if name is None else find_column(str(name), frame.columns)
+            None if name is None else find_column(str(name), names)
             for name in (self.weight, self.groups, self.time)
         )
         roles = Roles(targets, self.task, *others)
+        if dropped := {*targets, roles.weight, roles.groups, roles.time} - {*frame.columns, None}:
+            raise GlassnetError(f"Column {dropped.pop()!r} is needed, so take it out of `drop`.")
         if not roles._inputs(frame):
             raise GlassnetError(
                 "There is no column to predict from. If the columns ran together, give `separator`."
@@ -93,25 +94,3 @@ class Roles:
 
     def _inputs(self, frame: pl.DataFrame) -> list[str]:
         return [name for name in frame.columns if name not in (*self.targets, self.weight, self.groups)]
-
-
-def guess_task(values: pl.Series) -> str:
-    """Numbers are classes if they look like codes: few, whole, from 0 or 1 up, and not thinning out like counts."""
-    if kind_of(values) != "number":
-        return "regression" if values.dtype.is_temporal() else "classification"
-    counts = values.alias("value").value_counts().sort("value")
-    distinct, sizes = as_floats(counts["value"]), counts["count"].to_numpy()
-    if not np.isfinite(distinct).all() or (distinct != distinct.round()).any():
-        return "regression"
-    if len(distinct) == 2 or (
-        _NAMES_A_CLASS.search(values.name)
-        and not _NAMES_AN_AMOUNT.search(values.name)
-        and np.median(sizes) >= 3
-    ):
-        return "classification"
-    counts_up = (
-        distinct[0] in (0, 1) and np.ptp(distinct) == len(distinct) - 1 and 1 < len(distinct) <= _MOST_CODES
-    )
-    thins_out = len(distinct) > 4 and sizes[-2:].max() < sizes.max() / 5
-    is_code = counts_up and not thins_out and sizes.mean() >= 3 and not _NAMES_AN_AMOUNT.search(values.name)
-    return "classification" if is_code else "regression"

@@ -9,6 +9,7 @@ from glassnet import checks
 from glassnet.errors import GlassnetError, SettingError
 from glassnet.network import ACTIVATION
 from glassnet.tabular.sizing import PRESETS, Preset
+from glassnet.tabular.targets import BOUNDS, Bounds
 
 ModelKind = Literal["table", "mlp", "polynomial"]
 
@@ -17,6 +18,7 @@ _TABLE, _MLP, _PLAIN = ("table",), ("mlp",), ("mlp", "polynomial")
 _OPTIONS = {  # The models that take each one, and its values.
     "preset": (_TABLE, checks.one_of(*PRESETS)),
     "time_limit": (_TABLE, checks.POSITIVE),
+    "bounds": (("table", "mlp"), BOUNDS),
     "degree": (("polynomial",), checks.whole(0)),
     "layers": (_MLP, checks.whole(1) | checks.each(checks.whole(1))),
     "activation": (_MLP, ACTIVATION),
@@ -42,6 +44,7 @@ class ModelSettings:
     batch_size: int | None = None
     seed: int = 0
     jobs: int | None = None
+    bounds: Bounds | None = None
 
     def __post_init__(self) -> None:
         for name, rule in (

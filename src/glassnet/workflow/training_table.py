@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -44,7 +44,7 @@ class TrainingTable:
         expected.update({column.name: column for column in self.schema.columns})
         for part, reading in self.source.readings(expected):
             if len(self.roles.labelled(reading.frame, may_be_none=True)):
-                yield self._examples_in(part, reading)
+                yield self._examples_in(part, reading, keeps_slips=False)
         _log.info(f"Encoded {count(self.labelled, 'row')} to disk.")
 
     def read_validation(self, table: object) -> Examples:
@@ -60,20 +60,24 @@ class TrainingTable:
         return examples
 
     @contextmanager
-    def _examples_in(self, part: Part, reading: Reading) -> Iterator[Examples]:
+    def _examples_in(self, part: Part, reading: Reading, keeps_slips: bool = True) -> Iterator[Examples]:
         with naming_places(part, reading):
             examples = self.roles.examples(reading.frame, self.examples.classes)
+            if not keeps_slips:
+                examples = self.schema.without_slips(
+                    examples, lambda row: f"{reading.place(row)} of {part.path}"
+                )
             with numbering_rows(examples.origin):
                 yield examples
 
 
-def read_training_table(source: Source, roles: Roles) -> TrainingTable:
+def read_training_table(source: Source, roles: Roles, keeps_slips: bool = False) -> TrainingTable:
     notes, census = Notes(), None
     reading = _read_whole(source, Expected()) if source.fits else _read_sample(source)
     extent = "a sample of " * (not source.fits) + count(len(reading.frame), "row")
     _log.info(f"Read {extent} from {source.name} ({reading.layout}).")
     with naming_places(source.whole, reading):
-        roles = roles.found_in(reading.frame)
+        roles = roles.found_in(reading.frame, reading.names)
     if source.fits:
         notes.add(reading.notes)
     else:
@@ -82,6 +86,11 @@ def read_training_table(source: Source, roles: Roles) -> TrainingTable:
     with naming_places(source.whole, reading):
         examples = roles.examples(reading.frame, roles.classes_in(reading.frame)).without_absent_classes()
         rows, labelled = (census.rows, census.labelled) if census else (len(reading.frame), len(examples))
+        if census:
+            weights = census.weights if examples.origin is None else census.weights[examples.origin]
+            examples = replace(
+                examples, weights=weights if examples.weights is None else weights * examples.weights
+            )
         notes.add(unlabelled_notes(rows - labelled))
         targets = [as_column(reading.frame[name], reading) for name in roles.targets]
         schema = survey(
@@ -95,6 +104,14 @@ def read_training_table(source: Source, roles: Roles) -> TrainingTable:
         used = [reading.frame[column.name] for column in (*targets, *schema.columns)]
         if doubts := marker_doubts(used, reading.declared):
             raise GlassnetError(doubts[0])
+        if all(column.name in schema.left_out for column in schema.columns):
+            reasons = ", ".join(f"{name!r} is {why}" for name, why in list(schema.left_out.items())[:5])
+            remedy = f"`types={ {schema.columns[0].name: 'category'} }`"
+            raise GlassnetError(
+                f"No column is left to predict from: {reasons}. To use one even so, give {remedy}."
+            )
+    if not keeps_slips:  # Those of a sample will be met again, with their true places.
+        examples = schema.without_slips(examples, None if census else reading.place)
     _introduce(schema, examples, roles, used[0])
     return TrainingTable(source, reading, roles, examples, schema, rows, labelled)
 

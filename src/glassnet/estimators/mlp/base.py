@@ -291,6 +291,7 @@ class BaseMLP(Coefficients):
         extra = {} if sample_weight is None else {"sample_weight": sample_weight}
 
         def scorer() -> float:
+            self._forget_coefficients()
             with self._open_to_user(solver):
                 return float(get_scorer(self.stopping_metric)(self, X, y, **extra))
 

@@ -214,7 +214,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         [[0.0, 1.0]]
         """
         outputs = self._outputs(X)
-        return np.ones_like(outputs) if len(self.classes_) == 1 else self._model.probabilities(outputs)
+        return self._model.probabilities(outputs)
 
     def predict_log_proba(self, X: Any) -> Array:
         """Predict the natural logarithm of each class's probability.

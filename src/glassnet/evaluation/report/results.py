@@ -44,6 +44,8 @@ def scores(results: Results, probe: Probe) -> Html:
         for key, (name, *values) in zip(results.overall.model, rows, strict=True)
     ]
     parts = [table([header, *explained], style="scores")]
+    if probe.is_training:
+        parts += [new.as_html() for new in score_tables.on_new_rows(probe.model)]
     if results.per_target:
         own = " R² is the mean of their own." * ("r2" in results.overall.model)
         parts += [
