@@ -77,7 +77,7 @@ def test_surprises_at_predict_are_counted(glassnet, penguins):
     result = glassnet("predict model odd.csv --json")
     assert result.json["far_outside"] == 2
     assert "2 rows far outside the training range, in 'flipper_length_mm'" in result.err
-    assert "3 values new or rare in training, and taken as missing, in 'island'" in result.err
+    assert "3 values new or rare in training, in 'island'" in result.err
 
 
 def test_a_giveaway_and_a_suspected_marker_are_named(glassnet):

@@ -11,7 +11,8 @@ from glassnet.cli.app import app
 from glassnet.engine.activations import ACTIVATIONS
 from glassnet.engine.losses import LOSSES
 from glassnet.exporting import c_operations, onnx_operations
-from glassnet.model.operations import Ensemble, OneHot, Rescale, Standardise, Trend
+from glassnet.model.adjustments import Trend
+from glassnet.model.operations import Ensemble, OneHot, Rescale, Standardise
 from glassnet.persistence import describe
 from glassnet.storage.codec import TAGS
 

@@ -21,7 +21,7 @@ def test_it_needs_the_memory_that_it_reports_and_only_libm(regressor, tmp_path, 
     assert stack <= result["ram_bytes"] <= stack + 1024
     assert bss == 0
     needed = set(tool("nm", "--undefined-only", tmp_path / "model.o").split())
-    assert needed <= {"U", "_GLOBAL_OFFSET_TABLE_", "expf", "tanhf", "floor"}
+    assert needed <= {"U", "_GLOBAL_OFFSET_TABLE_", "exp", "expf", "tanhf", "floor"}
 
 
 def test_a_plain_model_refuses_gaps_and_overflow(tmp_path):

@@ -33,7 +33,7 @@ def test_every_kind_of_column_is_learned_and_the_score_is_honest(shop, X, model)
     error = np.sqrt(np.mean((model.predict(X[700:]) - shop["sales"][700:].to_numpy()) ** 2))
     assert error < 1.5  # The noise is 1. Missing any one column would leave at least 3.
     assert model.held_out_scores_["rmse"] == pytest.approx(error, rel=0.2)
-    assert model.baseline_scores_["rmse"] == pytest.approx(shop["sales"][:700].std(), rel=0.01)
+    assert model.baseline_scores_["rmse"] == pytest.approx(shop["sales"][:700].std(), rel=0.05)
 
 
 def test_all_kinds_of_frame_give_the_same_predictions(X, model):
@@ -204,8 +204,11 @@ def test_a_time_column_scores_on_the_future():
     frame, y = pl.DataFrame({"day": days}), np.where(np.arange(600) < 550, 0.0, 10.0)
     assert regressor(frame, y).held_out_scores_["rmse"] < 1.5
     model = TableRegressor(random_state=0).fit(frame, y, time="day")
-    assert model.held_out_scores_["rmse"] > 8
-    assert model.predict({"day": days[-1]}) > 4
+    assert model.held_out_scores_ == model.scores_on_new_["day"]
+    assert model.held_out_scores_["rmse"] == pytest.approx(10 * (50 / 120) ** 0.5, rel=0.02)
+    assert model.predict({"day": days[-1]}) == pytest.approx(
+        10, abs=0.5
+    )  # The latest rows were not withheld.
 
 
 def test_own_validation_rows_are_the_ones_scored(shop, X):

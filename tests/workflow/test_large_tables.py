@@ -59,7 +59,8 @@ def test_a_sorted_file_trains_in_pieces_as_well_as_in_memory(glassnet, rows, mon
 @pytest.mark.parametrize("option", ["--groups id", "--time id", "--validation rows.csv", "--weight id"])
 def test_ways_to_hold_out_work_in_pieces(glassnet, rows, option):
     whole, streamed = (glassnet(f"{FIT} {option} --json {more}").json for more in ("", "--memory 500KB"))
-    assert streamed["scored_rows"] == pytest.approx(whole["scored_rows"], rel=0.5)
+    if "time" not in option:  # Its backtest is on the sample.
+        assert streamed["scored_rows"] == pytest.approx(whole["scored_rows"], rel=0.5)
     assert streamed["scores"]["accuracy"] > 0.95
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.c_program import Program, Vector
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.adjustments import Clip, Shrink, Trend
+from glassnet.model.adjustments import Clip, Past, Shrink, Trend
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.network import Network
 
@@ -120,14 +120,14 @@ def _trend(operation: Trend, program: Program, x: Vector, raw: Vector) -> Vector
 
 
 def _shrink(operation: Shrink, program: Program, x: Vector, raw: Vector) -> Vector:
-    known, centre = operation.known, program.array("centre", operation.centre)
-    entity = (
-        len(known.values),
-        program.array("known", known.values),
-        int(known.has_gaps),
-        f"{raw.name}[{known.column}]",
-    )
-    return program.apply("shrink", *entity, str(operation.share), x.size, centre, x, size=x.size)
+    known, value = operation.known, f"{raw.name}[{operation.known.column}]"
+    if isinstance(known, Past):
+        is_new = f"{value} > {known.last}"
+    else:
+        program.include("is_among")
+        is_new = f"!is_among({len(known.values)}, {program.array('known', known.values)}, {known.has_gaps:d}, {value})"
+    centre = program.array("centre", operation.centre)
+    return program.apply("shrink", is_new, str(operation.share), x.size, centre, x, size=x.size)
 
 
 def _clip(operation: Clip, program: Program, x: Vector, raw: Vector) -> Vector:

@@ -162,14 +162,18 @@ static void trend(int count, const Ramp *ramps, int width, const double *row, co
     }
 }
 
-/* piece: shrink */
-/* Move towards `centre` if `value` is none of those known from training. */
-static void shrink(long count, const double *known, int has_gaps, double value, double share, int width,
-                   const double *centre, const double *x, double *y)
+/* piece: is_among */
+static int is_among(long count, const double *known, int has_gaps, double value)
 {
     int is_known = has_gaps && isnan(value);
     for (long i = 0; i < count; i++) is_known |= known[i] == value;
-    for (int i = 0; i < width; i++) y[i] = is_known ? x[i] : centre[i] + share * (x[i] - centre[i]);
+    return is_known;
+}
+
+/* piece: shrink */
+static void shrink(int is_new, double share, int width, const double *centre, const double *x, double *y)
+{
+    for (int i = 0; i < width; i++) y[i] = is_new ? centre[i] + share * (x[i] - centre[i]) : x[i];
 }
 
 /* piece: clip */

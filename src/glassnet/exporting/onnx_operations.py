@@ -9,7 +9,7 @@ from glassnet.arrays import Array
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.onnx_graph import Graph, Value
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.adjustments import Clip, Shrink, Trend
+from glassnet.model.adjustments import Clip, Past, Shrink, Trend
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.network import Network
 
@@ -129,10 +129,12 @@ def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
 def _shrink(operation: Shrink, node: Graph, x: Value, raw: Value) -> Value:
     known = operation.known
     value = node.take(raw, [known.column], axis=1)
-    matches = node("ReduceMax", node.cast(node.holds("Equal", value, known.values), np.float32), axes=[1])
     shrunk = _shifted(
         node, node("Mul", _shifted(node, x, -operation.centre), operation.share), operation.centre
     )
+    if isinstance(known, Past):
+        return node("Where", node.holds("Greater", value, known.last), shrunk, x)
+    matches = node("ReduceMax", node.cast(node.holds("Equal", value, known.values), np.float32), axes=[1])
     shrunk = node("Where", node.is_present(value), shrunk, x) if known.has_gaps else shrunk
     return node("Where", node.cast(matches, bool), x, shrunk)
 

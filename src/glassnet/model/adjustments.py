@@ -1,5 +1,6 @@
 """Operations that follow the networks: trends past the training range, doubt of new entities, and bounds."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,10 +71,25 @@ class Known:
 
 
 @dataclass(frozen=True)
-class Shrink:
-    """For a new patient, say, keep only a `share` of the difference from the `centre`."""
+class Past:
+    """The times that one column had in training."""
 
-    known: Known
+    column: int
+    last: float
+
+    def check(self, raw_width: int) -> None:
+        require_indices(np.array(self.column), raw_width, "time's column")
+        require(math.isfinite(self.last), "the past ends")
+
+    def is_new(self, raw: Array) -> Array:
+        return raw[:, self.column] > self.last
+
+
+@dataclass(frozen=True)
+class Shrink:
+    """For a new patient or a later day, keep only a `share` of the difference from the `centre`."""
+
+    known: Known | Past
     share: float
     centre: Array
 

@@ -9,8 +9,8 @@ import numpy as np
 from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, require
-from glassnet.model.adjustments import Known
-from glassnet.model.operations import require_indices, require_numbers
+from glassnet.model.adjustments import Known, Past
+from glassnet.model.operations import require_numbers
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,16 @@ class LevelDoubt:
 
 @dataclass(frozen=True)
 class TimeDoubt:
-    """`horizon` after the `last` time in training, errors were `growth` times as large in a backtest."""
+    """`horizon` after the end of the `past`, errors were `growth` times as large in a backtest."""
 
-    column: int
-    last: float
+    past: Past
     horizon: float
     growth: Array
 
     def widening(self, raw: Array) -> Array:
         """Half of the extra variance comes at once, and the rest grows with time, as in a random walk."""
         with np.errstate(over="ignore"):
-            ahead = np.fmin(np.fmax(raw[:, self.column, None] - self.last, 0) / self.horizon, 1e6)
+            ahead = np.fmin(np.fmax(raw[:, self.past.column, None] - self.past.last, 0) / self.horizon, 1e6)
         return np.sqrt(1 + (self.growth**2 - 1) * ((ahead > 0) + ahead) / 2)
 
 
@@ -60,9 +59,9 @@ class Intervals:
             require(self.most_doubt is not None, "doubts are bounded")
             require_numbers((targets,), doubt.deviations, np.asarray(self.most_doubt))
         if self.later:
-            require_indices(np.array(self.later.column), raw_width, "time's column")
+            self.later.past.check(raw_width)
             require_numbers((targets,), self.later.growth)
-            require(self.later.horizon > 0 and math.isfinite(self.later.last), "a backtest looks ahead")
+            require(self.later.horizon > 0, "a backtest looks ahead")
 
     def spread(self, predicted: Array, raw: Array) -> Array:
         columns = zip(predicted.T, self.levels.T, self.spreads.T, strict=True)

@@ -37,6 +37,7 @@ TAGS: dict[type, str] = {
     operations.Ensemble: "ensemble",
     adjustments.Trend: "trend",
     adjustments.Known: "known",
+    adjustments.Past: "past",
     adjustments.Shrink: "shrink",
     adjustments.Clip: "clip",
 }

@@ -41,13 +41,17 @@ class Backtester:
     n_jobs: int | None
     seconds: float = math.inf
 
-    def on_later_rows(self, time: Array) -> Backtest | None:
-        """Train on the earlier rows, and predict the latest fifth. Rows with no usable time are NaN."""
+    def on_later_rows(self, time: Array) -> tuple[Backtest, float] | None:
+        """Train on the earlier rows, and predict the latest fifth. Also say how far ahead they lay, on average.
+
+        Rows with no usable time are NaN.
+        """
         times = np.unique(time[~np.isnan(time)])
         if len(times) < 2:
             return None
         cut = max(np.nanquantile(time, 1 - _LATER_SHARE, method="higher"), times[1])
-        return self._run([(time < cut, time >= cut)])
+        ahead = float(time[time >= cut].mean() - time[time < cut].max())
+        return (backtest, ahead) if (backtest := self._run([(time < cut, time >= cut)])) else None
 
     def on_new_values(self, column: int) -> Backtest | None:
         """Hold out whole entities. With few of them, each takes its turn."""

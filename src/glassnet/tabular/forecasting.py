@@ -7,12 +7,14 @@ import numpy as np
 from glassnet.arrays import Array
 
 _LEVEL_WINDOWS = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0  # As shares of the curve so far.
-_SLOPE_WINDOWS = 1 / 4, 1 / 2, 1.0
+_SLOPE_WINDOWS = 1 / 8, 1 / 4, 1 / 2, 1.0
 _DAMPINGS = 0.5, 1.0
 _FIRST_ORIGIN, _HORIZON = 0.5, 0.25
 _LEAST_GAIN = 0.25  # Of the squared error of standing still, which a trend must save.
 _STRAIGHT_GAIN = 0.9
 _REACH, _STRAIGHT_REACH = 0.5, 2.0
+# The share of a straight line's error below which a decay, and growth, are taken to compound. Growth rarely goes on so.
+_COMPOUND_DECAY, _COMPOUND_GROWTH = 0.9, 0.3
 _SHARPNESS = 4  # Ways to go on are averaged, with weights that fall as this power of their squared error.
 
 
@@ -29,7 +31,10 @@ def forecast(x: Array, y: Array, may_be_logarithmic: bool) -> Forecast:
     straight = _forecast(x, y, False)
     if may_be_logarithmic and y.min() > 0:
         curved = _forecast(x, y, True)
-        if curved.slope and curved.error < 0.9 * straight.error:
+        if (
+            curved.slope
+            and curved.error < (_COMPOUND_DECAY if curved.slope < 0 else _COMPOUND_GROWTH) * straight.error
+        ):
             return curved
     return straight
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.model.adjustments import Past
 from glassnet.model.intervals import Intervals, LevelDoubt, TimeDoubt, rareness
 from glassnet.tabular.held_out import HeldOut
 
@@ -12,6 +13,9 @@ _ROWS_PER_BAND, _MOST_BANDS = 150, 16
 _MOST_ERRORS = 5000
 _EVIDENCE = 1.5  # The gain in log-likelihood for which a width may vary.
 _USUAL_COVERAGE = 0.9
+_ONE_DRAW = (
+    1.5  # A backtest shows one course of events. Over many series, this allowance gives the stated coverage.
+)
 
 
 def fit_intervals(held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...]) -> Intervals:
@@ -35,15 +39,14 @@ def fit_intervals(held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...])
     return replace(intervals, errors=relative[kept])
 
 
-def time_doubt(
-    intervals: Intervals, later: HeldOut, raw: Array, column: int, last: float, horizon: float
-) -> TimeDoubt:
+def time_doubt(intervals: Intervals, later: HeldOut, raw: Array, past: Past, horizon: float) -> TimeDoubt:
     """From a backtest's rows, which lay `horizon` ahead on average."""
     relative = np.abs(later.targets - later.outputs) / intervals.spread(later.outputs, raw)
     then, usual = (
         np.quantile(np.abs(errors), _USUAL_COVERAGE, axis=0) for errors in (relative, intervals.errors)
     )
-    return TimeDoubt(column, last, horizon, np.clip(then / np.maximum(usual, 1e-6), 1.0, 1e6))
+    growth = np.clip(then / np.maximum(usual, 1e-6), 1.0, 1e6)
+    return TimeDoubt(past, horizon, 1 + _ONE_DRAW * (growth - 1))
 
 
 def _spreads(predicted: Array, sizes: Array) -> Array:

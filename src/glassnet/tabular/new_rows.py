@@ -6,16 +6,16 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.metrics import squared_error
-from glassnet.model.adjustments import Known, Shrink
+from glassnet.model.adjustments import Known, Past, Shrink
 from glassnet.model.fitted import FittedModel
-from glassnet.model.intervals import LevelDoubt
 from glassnet.tabular.backtests import Backtest, Backtester
 from glassnet.tabular.entities import find_effects, likeliest_entity
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.intervals import fit_intervals, time_doubt
 
 _WORSE = 1.3  # Times the usual squared error, from which accuracy rests on knowing the entity.
-_WORTH_SHRINKING = 0.9
+_OFTEN_NEW = 0.1  # With this share of held-out rows on the unknown level, their errors already allow for it.
+_HARDLY_BETTER, _WORTH_SHRINKING = 0.85, 0.9
 
 
 def prepare_for_new_rows(
@@ -32,12 +32,21 @@ def prepare_for_new_rows(
     """
     design, clock = backtester.design, backtester.design.clock
     effects = find_effects(design, model, backtester.n_jobs)
-    doubts = {effect.doubt.known.column: effect.doubt for effect in effects}
-    doubts = {index: doubt for index, doubt in doubts.items() if design.columns[index].kind == "category"}
-    usual = float(np.average(held_out.scores["squared_error"].sum(axis=1), weights=held_out.weights))
-    if not is_grouped and (entity := likeliest_entity(effects, usual)):
-        model, doubt = _for_new_entities(model, entity.doubt, backtester)
-        doubts |= {doubt.known.column: doubt} if doubt else {}
+    doubts = {
+        doubt.known.column: replace(
+            doubt, deviations=doubt.deviations * (doubt.known.is_new(raw).mean() < _OFTEN_NEW)
+        )
+        for doubt in (effect.doubt for effect in effects)
+        if design.columns[doubt.known.column].kind == "category"
+    }
+    usual = np.average(held_out.scores["squared_error"], axis=0, weights=held_out.weights)
+    if not is_grouped and (entity := likeliest_entity(effects, usual.sum())):
+        model, error = _for_new_entities(model, entity.doubt.known, usual, backtester)
+        doubt = doubts.get(column := entity.doubt.known.column)
+        if doubt or error.any():
+            doubts[column] = replace(
+                entity.doubt, deviations=np.maximum(doubt.deviations if doubt else 0, error)
+            )
     if model.task == "regression":
         model = replace(model, intervals=fit_intervals(held_out, raw, tuple(doubts.values())))
 
@@ -45,45 +54,64 @@ def prepare_for_new_rows(
     if clock and times is None:
         times = design.sample.inputs[:, clock.column]
         times = np.where((times >= clock.first) & (times <= clock.last), times, np.nan)
-    if times is None or not (later := backtester.on_later_rows(times)):
+    if times is None or not (tested := backtester.on_later_rows(times)):
         return model, held_out
+    model, later = _for_later_rows(model, *tested, backtester)
     card = replace(later.held_out.scorecard(later.baseline), is_later=True)
     name = design.columns[clock.column].name if clock else time or "time"
     model = replace(model, on_new={name: card} | model.on_new)
-    if clock and model.intervals:
-        ahead = times[later.held_out.rows]
-        horizon = float(ahead.mean() - np.max(times[times < ahead.min()]))
-        widening = time_doubt(model.intervals, later.held_out, later.raw, clock.column, clock.last, horizon)
-        model = replace(model, intervals=replace(model.intervals, later=widening))
     return (replace(model, held_out=card), later.held_out) if time else (model, held_out)
 
 
+def _for_later_rows(
+    model: FittedModel, backtest: Backtest, horizon: float, backtester: Backtester
+) -> tuple[FittedModel, Backtest]:
+    if not (clock := backtester.design.clock):
+        return model, backtest
+    past, card = Past(clock.column, float(clock.last)), backtest.held_out.scorecard(backtest.baseline)
+    # Where the model follows a trend, one bad stretch is no reason to go back towards an old mean.
+    if squared_error(card.model) > _HARDLY_BETTER * squared_error(card.baseline):
+        model, backtest = _shrunk(model, backtest, past, backtester)
+    if intervals := model.intervals:
+        doubt = time_doubt(intervals, backtest.held_out, backtest.raw, past, horizon)
+        model = replace(model, intervals=replace(intervals, later=doubt))
+    return model, backtest
+
+
 def _for_new_entities(
-    model: FittedModel, doubt: LevelDoubt, backtester: Backtester
-) -> tuple[FittedModel, LevelDoubt | None]:
-    backtest = backtester.on_new_values(doubt.known.column)
-    assert model.held_out is not None
-    usual = squared_error(model.held_out.model)
-    if not backtest or squared_error(backtest.held_out.scorecard(backtest.baseline).model) < _WORSE * usual:
-        return model, None
-    shrink = _shrinkage(backtest, doubt.known, backtester.design.baseline)
-    if shrink.share < _WORTH_SHRINKING:
-        backtest = backtester.scored(backtest, shrink.shrunk(backtest.members))
-        model = replace(model, operations=(*model.operations, shrink))
-    held_out, name = backtest.held_out, model.columns[doubt.known.column].name
-    model = replace(model, on_new={name: held_out.scorecard(backtest.baseline)})
-    error = np.sqrt(np.average((held_out.outputs - held_out.targets) ** 2, axis=0, weights=held_out.weights))
-    return model, replace(
-        doubt, deviations=np.maximum(doubt.deviations, error)
-    ) if model.task == "regression" else None
+    model: FittedModel, known: Known, usual: Array, backtester: Backtester
+) -> tuple[FittedModel, Array]:
+    """Also return the error that a new entity adds to each target's `usual` squared error."""
+
+    def error(backtest: Backtest) -> Array:
+        return np.average(
+            backtest.held_out.scores["squared_error"], axis=0, weights=backtest.held_out.weights
+        )
+
+    backtest = backtester.on_new_values(known.column)
+    if not backtest or error(backtest).sum() < _WORSE * usual.sum():
+        return model, np.zeros(len(usual))
+    model, backtest = _shrunk(model, backtest, known, backtester)
+    on_new = {model.columns[known.column].name: backtest.held_out.scorecard(backtest.baseline)}
+    return replace(model, on_new=on_new), np.sqrt(np.maximum(error(backtest) - usual, 0))
 
 
-def _shrinkage(backtest: Backtest, known: Known, baseline: Array) -> Shrink:
-    """The share of a prediction's departure from the baseline that came true, by least squares."""
-    held_out, outputs = backtest.held_out, backtest.members.shape[-1]
-    centre, ideal = baseline[-outputs:], held_out.targets
-    if "accuracy" in held_out.scores:
-        ideal = (held_out.targets == np.arange(len(baseline)))[:, -outputs:]
-    said, weights = held_out.outputs - centre, held_out.weights[:, None]
-    share = np.sum(weights * said * (ideal - centre)) / (np.sum(weights * said**2) or 1.0)
-    return Shrink(known, float(np.clip(share, 0, 1)), centre)
+def _shrunk(
+    model: FittedModel, backtest: Backtest, known: Known | Past, backtester: Backtester
+) -> tuple[FittedModel, Backtest]:
+    """For new rows, keep the share of a departure from the baseline that came true in the backtest."""
+    held_out, outputs = (
+        backtest.held_out,
+        slice(-backtest.members.shape[-1], None),
+    )  # One stands for two classes.
+    ideal = held_out.targets if model.classes is None else held_out.targets == np.arange(len(model.classes))
+    centre, weights = backtest.baseline[outputs], held_out.weights[:, None]
+    said, came = held_out.outputs - centre, ideal[:, outputs] - centre
+    if isinstance(known, Past):  # The level of one stretch of time is luck.
+        said = said - np.average(said, axis=0, weights=held_out.weights)
+    share = float(np.sum(weights * said * came) / np.sum(weights * said**2)) if said.any() else 1.0
+    if not share < _WORTH_SHRINKING:
+        return model, backtest
+    shrink = Shrink(known, max(share, 0.0), backtester.design.baseline[outputs])
+    tested = backtester.scored(backtest, replace(shrink, centre=centre).shrunk(backtest.members))
+    return replace(model, operations=(*model.operations, shrink)), tested

@@ -17,6 +17,7 @@ from glassnet.tabular.examples import Examples
 Bounds = Literal["auto"] | Sequence[float | None]
 
 MOST_CLASSES = 1000
+_MOST_EXCESS = 4.0  # In variances of the target.
 BOUNDS = checks.one_of("auto") | checks.Rule(
     "a pair (low, high) in order, each a number or None",
     lambda x: (
@@ -33,7 +34,6 @@ class TargetEncoding:
     loss: str
     prior: Array  # The output biases with which an untrained network predicts the average.
     scaling: Rescale | None = None  # For regression.
-    variance: Array | float = 1.0  # Of the encoded targets.
 
     def encode(self, targets: Array) -> Array:
         return self.scaling.inverse().apply(targets) if self.scaling else targets
@@ -48,11 +48,11 @@ class TargetEncoding:
     def stopping_error(self, outputs: Array, targets: Array) -> Array:
         """Squared error, of probabilities too: the log loss would stop at the first few confident mistakes.
 
-        A row can cost little more than it does the baseline, so that one bad cell cannot make no training look best.
+        A row can cost only so much more than it does the baseline, so that one bad cell cannot make no training look best.
         """
         errors = row_scores(outputs, targets, self.scaling is None)["squared_error"]
-        if self.scaling:
-            errors = np.fmin(errors, 2 * (targets - (self.loss == "poisson")) ** 2 + self.variance)
+        if self.loss == "squared_error":
+            errors = np.fmin(errors, targets**2 + _MOST_EXCESS)
         return errors.mean(axis=1)
 
 
@@ -106,7 +106,5 @@ def _regression_encoding(targets: Array, weights: Array | None) -> TargetEncodin
     is_skewed = np.mean(((targets / unit - mean) / deviation) ** 3, axis=0) > 1
     # Prices and counts, whose causes tend to multiply. Poisson's loss models that, and still aims at the mean.
     if targets.min() >= 0 and np.all(is_skewed & (mean < 5 * spread)):
-        return TargetEncoding(
-            "poisson", np.zeros(len(mean)), Rescale(np.zeros(len(mean)), mean * unit), (spread / mean) ** 2
-        )
+        return TargetEncoding("poisson", np.zeros(len(mean)), Rescale(np.zeros(len(mean)), mean * unit))
     return TargetEncoding("squared_error", np.zeros(len(mean)), Rescale(mean * unit, deviation * unit))

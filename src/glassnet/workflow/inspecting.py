@@ -26,7 +26,7 @@ _STEPS: dict[type, str] = {
     Ensemble: "embed each column and average the networks",
     Rescale: "scale back to the target's units",
     Trend: "continue trends past the training range",
-    Shrink: "move towards the baseline for a new entity",
+    Shrink: "move towards the baseline for rows unlike those of training",
     Clip: "keep within the bounds",
 }
 
