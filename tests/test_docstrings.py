@@ -27,7 +27,17 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
     shutil.copytree(PENGUINS.parent, "examples")
-    outcome = doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS)
+    module = importlib.import_module(name)
+    # doctest passes over cached properties.
+    classes = [kind for kind in vars(module).values() if inspect.isclass(kind) and kind.__module__ == name]
+    cached = {
+        key: part.__doc__ or ""
+        for kind in classes
+        for key, part in vars(kind).items()
+        if isinstance(part, cached_property)
+    }
+    monkeypatch.setattr(module, "__test__", cached, raising=False)
+    outcome = doctest.testmod(module, optionflags=doctest.ELLIPSIS)
     importlib.import_module("matplotlib.pyplot").close("all")
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 

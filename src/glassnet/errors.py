@@ -88,7 +88,11 @@ class Notes(list[str]):
         notes, frame, level = list(notes), sys._getframe(), 1
         if (more := len(notes) - _NOTES_SHOWN) > 1:
             notes[_NOTES_SHOWN:] = [f"{more:,} more notes like these."]
-        while notes and frame.f_back and frame.f_globals.get("__name__", "").startswith("glassnet."):
+        while (
+            notes
+            and frame.f_back
+            and frame.f_globals.get("__name__", "").startswith(("glassnet.", "contextlib"))
+        ):
             frame, level = frame.f_back, level + 1  # A warning points at the user's own line.
         for note in notes:
             self.append(note)

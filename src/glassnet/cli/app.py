@@ -162,7 +162,7 @@ def fit(
         Source(file, reading, memory), roles, settings, validation, out, report, cluster, resume
     )
     assert fitted.origin and fitted.held_out
-    lines = ["\n\n".join(map(str, score_tables.from_training(fitted)))]
+    lines = [str(score_tables.from_training(fitted))]
     result: dict[str, Any] = {
         "task": fitted.task,
         "targets": fitted.target_names,
@@ -183,6 +183,8 @@ def fit(
         lines.insert(0, polynomial.equation())
         result |= {"equation": lines[0], "intercept": polynomial.intercept_, "coefficients": polynomial.coef_}
     answer("\n".join(lines), result, as_json)
+    for sentence in score_tables.meanings(fitted):
+        tell(sentence)
     tell(f"Saved the model to {out}." if out else "The model was not saved. Give --out MODEL to keep it.")
 
 

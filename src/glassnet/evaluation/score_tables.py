@@ -47,21 +47,38 @@ def overall(card: Scorecard, noun: str = "row") -> TextTable:
     return TextTable(f"Scores on {count(card.rows, noun)}", [header, *rows])
 
 
-def from_training(model: FittedModel) -> list[TextTable]:
-    """The held-out scores, and then those on rows unlike the training rows."""
+def from_training(model: FittedModel) -> TextTable:
+    """The held-out scores, and beside them those on rows unlike the training rows."""
     card = model.held_out
-    return ([] if card is None or card.is_later else [overall(card, "unseen row")]) + on_new_rows(model)
+    assert card is not None
+    table = overall(card, "later row" if card.is_later else "unseen row")
+    more = [
+        [_new_rows(name, new), *(shown_score(key, new.model[key]) for key in card.model)]
+        for name, new in model.on_new.items()
+        if new != card
+    ]
+    return table._replace(rows=[[*row, *cells] for row, *cells in zip(table.rows, *more, strict=True)])
 
 
-def on_new_rows(model: FittedModel) -> list[TextTable]:
-    tables = []
+def meanings(model: FittedModel) -> list[str]:
+    """A sentence on each score for new rows: when to expect it, and how it was found."""
+    sentences = []
     for name, card in model.on_new.items():
-        rows, name = count(card.rows, "row"), printable(name)
-        title = f"For later rows, expect these (the last {rows} by '{name}', predicted from those before)"
-        if not card.is_later:
-            title = f"For a new '{name}', expect these ({rows} whose '{name}' was held out whole)"
-        tables.append(overall(card)._replace(title=title))
-    return tables
+        key, rows = "accuracy" if "accuracy" in card.model else "rmse", count(card.rows, "row")
+        own, baseline = (shown_score(key, scores[key]) for scores in (card.model, card.baseline))
+        how = (
+            f"The latest {rows} were predicted from earlier ones"
+            if card.is_later
+            else f"Its values were held out whole, in {rows}"
+        )
+        sentences.append(
+            f"Expect {NAMES[key]} {own} {_new_rows(name, card)}, where the baseline has {baseline}. {how}."
+        )
+    return sentences
+
+
+def _new_rows(name: str, card: Scorecard) -> str:
+    return f"on later rows by '{_label(name)}'" if card.is_later else f"on a new '{_label(name)}'"
 
 
 def by_target(results: Results) -> TextTable:

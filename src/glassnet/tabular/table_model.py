@@ -23,6 +23,7 @@ from glassnet.tabular.targets import Bounds
 from glassnet.text import count
 
 _TIME_FOR_MEMBERS, _TIME_FOR_A_BACKTEST = 0.8, 0.08  # Shares of a time limit.
+_COPIES_TO_NOTE = 0.01
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def fit_table(
     started, encoder, given = time.perf_counter(), schema.encoder(), examples.weighty()
     with numbering_rows(given.origin):
         examples = merge_copies(given, encoder)
-    if copies := len(given) - len(examples):
+    if (copies := len(given) - len(examples)) > _COPIES_TO_NOTE * len(given):
         schema.notes.add(
             [
                 f"Found {count(copies, 'exact copy')} of other rows. A row and its copies are held out together."

@@ -48,7 +48,7 @@ class TargetEncoding:
     def stopping_error(self, outputs: Array, targets: Array) -> Array:
         """Squared error, of probabilities too: the log loss would stop at the first few confident mistakes.
 
-        A row can cost only so much more than it does the baseline, so that one bad cell cannot make no training look best.
+        A row's cost beyond the baseline's is limited, so that one bad cell cannot make no training look best.
         """
         errors = row_scores(outputs, targets, self.scaling is None)["squared_error"]
         if self.loss == "squared_error":

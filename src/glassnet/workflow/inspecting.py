@@ -128,7 +128,8 @@ class Inspection(Displayed):
             rows = [(name, printable(settings[name], 80)) for name in sorted(settings)]
             yield TextTable("Settings", rows, 2, has_header=False)
         yield _training(model)
-        yield from score_tables.from_training(model)
+        if model.held_out:
+            yield score_tables.from_training(model)
         if self._member is not None:
             whose = f" of member {self._member}" * (len(model.networks()) > 1)
             inputs = (

@@ -45,7 +45,7 @@ def scores(results: Results, probe: Probe) -> Html:
     ]
     parts = [table([header, *explained], style="scores")]
     if probe.is_training:
-        parts += [new.as_html() for new in score_tables.on_new_rows(probe.model)]
+        parts += [paragraph(tag("b", sentence)) for sentence in score_tables.meanings(probe.model)]
     if results.per_target:
         own = " R² is the mean of their own." * ("r2" in results.overall.model)
         parts += [
