@@ -34,7 +34,7 @@ _FIRST_LAYER_RATE, _LAST_LAYER_RATE, _BIAS_RATE, _GAIN_RATE = 0.5, 2.0, 0.1, 6.0
 _GAIN_DECAY = 0.02
 _MOST_RESTARTS = 4
 # A new level is trained by hiding known ones. In so many rows, each category is hidden with the second chance.
-_ROWS_WITH_HIDING, _HIDDEN_IF_MANY, _HIDDEN_IF_FEW, _MANY_LEVELS = 0.15, 0.6, 0.1, 10
+_ROWS_WITH_HIDING, _HIDDEN_IF_MANY, _HIDDEN_IF_FEW, _MANY_LEVELS = 0.12, 0.6, 0.05, 10
 _MULTIPLIES_PER_STAGE = 500_000_000  # Some tens of milliseconds, between looks at the clock and at Ctrl-C.
 
 
@@ -146,7 +146,7 @@ def _train(
             fade = 0.5 + 0.5 * math.cos(2 * math.pi * max(done.mean() - 0.5, 0.0))  # Over the second half.
             descent.job["dropout"], segments["decay"] = recipe.dropout * fade, decay * fade
             refill()
-            hider.draw(np.random.default_rng([plan.seed, int(state["stages"][0])]))
+            hider.draw(np.random.default_rng([plan.seed, int(state["stages"][0])]), fade)
             loss = descent.run_epoch(recipe.rate * np.minimum(done / _WARM_UP, 1 - done))
             if passed := range(_checkpoint(begin) + 1, _checkpoint(end) + 1):
                 best.look(passed, loss)
@@ -229,12 +229,12 @@ class _LevelHider:
             ]
             self.data, self.order = as_data("float32", *self._copies), np.arange(len(order))
 
-    def draw(self, random: np.random.Generator) -> None:
+    def draw(self, random: np.random.Generator, fade: float) -> None:
         if not len(self._features):
             return
         for part, copy in zip(self._source[:3], self._copies, strict=True):
             np.take(part, self._rows[: len(copy)], axis=0, out=copy, mode="clip")
-        some = round(_ROWS_WITH_HIDING * len(self._rows))
+        some = round(fade * _ROWS_WITH_HIDING * len(self._rows))
         rows, which = np.nonzero(random.random((some, len(self._features))) < self._chances)
         self._copies[0][random.permutation(len(self._rows))[rows], self._features[which]] = self._unknown[
             which

@@ -21,6 +21,7 @@ _ROWS, _TIME_ROWS, _MOST_COLUMNS = 800, 20_000, 16
 _BINS, _TIME_BINS, _FEWEST_BINS = 16, 64, 4
 _SMALLEST_EFFECT = 0.1  # Over the whole range, in deviations of the target.
 _RECENT = 0.25
+_TAIL = 0.25  # Rows are spaced by this mix of their values and their ranks.
 
 Ramp = tuple[int, float, float, Array, Array]  # The parts of a `Trend`.
 
@@ -60,29 +61,29 @@ def fit_trend(ensemble: Ensemble, scaling: Rescale, design: Design, n_jobs: int 
     for index in _most_related(design):
         x, feature = design.sample.inputs[:, index], design.features.of_column[index]
         low, high = usual_range(x)
-        rows = np.flatnonzero((x >= low) & (x <= high))
-        rows = rows[sample_rows(len(rows), _ROWS)]
-        middle = float(np.median(design.features.locate(design.sample.inputs[rows])[:, feature]))
-        bins = np.quantile(x[rows], np.linspace(0, 1, min(_BINS, len(rows) // 3) + 1)[1:-1]).searchsorted(
-            x[rows]
-        )
-        share, curves, _ = _curves(
-            design,
-            rows,
-            bins,
-            (x[rows] / 2 - low / 2) / (high / 2 - low / 2),
-            held_still(rows, {feature: middle}),
-        )
-        for start, edge, length, order in (
-            (high, np.nanmax(x), high - low, 1),
-            (low, np.nanmin(x), low - high, -1),
-        ):
+        rows, shares, bins = _outer_and_inner_rows(x, low, high)
+        middle = float(design.features.locate(design.sample.inputs[rows[[len(rows) // 2]]])[0, feature])
+        share, curves, _ = _curves(design, rows, bins, shares, held_still(rows, {feature: middle}))
+        for start, edge, order in (high, np.nanmax(x), 1), (low, np.nanmin(x), -1):
             if start == edge and len(share) >= _FEWEST_BINS:  # Past an outlier, nothing is known.
-                ramps += _ramps(
-                    index, start, length, _forecasts(design, order * share[::order], curves[::order]), design
-                )
+                forecasts = _forecasts(design, order * share[::order], curves[::order])
+                ramps += _ramps(index, start, order * (high - low), forecasts, design)
     ramps = [ramp for ramp in ramps if all(np.isfinite(part).all() for part in ramp) and np.any(ramp[3:])]
     return Trend(*map(np.array, zip(*ramps, strict=True))) if ramps else None
+
+
+def _outer_and_inner_rows(x: Array, low: float, high: float) -> tuple[Array, Array, Array]:
+    """Some rows in order, with their shares of the range and their bins. A thin tail gets more than its share of both."""
+    rows = np.flatnonzero((x >= low) & (x <= high))
+    rows = rows[np.argsort(x[rows], kind="stable")]
+    shares = (x[rows] / 2 - low / 2) / (high / 2 - low / 2 or 1.0)
+    ranks = np.arange(len(rows)) / len(rows)
+    chosen = np.unique(
+        (_TAIL * shares + (1 - _TAIL) * ranks).searchsorted(np.linspace(0, 1, _ROWS)).clip(max=len(rows) - 1)
+    )
+    places = _TAIL * shares[chosen] + (1 - _TAIL) * ranks[shares.searchsorted(shares[chosen])]
+    count = min(_BINS, len(chosen) // 3)
+    return rows[chosen], shares[chosen], np.minimum(places * count, count - 1).astype(int).clip(0)
 
 
 def _time_ramps(design: Design, rows: Array, still: Array) -> Iterator[Ramp]:
