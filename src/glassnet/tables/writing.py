@@ -13,9 +13,11 @@ from typing import IO, Any, cast
 import polars as pl
 import polars.selectors as cs
 
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, listing
 from glassnet.storage.atomic import replacing
+from glassnet.tables.reading.columns import is_flat
 from glassnet.tables.reading.formulas import defused
+from glassnet.tables.reading.json_records import as_text
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 _UNWRITTEN = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".feather"}
@@ -27,7 +29,7 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.Pa
 
     A long table can come in pieces, of which only one is held at a time.
     """
-    frames = [frames] if isinstance(frames, pl.DataFrame) else frames
+    frames = [frames] if isinstance(frames, pl.DataFrame) else _aligned(frames)
     if path is None or str(path) == "-":
         sys.stdout.flush()
         _write_text(frames, sys.stdout.buffer, ",")
@@ -45,11 +47,34 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.Pa
             _write(frames, file, suffix)
 
 
+def _aligned(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The files of a folder may have their columns in different orders."""
+    names = None
+    for frame in frames:
+        names = names or frame.columns
+        if odd := sorted({*names} ^ {*frame.columns}):
+            raise GlassnetError(f"Only some of the files have {listing(odd)}. Name the columns to `keep`.")
+        yield frame if frame.columns == names else pl.DataFrame([frame[name] for name in names])
+
+
+def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """For formats of numbers and text. A duration is in seconds, which is how the reader takes one."""
+
+    def flat(values: pl.Series) -> pl.Series:
+        if values.dtype == pl.Duration:
+            return values.dt.total_seconds(fractional=True)
+        if values.dtype == pl.Binary:
+            return values.bin.encode("hex")
+        return values if is_flat(values) else pl.Series(list(map(as_text, values.to_list())), dtype=pl.String)
+
+    return pl.DataFrame({values.name: flat(values.alias("cells")) for values in frame})
+
+
 def _write(frames: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
     if suffix in (".parquet", ".pq"):
         _write_parquet(frames, file)
     elif suffix == ".xlsx":
-        file.write(_workbook(pl.concat(_up_to_a_sheet(frames), how="vertical_relaxed")))
+        file.write(_workbook(pl.concat(map(_flattened, _up_to_a_sheet(frames)), how="vertical_relaxed")))
     else:
         _write_text(frames, file, "\t" if suffix in (".tsv", ".tab") else ",")
 
@@ -72,8 +97,10 @@ def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str)
     slices = (
         frame.slice(start, 100_000) for frame in frames for start in range(0, frame.height or 1, 100_000)
     )
-    for number, frame in enumerate(slices):
-        frame = frame.with_columns(defused(column.cast(pl.String)) for column in frame.select(_TEXT))
+    for number, frame in enumerate(map(_flattened, slices)):
+        frame = frame.with_columns(
+            defused(text.alias("cells").cast(pl.String)).alias(text.name) for text in frame.select(_TEXT)
+        )
         frame.columns = defused(pl.Series(frame.columns, dtype=pl.String)).to_list()
         text = frame.write_csv(
             separator=separator,
@@ -97,7 +124,7 @@ def _workbook(frame: pl.DataFrame) -> bytes:
     import xlsxwriter
 
     frame = frame.with_columns(_TEXT.cast(pl.String))
-    longest = max((column.str.len_chars().max() or 0 for column in frame.select(_TEXT)), default=0)
+    longest = max((length.max() or 0 for length in frame.select(_TEXT.as_expr().str.len_chars())), default=0)
     if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS or cast(int, longest) > _SHEET_CELL:
         raise GlassnetError(
             f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters "

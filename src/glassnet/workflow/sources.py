@@ -66,9 +66,12 @@ class Source:
 
     def parts(self, expected: Expected, size: int | None = None) -> Iterator[Part]:
         """The whole table if it fits, and otherwise pieces. With a `size`, pieces of that many bytes in any case."""
-        if self.budget is None or (self.fits and not self.is_folder and not size):
+        if (budget := self.budget) is None:
             return iter([self.whole])
-        return pieces(Path(self.path or ""), self.options, expected, size or self.budget.piece_bytes)
+        is_small = budget.table_bytes <= budget.piece_bytes
+        if budget.fits and (is_small or not self.is_folder) and not size:
+            return iter([self.whole])
+        return pieces(Path(self.path or ""), self.options, expected, size or budget.piece_bytes)
 
     def readings(self, expected: Expected) -> Iterator[tuple[Part, Reading]]:
         return ((part, part.read(self.options, expected)) for part in self.parts(expected))

@@ -95,18 +95,14 @@ def read_training_table(source: Source, roles: Roles) -> TrainingTable:
 
 
 def _read_whole(source: Source, expected: Expected) -> Reading:
-    return (
-        _read_sample(source, 1.0, expected)
-        if source.is_folder
-        else source.whole.read(source.options, expected)
-    )
+    return source.whole.read(source.options, expected)
 
 
-def _read_sample(source: Source, share: float | None = None, expected: Expected | None = None) -> Reading:
+def _read_sample(source: Source) -> Reading:
     budget = source.budget
     assert source.path is not None and budget is not None
-    share = share or min(budget.piece_bytes / budget.table_bytes, 0.99)
-    return read_sample(Path(source.path), source.options, share, budget.piece_bytes, expected or Expected())
+    share = min(budget.piece_bytes / budget.table_bytes, 0.99)
+    return read_sample(Path(source.path), source.options, share, budget.piece_bytes, Expected())
 
 
 def _introduce(schema: Schema, examples: Examples, roles: Roles, target: pl.Series) -> None:

@@ -98,3 +98,16 @@ def test_training_settles_the_order_of_dates(read_text):
 def test_a_change_of_unit_is_reported(read_text):
     assert "is in lb, but was in kg" in read_text("x\n5 lb\n", {"x": column("number", "1234 kg")}).notes[0]
     assert "5000%" in read_text("x\n50\n", {"x": column("number", "1234 %")}).notes[0]
+
+
+def test_other_marks_between_words_match_if_that_leaves_no_doubt(read_text):
+    columns = {"bill_length": NUMBER, "wing_span": NUMBER}
+    assert as_the_model_has_them(read_text, "Title\nWing.Span;bill length\n1;2\n", columns) == [(2, 1)]
+    expected = Expected([Column("a_b", "number")])
+    assert expected.match(["a b", "a-b"]) == {}
+    assert expected.match(["a b", "A_B"]) == {"a_b": "A_B"}
+
+
+@pytest.mark.parametrize(("cell", "value"), [("3M", 3e6), ("70.5 p", 70.5), ("70*", 70), (": c", None)])
+def test_one_number_with_a_suffix(read_text, cell, value):
+    assert read_text(f"x,y\n{cell},1\n", {"x": NUMBER}).frame["x"].to_list() == [value]

@@ -128,3 +128,43 @@ def test_declared_kinds(read_text):
 )
 def test_suspected_markers(read_column, values, marker):
     assert suspected_marker(read_column(values).frame["x"]) == marker
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2022/05/13 4:05:06 PM GMT+2",
+        "2022-05-13 19:35:06 UTC+5:30",
+        "20220513T140506",
+        "20220513T090506-0500",
+        "Fri May 13 2022 16:05:06 GMT+0200 (Central European Summer Time)",
+        "Fri May 13 14:05:06 +0000 2022",
+        "13/May/2022:07:05:06 -0700",
+        "13MAY2022:14:05:06",
+        "May 13, 2022 at 2:05:06 PM",
+        "2022-05-13T16:05:06+02:00[Europe/Paris]",
+    ],
+)
+def test_timestamps(read_column, cell):
+    assert read_column([cell] * 2).frame["x"].to_list() == [datetime(2022, 5, 13, 14, 5, 6)] * 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "note"),
+    [
+        (["40,71M", "950,5K", "1,2B", "-"], [40_710_000, 950_500, 1_200_000_000, None], None),
+        (["$1.1M", "$500K", "$20"], [1_100_000, 500_000, 20], None),
+        (["1.2k", "950", "3k"], [1200, 950, 3000], "times 1,000"),
+        (["70.0 p", "70.3 ", ": c", "71.5 be", "69.1"], [70, 70.3, None, 71.5, 69.1], "'be', 'c', 'p'"),
+        (["1.5*", "2.5", "3.5 (e)", "4.5[1]", "5.5E", "6"], [1.5, 2.5, 3.5, 4.5, 5.5, 6], "flagged"),
+        (["1B", "2B", "3B"], ["1B", "2B", "3B"], None),
+        (["3*", "4*", "5*"], ["3*", "4*", "5*"], None),
+        (["290.5 K", "300 K"], [290.5, 300], None),
+        (["1.5", "2.5", "3.5 kg", "4.5"], [1.5, 2.5, None, 4.5], "read as missing"),
+        (["2022-05-13 14:05 CEST"] * 2, [datetime(2022, 5, 13, 14, 5)] * 2, "local times"),
+    ],
+)
+def test_scales_flags_and_named_zones(read_column, cells, values, note):
+    reading = read_column(cells)
+    assert reading.frame["x"].to_list() == values
+    assert note in reading.notes[0] if note else not reading.notes

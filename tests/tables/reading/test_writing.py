@@ -1,5 +1,5 @@
 import zipfile
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -55,3 +55,17 @@ def test_a_refusal_leaves_the_old_file(tmp_path, name, message):
     with pytest.raises(GlassnetError, match=message):
         write_table(pl.DataFrame({"a": ["x" * 40_000]}), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_durations_lists_and_odd_names_are_written(tmp_path, suffix):
+    frame = pl.DataFrame(
+        {"wait": [timedelta(minutes=1.51)], "tags": [[1, 2]], "raw": [b"\xfe"], "^a$": ["=x"]}
+    )
+    write_table(frame, path := tmp_path / f"table{suffix}")
+    assert read_table(path).to_dicts() == [{"wait": 90.6, "tags": "[1, 2]", "raw": "fe", "^a$": "=x"}]
+
+
+def test_pieces_are_matched_by_name(tmp_path):
+    write_table([pl.DataFrame({"a": 1, "b": 2}), pl.DataFrame({"b": 4, "a": 3})], path := tmp_path / "t.csv")
+    assert path.read_text() == "a,b\n1,2\n3,4\n"

@@ -1,4 +1,4 @@
-"""Finding the rows below the header that are not data: blanks, repeated headers, units, totals and notes."""
+"""Finding the rows below the header that are not data: blanks, repeated headers, details, totals and notes."""
 
 import re
 from functools import reduce
@@ -8,22 +8,26 @@ from operator import and_
 import polars as pl
 
 from glassnet.errors import GlassnetError
+from glassnet.tables.reading import totals
+from glassnet.tables.reading.details import count_details, data_columns
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
-from glassnet.tables.reading.header import Head, is_unit, known_levels
+from glassnet.tables.reading.header import Head, known_levels
 from glassnet.tables.reading.names import folded
-from glassnet.tables.reading.shapes import is_value, shape, value_columns
+from glassnet.tables.reading.shapes import is_value, shape
 
 BLANK, EMPTY = "blank", "no values"  # A line with nothing on it, and one with nothing between its separators.
 PADDING = "no values, below the last row of data"
-HEADER, UNITS, TOTAL, NOTE = "the header again", "units", "a total", "a title or note"
+HEADER, DETAILS = "the header again", "units or other details of the columns"
+TOTAL, NOTE = "a total or summary", "a title or note"
 
 _TAIL = 40  # Rows at the end among which footnotes are looked for.
+_MOST_SUMMARIES = 6  # Rows such as a standard deviation, below a total or a mean.
 _NOTE = re.compile(
     r"(?i)#(\s|$)|//\s|```|©|(sources?|notes?|quelle|fuente|fonte)\s*:|\(?\d+ rows?( affected)?\)?$"
 )
 _TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|totaa?le?|sum|summe|gesamt|insgesamt)\s*:?")
-_RULE = re.compile(r"[:+]?[-=]{3,}[-=+:]*")
+_RULE = re.compile(r"[:+]?[-=_~─═]{3,}[-=+:]*|\*{6,}")
 
 
 def find_clutter(grid: Grid, head: Head, expected: Expected) -> dict[int, str]:
@@ -31,9 +35,8 @@ def find_clutter(grid: Grid, head: Head, expected: Expected) -> dict[int, str]:
     judge = _Judge(grid, head, expected)
     rows = judge.suspects()
     reasons = {row: reason for row, cells in rows.items() if (reason := judge.anywhere(row, cells))}
-    first = 1 if reasons.get(0) == BLANK else 0
-    if head.header and first in rows and first not in reasons and judge.is_units(rows[first]):
-        reasons[first] = UNITS
+    if head.header and not grid.skipped:
+        reasons |= {row: DETAILS for row in judge.details(head) if reasons.get(row) in (None, NOTE)}
 
     for repeat in [row for row, reason in reasons.items() if reason == HEADER]:
         row = repeat - 1  # A table's title, and the gap above it, come with its header.
@@ -59,7 +62,9 @@ class _Judge:
         self.height, self.width = len(grid.columns[0]), len(grid.columns)
         self.names = [folded(name) for name in grid.header if name]
         self.sample = [row.cells for row in head.body[:40] if any(row.cells)]
-        self.values = [index for index in value_columns(self.sample) if index < self.width]
+        shapes = data_columns([row.cells for row in head.body if any(row.cells)])
+        self.shapes = {index: usual for index, usual in shapes.items() if index < self.width}
+        self.values = list(self.shapes)
         self.levels = known_levels(expected)
 
     def suspects(self) -> dict[int, list[str]]:
@@ -111,56 +116,112 @@ class _Judge:
     def is_title(self, cells: list[str]) -> bool:
         return self.width > 1 and self.is_prose(cells) and sum(map(bool, cells)) <= self.width / 2
 
-    def is_units(self, cells: list[str]) -> bool:
-        atop = [cells[index] for index in self.values if cells[index]]
-        if not atop or any(map(is_value, atop)) or self.levels.intersection(map(folded, cells)):
-            return False
-        is_all_units = all(is_unit(cell) for cell in cells if cell)
-        words = [cell for cell in atop if shape(cell) == "text"]
-        return (is_all_units and bool(words)) if self.predicting else (is_all_units or len(set(words)) > 1)
+    def details(self, head: Head) -> list[int]:
+        rows = {
+            n: row.cells + [""] * (self.width - len(row.cells))
+            for n, row in enumerate(head.body[:80])
+            if any(row.cells)
+        }
+        levels = self.levels if self.predicting else None
+        return list(rows)[: count_details(self.grid.header, list(rows.values()), self.shapes, levels)]
 
     def is_other_header(self, cells: list[str]) -> bool:
         words = {cells[index] for index in self.values if shape(cells[index]) == "text"}
         return len(words) > 1 and not any(map(is_value, cells)) and not self.predicting
 
-    def is_total(self, row: int, cells: list[str]) -> bool:
-        labels = [(index, cell) for index, cell in enumerate(cells[:200]) if shape(cell) == "text"]
-        if len(labels) != 1 or row < 2 or not _TOTAL.fullmatch(labels[0][1]) or self.width == 1:
+    def is_total(self, row: int, cells: list[str], reasons: dict[int, str]) -> bool:
+        """The less its place and its label set a row apart, the more of its digits must add up."""
+        if row < 2 or self.width == 1 or not self._is_labelled_once(row, cells):
             return False
-        index, label = labels[0]
-        return folded(label) not in self.levels and (self.grid.columns[index] == label).sum() <= 1
+        labels = [cell for cell in cells[:200] if shape(cell) == "text"]
+        if labels and _TOTAL.fullmatch(labels[0]):
+            return True
+        is_odd = (
+            self._lacks_cells(row, cells) or self._is_misplaced(cells) or reasons.get(row - 1) is not None
+        )
+        if not is_odd and not (labels and row > 2):
+            return False
+        columns = [
+            self.grid.columns[index]
+            for index, usual in self.shapes.items()
+            if usual == "number" and shape(cells[index]) == "number"
+        ]
+        skipped = [other for other in reasons if other < row]
+        if totals.agreeing_digits(columns, row, skipped, mean=False) >= (2 if is_odd else 3):
+            return True
+        return bool(labels) and totals.agreeing_digits(columns, row, skipped, mean=True) >= (
+            3 if is_odd else 8
+        )
+
+    def _is_labelled_once(self, row: int, cells: list[str]) -> bool:
+        """Whether it has at most one label, which no other row has."""
+        labels = [(index, cell) for index, cell in enumerate(cells[:200]) if shape(cell) == "text"]
+        return len(labels) < 2 and all(
+            folded(label) not in self.levels and (self.grid.columns[index] == label).sum() <= 1
+            for index, label in labels
+        )
+
+    def _lacks_cells(self, row: int, cells: list[str]) -> bool:
+        """Whether it is blank where the first rows never are."""
+        above = self.sample[: min(row, max(len(self.sample) - 5, 2))]
+        blanks = [index for index, cell in enumerate(cells[:200]) if not cell]
+        return any(all(any(other[index : index + 1]) for other in above) for index in blanks)
+
+    def _is_misplaced(self, cells: list[str]) -> bool:
+        """Whether it starts with a word where the data have a date or a number."""
+        return 0 in self.values and shape(cells[0]) == "text"
 
     def footer(self, rows: dict[int, list[str]], reasons: dict[int, str]) -> dict[int, str]:
         """What follows the last row of data."""
         found: dict[int, str] = {}
         doubtful: dict[int, str] = {}  # Notes if a gap sets them apart, and otherwise short rows.
+        summaries: dict[int, str] = {}  # Data, unless there is a total above them.
         row = self.height - 1
         while row in rows:
             cells = rows[row]
             filled = [cell for cell in cells if cell]
             if reasons.get(row) in (BLANK, EMPTY):
-                found |= doubtful | {row: PADDING if self.predicting and reasons[row] == EMPTY else BLANK}
-                doubtful.clear()
+                if not summaries:
+                    found |= doubtful | {row: PADDING if self.predicting and reasons[row] == EMPTY else BLANK}
+                    doubtful.clear()
             elif row in reasons:
                 pass
             elif not filled:
                 break
-            elif self.is_total(row, cells):
-                found[row] = TOTAL
-            elif self._is_footnote(row, cells, filled):
+            elif self.is_total(row, cells, reasons):
+                found |= doubtful | summaries | {row: TOTAL}
+                doubtful, summaries = {}, {}
+            elif not summaries and self._is_footnote(row, cells, filled):
                 found |= doubtful | {row: NOTE}
                 doubtful.clear()
-            elif self._may_be_footnote(row, cells, filled):
+            elif not summaries and self._may_be_footnote(row, cells, filled):
                 doubtful[row] = NOTE
+            elif len(summaries) < _MOST_SUMMARIES and self._may_be_summary(row, cells):
+                summaries[row] = TOTAL
             else:
                 break
             row -= 1
         return found
 
+    def _may_be_summary(self, row: int, cells: list[str]) -> bool:
+        return any(shape(cell) == "text" for cell in cells[:2]) and self._is_labelled_once(row, cells)
+
     def _may_be_footnote(self, row: int, cells: list[str], filled: list[str]) -> bool:
         if self.predicting and " " not in filled[0] and (self.width == 1 or self.grid.has_separators(row)):
             return False
-        return self.is_prose(cells) and (len(filled) <= self.width / 2 or bool(cells[0] and 0 in self.values))
+        is_short = len(filled) <= self.width / 2
+        if self.is_prose(cells):
+            has_words_for_values = any(shape(cells[index]) == "text" for index in self.values)
+            return (
+                is_short
+                or bool(cells[0] and 0 in self.values)
+                or (has_words_for_values and not self.predicting)
+            )
+        # Such as "Rows exported,120".
+        is_odd = self._is_misplaced(cells) or (
+            is_short and self._lacks_cells(row, cells) and not self.predicting
+        )
+        return is_odd and shape(cells[0]) == "text" and self._is_labelled_once(row, cells)
 
     def _is_footnote(self, row: int, cells: list[str], filled: list[str]) -> bool:
         if row == 0 or folded(filled[0]) in self.levels or shape(filled[0]) != "text":
@@ -170,6 +231,11 @@ class _Judge:
         ]
         if _NOTE.match(cells[0]) and (self.is_prose(cells) or ":" in cells[0]):
             return not any(map(_NOTE.match, usual)) and (self.width > 1 or bool(self.values))
+        is_misplaced = (
+            self._is_misplaced(cells) and not any(map(str.isdigit, cells[0])) and not self.predicting
+        )
+        if is_misplaced and self._lacks_cells(row, cells) and self._is_labelled_once(row, cells):
+            return True  # Such as "Closing balance,,1200".
         if self.predicting and 0 not in self.values and self.grid.has_separators(row):
             return False
         is_sentence = len(cells[0].split()) > max([2, *(len(cell.split()) + 1 for cell in usual)])

@@ -8,7 +8,7 @@ import polars as pl
 
 from glassnet.errors import GlassnetError
 from glassnet.model.columns import Column, Kind
-from glassnet.tables.reading import booleans, categories, dates, missing, numbers
+from glassnet.tables.reading import booleans, categories, dates, missing, numbers, suffixes
 from glassnet.tables.reading.conventions import Interpretation
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.options import ReadOptions
@@ -53,7 +53,7 @@ class ColumnReader:
 
     def _simplify_dtype(self) -> None:
         dtype = self.cells.dtype
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        if not is_flat(self.cells):
             raise GlassnetError(
                 f"Column {self.name!r} holds {dtype} values, not single ones. Leave it out with `drop`."
             )
@@ -67,11 +67,14 @@ class ColumnReader:
     def _examine_text(self, options: ReadOptions) -> None:
         cells, markers = self.cells, {""} if self.cells.has_nulls() else set()
         shape = usual_shape(sample := _sample(cells))
-        if shape == "text" and not self.declared and not self.given:
+        if shape == "text" and not self.declared and not self.given and not suffixes.are_common(sample):
             return
         plain = None if self.given else self._plainly(self.declared or shape, cells, sample)
+        stripped = suffixes.Stripped(cells)
         if not plain:
-            cells, found = _without_markers(cells, self.given)
+            if (self.declared or shape) in ("number", "text"):
+                stripped = suffixes.stripped(cells, is_declared=bool(self.declared))
+            cells, found = _without_markers(stripped.cells, self.given)
             markers |= found
             shape = usual_shape(sample := _sample(cells))
         kind = self.declared or shape
@@ -81,6 +84,9 @@ class ColumnReader:
             return
         plain = plain or self._plainly(kind, cells, sample)
         candidates = [plain] if plain else self._carefully(kind, cells, sample, options)
+        candidates = (
+            list(map(stripped.scaled, candidates)) if stripped.cells is not self.cells else candidates
+        )
 
         # Cells that only another of the readings can take are a doubt about the convention, not damage.
         values = reduce(pl.Series.fill_null, [candidate.values for candidate in candidates])
@@ -143,6 +149,11 @@ class ColumnReader:
             pairs = zip(written, tidy.replace(respelled), strict=True)
             self.aliases = respelled | {cell: label for cell, label in pairs if label not in (cell, None)}
         return labels.replace(respelled) if respelled else labels
+
+
+def is_flat(values: pl.Series) -> bool:
+    """Whether each cell is a single number, date or text."""
+    return not values.dtype.is_nested() and values.dtype not in (pl.Binary, pl.Object)
 
 
 def stored_kind(values: pl.Series) -> Kind | None:

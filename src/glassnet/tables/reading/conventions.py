@@ -13,6 +13,7 @@ class Interpretation:
     values: pl.Series
     convention: str | None = None  # The decimal mark or the order of dates, if it makes a difference.
     spelling: str | None = None  # For a model to remember, such as "1.234,5 €" or "day-first".
+    remark: str | None = None  # What the user should know, to follow the column's name.
 
 
 def convention_of(spelling: str | None) -> str | None:

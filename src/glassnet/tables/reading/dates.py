@@ -35,15 +35,28 @@ _DAY_AND_CLOCK = r"^(?P<day>.*?)(?:(?:T|,? +)(?P<clock>\d{1,2}(?::\d\d|\.\d\d\.\
 _CLOCK = re.compile(
     r"(?i)(?P<h>\d{1,2})(?::(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))?|\.(?P<dotted>[0-5]\d\.[0-5]\d)"
     r"|(?=\s?[ap]m))\s?(?:(?P<half>[ap])\.?m\.?)?"
-    r"\s?(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?"
+    r"\s?(?:Z|UTC|GMT)?\s?(?:(?P<sign>[+-])(?P<zone_h>[01]?\d):?(?P<zone_m>[0-5]\d)?(?: ?[(\[].*[)\]]| [A-Z]+)?)?"
 )
+# Other orders and marks, each with its usual form. Python and Polars must both understand them.
+_REWRITES = {
+    r"^(\d{4})(\d\d)(\d\d)[T_ ](\d\d):?(\d\d):?(\d\d)": r"\1-\2-\3 \4:\5:\6",  # 20141013T000000
+    r"^(\d{4})(\d\d)(\d\d)[T ](\d\d):?(\d\d)(Z?)$": r"\1-\2-\3 \4:\5\6",
+    r"^(\D+ \d\d?) (\d\d:\d\d:\d\d.*) (\d{4})$": r"\1 \3 \2",  # Mon Oct 13 09:00:00 +0000 2014
+    r"(\d{4})(?::| at | - )(\d\d?:\d\d)": r"\1 \2",  # 13/Oct/2014:09:00:00
+}
+# IST and CST are three zones each, so a name does not give the offset.
+_ZONE_NAME = r"(:\d\d(?:\.\d+)?(?:\s?[AaPp][Mm])?) (?:[A-FH-Z][A-Z]{0,2}[A-Z]T|MES?Z|MSK|[A-Z][a-z]+/[\w/]+)$"
 _MAY_BE_DATE = re.compile(r"(?=.*\d\d)(?:\d+[-/. 年]\D*\d|\d*[^\W\d]{3}|\d\d?(?:st|nd|rd|th))")
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |(?<=\d)(st|nd|rd|th)\b|\b(of|de) |日$")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:(?P<gap>[T ])\d\d:\d\d:\d\d(?P<fraction>\.\d+)?(?P<utc>Z?))?")
 
 
 def is_date(cell: str) -> bool:
-    if len(cell) > 60 or not _MAY_BE_DATE.match(cell) or not (parts := re.match(_DAY_AND_CLOCK, cell)):
+    if len(cell) > 90 or not re.search(r"\d\d", cell):
+        return False
+    for pattern, usual in (*_REWRITES.items(), (_ZONE_NAME, r"\1")):
+        cell = re.sub(pattern, usual, cell)
+    if not _MAY_BE_DATE.match(cell) or not (parts := re.match(_DAY_AND_CLOCK, cell)):
         return False
     has_good_clock = not parts["clock"] or _since_midnight(parts["clock"]) is not None
     return has_good_clock and any(_day(parts["day"], order) for order in DATE_ORDERS)
@@ -75,6 +88,7 @@ def interpret_iso(cells: pl.Series, sample: Sequence[str]) -> Interpretation | N
 
 def interpret(cells: pl.Series, given_order: str | None) -> list[Interpretation]:
     """One reading, or one for each order of day, month and year that the cells leave open."""
+    cells, remark = _in_usual_form(cells)
     days, clocks = cells.str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
     offsets = _mapped(clocks.fill_null("0:00"), _since_midnight).cast(pl.Duration("us"))
     distinct = days.drop_nulls().unique().to_list()
@@ -86,9 +100,21 @@ def interpret(cells: pl.Series, given_order: str | None) -> list[Interpretation]
     def reading(order: str) -> Interpretation:
         values = _narrowed(_mapped(days, readings[order].get).cast(pl.Datetime("us")) + offsets)
         convention = order if (matters or len(orders) > 1) and not is_dotted else None
-        return Interpretation(values, convention or (order if len(orders) > 1 else None), convention)
+        return Interpretation(values, convention or (order if len(orders) > 1 else None), convention, remark)
 
     return [reading(order) for order in orders]
+
+
+def _in_usual_form(cells: pl.Series) -> tuple[pl.Series, str | None]:
+    sample = cells.drop_nulls().gather_every(cells.count() // 200 + 1).to_list()
+    for pattern, usual in _REWRITES.items():
+        if any(map(re.compile(pattern).search, sample)):
+            cells = cells.str.replace(pattern, re.sub(r"\\(\d)", r"${\1}", usual))
+    if not any(map(re.compile(_ZONE_NAME).search, sample)):
+        return cells, None
+    return cells.str.replace(
+        _ZONE_NAME, "${1}"
+    ), "names its time zone but gives no offset: read as local times"
 
 
 def _open_orders(readings: dict[str, dict[str, datetime | None]], given: str | None) -> list[str]:

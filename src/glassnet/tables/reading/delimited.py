@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from glassnet.errors import GlassnetError
-from glassnet.tables.reading import formulas, numbers, separators
+from glassnet.tables.reading import formulas, numbers, quotes, separators
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import Head, find_head
@@ -22,12 +23,18 @@ from glassnet.tables.reading.records import ALIGNED, ONE_COLUMN, records
 from glassnet.tables.reading.source import FileContent
 from glassnet.tables.reading.text import Text, text_in_place, whole_text
 
+_FRACTION = re.compile(r"-?\d+([.,])(?:\d\d?|\d{4,})")
 
-def read_delimited(source: FileContent, options: ReadOptions, expected: Expected) -> Grid:
-    if text := text_in_place(source, options.encoding):
+
+def read_delimited(source: FileContent, options: ReadOptions, expected: Expected) -> "Delimited":
+    if (text := text_in_place(source, options.encoding)) and not quotes.uses_backslashes(source.content):
         with suppress(pl.exceptions.PolarsError):  # Further down, the file is not as plain as its head.
             return Delimited(text, options, expected)
-    return Delimited(whole_text(source, options.encoding), options, expected)
+    text = whole_text(source, options.encoding)
+    if quotes.uses_backslashes(text.utf8):
+        standard = quotes.standardised(text.head)
+        text = replace(text, head=standard, utf8=standard.encode())
+    return Delimited(text, options, expected)
 
 
 class Delimited(Grid):
@@ -36,12 +43,12 @@ class Delimited(Grid):
     unit = "line"
 
     def __init__(self, text: Text, options: ReadOptions, expected: Expected) -> None:
-        self._text = text
+        self._text, self.encoding = text, text.encoding
         self.separator = separators.find_separator(text.head, options, expected)
         rows = records(text.head, self.separator, options.header or 1)
         self.head = find_head(rows, options.header, expected, aligned=self.separator in ALIGNED)
         self._body = [row.cells for row in self.head.body if any(row.cells)]
-        self.header = self._full_header()
+        self.header, self.notes = self._full_header(), [*text.notes, *self.head.notes(self.unit)]
         self.layout = [separators.describe(self.separator)]
         self.layout += [text.encoding] * (text.encoding != "UTF-8") + self.head.describe(self.unit)
         if self.separator == ONE_COLUMN and options.header is None and not expected:
@@ -161,6 +168,11 @@ class Delimited(Grid):
             cells.sum_horizontal() if cells.width else pl.zeros(len(self.columns[0]), pl.UInt32, eager=True)
         )
         return breaks.cum_sum() - breaks
+
+    def decimal_mark(self) -> str | None:
+        fractions = (_FRACTION.fullmatch(cell) for cells in self._body[:20] for cell in cells[:200])
+        marks = {fraction[1] for fraction in fractions if fraction}
+        return marks.pop() if len(marks) == 1 else None
 
     def has_separators(self, row: int) -> bool:
         return self.separator not in ALIGNED and self.separator in self._lines[self.line(row) - 1]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from glassnet.errors import GlassnetError
 from glassnet.model.columns import Column, numbered_names
-from glassnet.tables.reading.names import are_positions, find_column, folded
+from glassnet.tables.reading.names import are_positions, find_column, match_names
 
 
 class ColumnCountError(GlassnetError):
@@ -33,12 +33,15 @@ class Expected(dict[str, Column]):
         is_unnamed = not names or (names[0] == "#1" and list(names) == numbered_names(len(names)))
         if self and (is_unnamed or (are_positions(self.layouts[0]) and not are_positions(names))):
             return self._by_position(names)
-        present = set(names)
-        if present >= self.keys():
-            return {name: name for name in self}
-        alike = {folded(name): name for name in reversed(names) if name not in self}
-        found = {name: name if name in present else alike.pop(folded(name), None) for name in self}
-        return {name: there for name, there in found.items() if there is not None}
+        return match_names(self, names)
+
+    def without(self, names: Iterable[str]) -> "Expected":
+        """What is left to expect of a file, if these columns come from elsewhere."""
+        gone = match_names(self, list(names))
+        if len(gone) in (0, len(self)):
+            return self
+        layouts = [[name for name in layout if name not in gone] for layout in self.layouts]
+        return Expected((self[name] for name in self if name not in gone), layouts, self.set_aside)
 
     def columns_among(self, names: Sequence[str]) -> dict[str, Column]:
         """What is expected of each of a table's columns."""

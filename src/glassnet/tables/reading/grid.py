@@ -13,11 +13,13 @@ class Grid:
     header: list[str]  # As written; blank where there is no name.
     columns: list[pl.Series]
     layout: list[str]
+    notes: Sequence[str] = ()
     head: Head | None = None  # None if the format has no room for titles and footnotes.
     separator: str | None = None
     unit = "row"
     marker = ""  # What the nulls were written as, in columns that are already numbers.
     skipped = 0  # The file's lines, or rows, that lie between the header and this piece of it.
+    omits_empty_columns = False
 
     def line(self, row: int) -> int:
         return row + 1
@@ -43,11 +45,23 @@ class Grid:
         """Those cells of a text column that the file holds as numbers, beyond any doubt about their marks."""
         return None
 
+    def decimal_mark(self) -> str | None:
+        """The one that its first rows show beyond doubt."""
+        return None
+
     def has_separators(self, row: int) -> bool:
         return True
 
     def check_widths(self, left_out: Sequence[int]) -> None:
         """Refuse a row of data whose cells cannot be matched to the columns."""
+
+
+class Stored(Grid):
+    """Columns that come with their names and types."""
+
+    def __init__(self, columns: Sequence[pl.Series], layout: list[str]) -> None:
+        self.header, self.layout = [column.name for column in columns], layout
+        self.columns = [column.alias("cells") for column in columns]
 
 
 class Frame(Grid):

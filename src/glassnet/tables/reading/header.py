@@ -3,26 +3,32 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median_high
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import limits, missing
+from glassnet.tables.reading.details import data_columns
 from glassnet.tables.reading.expected import Expected
-from glassnet.tables.reading.names import are_positions, folded
+from glassnet.tables.reading.names import are_positions, folded, name_key
 from glassnet.tables.reading.records import Record
-from glassnet.tables.reading.shapes import Shape, is_value, shape, value_columns
+from glassnet.tables.reading.shapes import Shape, is_unit, is_value, shape, value_columns
 
 _COMMENT = re.compile(r"#|//|```|sep=")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%°$€£]|°[CF]|[kmcµ]?[gmlsWVA]h?(/\w+|[23²³])?|min|h|yrs?|USD|EUR|[hkM]?Pa"
-)
 
 
 @dataclass(frozen=True)
 class Head:
     header: Record | None
     body: list[Record]  # The first rows below it, blank ones too.
+    doubtful: tuple[int, ...] = ()  # The lines above it that look like data.
+
+    def notes(self, unit: str) -> list[str]:
+        if not self.doubtful:
+            return []
+        first, last = self.doubtful[0], self.doubtful[-1]
+        lines = f"{unit} {first}" if first == last else f"{unit}s {first} to {last}"
+        return [f"Left out {lines}: values above the header. If they are the table, give `header`."]
 
     def describe(self, unit: str) -> list[str]:
         if self.header is None:
@@ -33,10 +39,6 @@ class Head:
 
 def known_levels(expected: Expected) -> set[str]:
     return {folded(level) for column in expected.values() for level in column.levels}
-
-
-def is_unit(cell: str) -> bool:
-    return bool(_UNIT.fullmatch(cell))
 
 
 def find_head(
@@ -53,14 +55,22 @@ def find_head(
     if line is None:
         header = _naming(expected, filled)
     if header is None:
-        table = _without_titles(filled, aligned)
+        table = _without_titles(filled, aligned, _after_gaps(rows))
         if line is None:
             header = _header_of(table, expected)
         if header is None:
             start = _start_of_data(filled, table, expected)
             return Head(None, [row for row in rows if row.line >= start])
     body = [row for row in rows if row.line > header.line]
-    return Head(Record(header.line, [_uncommented(header.cells[0], aligned), *header.cells[1:]]), body)
+    names = Record(header.line, [_uncommented(header.cells[0], aligned), *header.cells[1:]])
+    above = [] if line else [row for row in filled if row.line < header.line and not _is_comment(row)]
+    values = data_columns([row.cells for row in body]) if above else {}
+    return Head(names, body, tuple(row.line for row in above if _fits_values(row, values)))
+
+
+def _after_gaps(rows: list[Record]) -> set[int]:
+    """The lines below one that is blank, or a rule."""
+    return {row.line for above, row in pairwise(rows) if not any(map(str.isalnum, "".join(above.cells)))}
 
 
 def _first_rows(records: Iterable[Record]) -> list[Record]:
@@ -86,20 +96,20 @@ def _uncommented(name: str, aligned: bool) -> str:
 
 def _naming(expected: Expected, rows: list[Record]) -> Record | None:
     """The first row with most of a model's column names."""
-    names = set(map(folded, expected))
+    names = set(map(name_key, expected))
     if not names:
         return None
-    counts = [len(names.intersection(map(folded, row.cells))) for row in rows]
+    counts = [len(names.intersection(map(name_key, row.cells))) for row in rows]
     return rows[counts.index(max(counts))] if max(counts) > len(names) / 2 else None
 
 
-def _without_titles(rows: list[Record], aligned: bool) -> list[Record]:
+def _without_titles(rows: list[Record], aligned: bool, after_gaps: set[int]) -> list[Record]:
     """The rows from the first that is about as wide as the table."""
     plain = [row.cells for row in rows if not _is_comment(row)] or [row.cells for row in rows]
     split = [cells for cells in plain if len(cells) > 1] or plain
     width = median_high(map(len, split))
     usual = median_high(_filled(cells) for cells in split if _filled(cells) > 1 or cells is split[-1])
-    values = value_columns(split[-30:])
+    values = data_columns(split[-min(max(2 * len(split) // 3, 8), 30) :])
 
     def is_wide(row: Record) -> bool:
         cells = row.cells
@@ -112,25 +122,34 @@ def _without_titles(rows: list[Record], aligned: bool) -> list[Record]:
         return _filled(cells) > usual / 2 or starts_blank or (is_sparse_data and _filled(cells) > 1)
 
     start = next((index for index, row in enumerate(rows) if is_wide(row)), 0)
-    rows = rows[start:]
-    return rows[next((index for index in range(1, 40) if _follows_details(rows, index, values)), 0) :]
+    for index in range(start + 1, len(rows) - 1):
+        if _names_values(row := rows[index], values) and _follows_details(
+            rows[start:index], row, rows[index + 1 :], values, is_set_apart=row.line in after_gaps
+        ):
+            start = index
+    return rows[start:]
 
 
-def _follows_details(rows: list[Record], index: int, values: dict[int, Shape]) -> bool:
-    """Details such as "Station,4711" pass for rows, up to a header that is wider or has a gap above it."""
-    if index >= len(rows) - 1 or not _names_values(row := rows[index], values):
+def _follows_details(
+    above: list[Record], row: Record, below: list[Record], values: dict[int, Shape], is_set_apart: bool
+) -> bool:
+    """Details such as "Station,4711" pass for rows, up to a header that fits the data better or has a gap above it."""
+    data = [other for other in below if _fits_values(other, values)]
+    if not data or any(row.cells == other.cells for other in above):
         return False
-    above, below = rows[:index], rows[index + 1 :]
-    is_wider = _filled(row.cells) > max(_filled(other.cells) for other in above)
-    is_set_apart = row.line > above[-1].line + 1 and _filled(row.cells) > 0.8 * _filled(below[-1].cells)
-    if any(row.cells == other.cells for other in above):
-        return False
-    has_data_above = any(_fits_values(other, values) for other in above[1:])
-    return (
-        (is_wider or is_set_apart)
-        and any(is_value(cell) for other in below[:3] for cell in other.cells[:200])
-        and not (has_data_above and (_names_values(above[0], values) or len(above) > len(below)))
+    filled, width = _filled(row.cells), max(_filled(other.cells) for other in data)
+    has_other_shape = filled > max(_filled(other.cells) for other in above) or (
+        filled == width != _filled(above[0].cells)
+        and any(is_value(cell) for one in above[1:] for cell in one.cells[:200])
     )
+    if not has_other_shape and not (is_set_apart and filled > 0.8 * width):
+        return False
+    if not (data_above := sum(_fits_values(other, values) for other in above[1:])):
+        return True
+    if not _names_values(above[0], values):
+        return len(above) <= len(below)
+    # A small table of its own may describe the large one.
+    return len(data) > 4 * data_above and (data_above == 1 or filled != _filled(above[0].cells))
 
 
 def _start_of_data(rows: list[Record], table: list[Record], expected: Expected) -> int:
@@ -170,20 +189,12 @@ def _names_values(row: Record, values: dict[int, Shape]) -> bool:
 
 def _header_of(table: list[Record], expected: Expected) -> Record | None:
     first = table[0]
-    below = [row.cells for row in table[1:40] if row.cells != first.cells or len(row.cells) == 1]
-    values = value_columns(below)
+    below = [row.cells for row in table[1:80] if row.cells != first.cells or len(row.cells) == 1]
+    values, below = data_columns(below), below[:39]
     if not values:
         return first if _heads_text(first.cells, below, expected) else None
-
-    # Names may sit below group names, and above units.
-    top = [first]
-    for row in table[1:4]:
-        if not _names_values(row, values) or row.cells == first.cells:
-            break
-        top.append(row)
-    if len(top) > 1 and not any(is_value(first.cells[index]) for index in values if index < len(first.cells)):
-        # Of equals the first wins, unless it may be a title with a comma in it.
-        return max(top if len(first.cells) > 2 else top[::-1], key=_count_names)
+    if named := _best_names(table, values):
+        return named
 
     atop = {index: first.cells[index] for index in values if index < len(first.cells)}
     alike = {index: cell for index, cell in atop.items() if shape(cell) == values[index]}
@@ -198,6 +209,33 @@ def _header_of(table: list[Record], expected: Expected) -> Record | None:
     # A blank or a word such as "Na" atop the numbers leaves the text to decide.
     is_open = not alike and not any(cell in missing.CERTAIN or cell == "NA" for cell in atop.values() if cell)
     return first if is_open and _heads_text(first.cells, below, expected) else None
+
+
+def _best_names(table: list[Record], values: dict[int, Shape]) -> Record | None:
+    """Of several rows of words above the data. Names may sit below group names or details, and above units."""
+    first = table[0]
+    top = [
+        first,
+        *takewhile(lambda row: row.cells != first.cells and not _has_data(row, values), table[1:40]),
+    ]
+    names = [row for row in top[1:] if _names_values(row, values)]
+    if not names:
+        return None
+    if any(is_value(first.cells[index]) for index in values if index < len(first.cells)):
+        # Details with numbers in them end at a row of words that is right above the data.
+        return names[-1] if names[-1] is top[-1] and not _has_data(first, values) else None
+    if len(first.cells) > 2:
+        width = median_high(len(row.cells) for row in table)
+        rows = [first, *names]
+        return max([row for row in rows if len(row.cells) <= width] or rows, key=_count_names)
+    # Two cells may be a title with a comma in it, or a detail and its value, so here the last row wins.
+    last = next((row for row in reversed(top) if _count_names(row) and row.cells[0]), first)
+    return last if last in names and _count_names(last) >= _count_names(first) else first
+
+
+def _has_data(row: Record, values: dict[int, Shape]) -> bool:
+    shapes = {index: shape(cell) for index, cell in enumerate(row.cells[:200]) if index in values}
+    return len(shapes.items() & values.items()) > [*shapes.values()].count("text")
 
 
 def _count_names(row: Record) -> int:

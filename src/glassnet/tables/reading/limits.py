@@ -5,7 +5,8 @@ from glassnet.errors import GlassnetError
 COLUMNS = 100_000
 CELL_LENGTH = 1_000_000
 SHEET_CELLS = 100_000_000
-PARQUET_CELLS = 2_000_000_000
+STORED_CELLS = 2_000_000_000
+PARSED_CELLS = 100_000_000  # Of formats that are parsed in Python, and whose rows may leave cells out.
 
 CELL_TOO_LONG = f"has a cell of more than {CELL_LENGTH:,} characters, which is the limit."
 

@@ -2,24 +2,53 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from glassnet.errors import GlassnetError, suggestion
+
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[ _.-]+(?=[^\W_])")
 
 
 def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
+def name_key(name: str) -> str:
+    """The same text for "Bill length", "bill_length" and "bill.length"."""
+    return _BETWEEN_WORDS.sub(" ", folded(name))
+
+
+def match_names(wanted: Collection[str], names: Sequence[str]) -> dict[str, str]:
+    """For each wanted name that is among `names`, its spelling there.
+
+    It may have other spaces and case, or else other marks between its words if that leaves no doubt.
+    """
+    present = set(names)
+    found = {name: name for name in wanted if name in present}
+    for key in folded, name_key:
+        if len(found) == len(wanted):
+            break
+        taken, seeking, offered = set(found.values()), defaultdict(list), defaultdict(list)
+        for name in wanted:
+            if name not in found:
+                seeking[key(name)].append(name)
+        for name in names:
+            if name not in taken:
+                offered[key(name)].append(name)
+        for text, own in seeking.items():
+            if offered[text] and (key is folded or len(own) == len(offered[text]) == 1):
+                found[own[0]] = offered[text][0]
+    return {name: found[name] for name in wanted if name in found}
+
+
 def find_column(wanted: str, names: Iterable[str]) -> str:
-    """The column with this name, else this name but for spaces and case, else this position, from 1."""
+    """The column with this name in any spelling, or else at this position, from 1."""
     names = list(names)
     if wanted in names:
         return wanted
-    for name in names:
-        if folded(name) == folded(wanted):
-            return name
+    if found := match_names([wanted], names):
+        return found[wanted]
     if (position := re.fullmatch(r"#?(\d+)", wanted.strip())) and 1 <= int(position[1]) <= len(names):
         return names[int(position[1]) - 1]
     raise GlassnetError(f"There is no column {wanted!r}. {suggestion(wanted, names)}")

@@ -1,13 +1,13 @@
-"""Files, and folders of them, that are too large to read at once. Each piece is read as a small file would be."""
+"""Files and folders, a piece at a time. Each piece is read as a small file would be."""
 
 import codecs
 import gzip
 import io
-import re
+import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,143 +15,186 @@ import numpy as np
 import polars as pl
 
 from glassnet.errors import GlassnetError
-from glassnet.tables.reading.delimited import Delimited, read_delimited
+from glassnet.tables.reading import folders
+from glassnet.tables.reading.body import Body
+from glassnet.tables.reading.columnar import scanning
+from glassnet.tables.reading.delimited import read_delimited
 from glassnet.tables.reading.expected import Expected
-from glassnet.tables.reading.grid import Grid
+from glassnet.tables.reading.formats import read_grid
+from glassnet.tables.reading.grid import Grid, Stored
+from glassnet.tables.reading.joining import read_joined
 from glassnet.tables.reading.options import ReadOptions
-from glassnet.tables.reading.parquet import PARQUET_SIGNATURE, Parquet, scanning
-from glassnet.tables.reading.reader import WORKBOOK_SIGNATURES, GridReading, Reading, naming_file
-from glassnet.tables.reading.source import GZIP_SIGNATURE, from_bytes
-from glassnet.tables.reading.text import whole_text
+from glassnet.tables.reading.reader import GridReading, Reading
+from glassnet.tables.reading.signatures import GZIP, Format, format_of
+from glassnet.tables.reading.source import from_bytes
 
-_SUFFIXES = ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".parquet", ".pq"
-_GZIP_FACTOR = 5  # About how much a table grows when unpacked.
+_PACKING = 5  # About how much a table grows when unpacked.
 _HEAD_BYTES, _RUN_BYTES = 1 << 20, 1 << 12
 _MOST_LINES_IN_A_CELL = 1000
 
 
 @dataclass(frozen=True)
-class TextPiece:
-    path: Path
+class Piece:
+    """A whole file. The subclasses hold a part of one."""
+
+    path: str | os.PathLike[str]
+    keys: Mapping[str, pl.Series] = field(default_factory=dict)  # What the names of its folders say.
+    notes: Sequence[str] = ()  # On the file or the folder of which this is the first piece.
+    skipped: int = 0  # The lines or rows of the pieces before it.
+
+    def read(self, options: ReadOptions, expected: Expected) -> Reading:
+        body = self.body(options, expected)
+        body.notes = [*self.notes, *body.notes]
+        with naming_file(self.path):
+            return GridReading(body, options, expected)
+
+    def body(self, options: ReadOptions, expected: Expected) -> Body:
+        if self.keys:
+            expected = expected.without(self.keys)
+        with naming_file(self.path):
+            grid = self._grid(options, expected)
+            grid.skipped = self.skipped
+            return Body(grid, expected, self.keys)
+
+    def thinned(self, share: float, options: ReadOptions, expected: Expected) -> "Piece":
+        """About `share` of its rows, holding on to no others."""
+        body = self.body(options, expected)
+        chosen = np.flatnonzero(np.random.default_rng(self.skipped).random(body.height) < share)
+        columns = zip(body.header, body.written(range(len(body.header))), strict=True)
+        grid = Stored([cells.gather(chosen).alias(name) for name, cells in columns], body.layout)
+        grid.separator, grid.omits_empty_columns = body.separator, body.grid.omits_empty_columns
+        return GridPiece(self.path, grid=grid)
+
+    def _grid(self, options: ReadOptions, expected: Expected) -> Grid:
+        return read_grid(self.path, options, expected)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridPiece(Piece):
+    grid: Grid
+
+    def _grid(self, options: ReadOptions, expected: Expected) -> Grid:
+        return self.grid
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextPiece(Piece):
     top: bytes  # The file's lines down to its header.
-    body: bytes
-    skipped: int  # The lines between the two.
+    rows: bytes
     layout: dict[str, Any]  # The options that the head of the file settled.
-    names: list[str]
 
-    def read(self, options: ReadOptions, expected: Expected) -> Reading:
-        options = replace(options, **self.layout)
-        with naming_file(self.path):
-            return _read(
-                read_delimited(from_bytes(self.top + self.body), options, expected), self, options, expected
-            )
-
-    def thinned(self, share: float) -> bytes:
-        """Short runs of rows from all along the piece."""
-        is_ended = self.body.endswith(b"\n") or not self.body
-        body, runs = io.BytesIO(self.body if is_ended else self.body + b"\n"), []
-        while run := _whole_rows(body, _RUN_BYTES if share < 1 else len(self.body)):
+    def thinned(self, share: float, options: ReadOptions, expected: Expected) -> Piece:
+        """Short runs of rows from all along the piece, so that the others need not be parsed."""
+        rows, runs = io.BytesIO(self.rows), []
+        while run := _whole_rows(rows, _RUN_BYTES):
             runs.append(run)
-            _whole_rows(body, int(len(run) * (1 / share - 1)))
-        return b"".join(runs)
+            _whole_rows(rows, int(len(run) * (1 / share - 1)))
+        return replace(self, rows=b"".join(runs))
+
+    def _grid(self, options: ReadOptions, expected: Expected) -> Grid:
+        return read_delimited(from_bytes(self.top + self.rows), replace(options, **self.layout), expected)
 
 
-@dataclass(frozen=True)
-class ParquetPiece:
-    path: Path
-    frame: pl.DataFrame
-    skipped: int
-
-    @property
-    def names(self) -> list[str]:
-        return sorted(self.frame.columns)
-
-    def read(self, options: ReadOptions, expected: Expected) -> Reading:
-        with naming_file(self.path):
-            return _read(Parquet(self.frame), self, options, expected)
-
-    def thinned(self, share: float) -> pl.DataFrame:
-        chosen = np.random.default_rng(self.skipped).random(len(self.frame)) < share
-        return self.frame[np.flatnonzero(chosen)]
-
-
-Piece = TextPiece | ParquetPiece
-
-
-def _read(grid: Grid, piece: Piece, options: ReadOptions, expected: Expected) -> Reading:
-    grid.skipped = piece.skipped
-    return GridReading(grid, options, expected)
-
-
-def table_files(path: Path) -> list[Path]:
-    """The file itself, or the tables in a folder in natural order: part-2 comes before part-10."""
-    if not path.is_dir():
-        return [path]
-    files = [
-        file
-        for file in path.rglob("*")
-        if file.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
-        and not any(
-            part.lower().startswith((".", "_", "readme", "licen")) for part in file.relative_to(path).parts
-        )
-        and file.is_file()
-        and file.stat().st_size
-    ]
-    if not files:
-        raise GlassnetError(f"{path}: This folder holds no CSV or Parquet file.")
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+@contextmanager
+def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    name = "stdin" if path == "-" else path
+    try:
+        yield
+    except GlassnetError as error:
+        raise GlassnetError(f"{name}: {error}") from error.__cause__
+    except PermissionError as error:
+        raise GlassnetError(f"{name}: {error.strerror}.") from error
 
 
 def unpacked_size(path: Path) -> int | None:
     """About how many bytes its cells take. None for what can only be read whole, such as a pipe or a workbook."""
     if path.is_dir():
-        return sum(unpacked_size(file) or 0 for file in table_files(path))
-    if not path.is_file() or (start := _start(path)).startswith(WORKBOOK_SIGNATURES):
+        return sum(unpacked_size(file) or _PACKING * file.stat().st_size for file in folders.candidates(path))
+    if not (file_format := _format_to_cut(path)):
         return None
-    if not start.startswith(PARQUET_SIGNATURE):
-        return path.stat().st_size * (_GZIP_FACTOR if start.startswith(GZIP_SIGNATURE) else 1)
-    with naming_file(path), scanning(path) as table:
+    if file_format == "text":
+        return path.stat().st_size * (_PACKING if _is_gzip(path) else 1)
+    with naming_file(path), scanning(path, file_format) as table:
         rows, row_bytes = _extent(table)
     return rows * row_bytes
 
 
 def pieces(path: Path, options: ReadOptions, expected: Expected, size: int) -> Iterator[Piece]:
-    """Pieces of about `size` bytes, in order."""
-    for file in table_files(path):
-        with naming_file(file):
-            if _start(file).startswith(PARQUET_SIGNATURE):
-                with scanning(file, with_folder_keys=path.is_dir()) as table:
-                    rows, row_bytes = _extent(table)
-                    for start in range(0, rows or 1, step := size // row_bytes + 1):
-                        yield ParquetPiece(file, table.slice(start, step).collect(), start)
-            else:
-                yield from _text_pieces(file, options, expected, size)
+    """Pieces of about `size` bytes, in order. A file that cannot be cut is one piece."""
+    for file in _files(path, options, expected):
+        yield from _cut(file, options, expected, size)
+
+
+def read_folder(path: Path, options: ReadOptions, expected: Expected) -> Reading:
+    files = _files(path, options, expected)
+    reading = _read_together(path, files, options, expected)
+    reading.notes[:0] = files[0].notes
+    return reading
 
 
 def read_sample(path: Path, options: ReadOptions, share: float, size: int, expected: Expected) -> Reading:
     """About `share` of the rows, from all along the data, read as one table. They settle the columns' types."""
-    first, parts = None, list[Any]()
-    for piece in pieces(path, options, expected, size):
-        first = first or replace(piece, path=path)
-        if (type(piece), piece.names) != (type(first), first.names):
-            raise GlassnetError(
-                f"{piece.path} has other columns, or another format, than the files before it."
-            )
-        parts.append(piece.thinned(share))
-    if isinstance(first, TextPiece):
-        return replace(first, body=b"".join(parts)).read(options, expected)
-    return ParquetPiece(path, pl.concat(parts, how="diagonal_relaxed"), 0).read(options, expected)
+    thinned = (piece.thinned(share, options, expected) for piece in pieces(path, options, expected, size))
+    return _read_together(path, thinned, options, expected)
 
 
-def _start(path: Path) -> bytes:
+def _read_together(path: Path, parts: Iterable[Piece], options: ReadOptions, expected: Expected) -> Reading:
+    bodies = [
+        (
+            "" if part.path == path else Path(part.path).relative_to(path).as_posix(),
+            part.body(options, expected),
+        )
+        for part in parts
+    ]
+    with naming_file(path):
+        return read_joined(bodies, options, expected)
+
+
+def _files(path: Path, options: ReadOptions, expected: Expected) -> list[Piece]:
+    if not path.is_dir():
+        return [Piece(path)]
+
+    def columns_of(file: Path) -> list[str]:
+        return next(_cut(Piece(file), options, expected, _RUN_BYTES)).body(options, expected).header
+
+    folder = folders.list_folder(path, columns_of)
+    first, *others = (Piece(file, keys) for file, keys in folder.files.items())
+    return [replace(first, notes=folder.notes), *others]
+
+
+def _cut(file: Piece, options: ReadOptions, expected: Expected, size: int) -> Iterator[Piece]:
+    with naming_file(path := Path(file.path)):
+        if not (file_format := _format_to_cut(path)):
+            yield file
+        elif file_format == "text":
+            yield from _text_pieces(file, options, expected.without(file.keys), size)
+        else:
+            with scanning(path, file_format) as table:
+                rows, row_bytes = _extent(table)
+                for start in range(0, rows or 1, step := size // row_bytes + 1):
+                    grid = Stored(table.slice(start, step).collect().get_columns(), [file_format])
+                    yield GridPiece(path, file.keys, () if start else file.notes, start, grid=grid)
+
+
+def _format_to_cut(path: Path) -> Format | None:
+    """None if the file must be read whole, which is also how any fault in it is reported."""
+    with suppress(GlassnetError, OSError, EOFError, zlib.error):
+        if path.is_file():
+            with (gzip.open if (is_packed := _is_gzip(path)) else open)(path, "rb") as file:
+                found = format_of(file.read(_HEAD_BYTES))
+            return found if found == "text" or (found in ("Parquet", "Arrow") and not is_packed) else None
+    return None
+
+
+def _is_gzip(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(8)
+        return file.read(2) == GZIP
 
 
 def _extent(table: pl.LazyFrame) -> tuple[int, int]:
     """The rows, and the bytes in one."""
     head = table.head(1000).collect()
-    row_bytes = max(int(head.estimated_size()) // (len(head) or 1), 8 * head.width)
+    row_bytes = max(int(head.estimated_size()) // (len(head) or 1), 8 * head.width, 1)
     return table.select(pl.len()).collect().item(), row_bytes
 
 
@@ -159,7 +202,7 @@ def _extent(table: pl.LazyFrame) -> tuple[int, int]:
 def _opened(path: Path, encoding: str | None) -> Iterator[tuple[Any, str | None]]:
     """The file unpacked, and the encoding to read it in. UTF-16 is recoded, so that a line ends in one byte."""
     try:
-        with (gzip.open if _start(path).startswith(GZIP_SIGNATURE) else open)(path, "rb") as file:
+        with (gzip.open if _is_gzip(path) else open)(path, "rb") as file:
             has_mark = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             file.seek(0)
             if has_mark or "16" in (encoding or ""):
@@ -170,19 +213,22 @@ def _opened(path: Path, encoding: str | None) -> Iterator[tuple[Any, str | None]
         raise GlassnetError("It is damaged or cut short.") from error
 
 
-def _text_pieces(path: Path, options: ReadOptions, expected: Expected, size: int) -> Iterator[TextPiece]:
-    with _opened(path, options.encoding) as (file, encoding):
+def _text_pieces(whole: Piece, options: ReadOptions, expected: Expected, size: int) -> Iterator[TextPiece]:
+    with _opened(Path(whole.path), options.encoding) as (file, encoding):
         head = _whole_rows(file, _HEAD_BYTES)
-        grid = Delimited(whole_text(from_bytes(head), encoding), options, expected)
-        header = grid.head.header.line if grid.head.header else 0
+        grid = read_delimited(from_bytes(head), replace(options, encoding=encoding), expected)
         top = b"".join(head.splitlines(keepends=True)[: grid.first_line - 1]) if grid.head.body else head
-        separator = grid.separator if len(grid.separator) == 1 else None
-        layout = {"separator": separator, "header": header, "encoding": encoding}
-        body, skipped = head[len(top) :] + _whole_rows(file, size - len(head)), 0
+        layout = {
+            "separator": grid.separator if len(grid.separator) == 1 else None,
+            "header": grid.head.header.line if grid.head.header else 0,
+            "encoding": encoding if grid.encoding == "UTF-8" else grid.encoding,  # ASCII proves nothing.
+        }
+        rows = head[len(top) :] + _whole_rows(file, size - len(head))
+        notes, skipped = [*whole.notes, *grid.notes], 0
         while True:
-            yield TextPiece(path, top, body, skipped, layout, grid.header)
-            body, skipped = _whole_rows(file, size), skipped + body.count(b"\n")
-            if not body:
+            yield TextPiece(whole.path, whole.keys, notes, skipped, top=top, rows=rows, layout=layout)
+            rows, notes, skipped = _whole_rows(file, size), [], skipped + rows.count(b"\n")
+            if not rows:
                 return
 
 

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import islice
+from itertools import accumulate, islice
 from math import inf
 
 from glassnet.errors import GlassnetError
-from glassnet.tables.reading.names import folded
+from glassnet.tables.reading.names import name_key
 from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.records import ALIGNED, GAPS, ONE_COLUMN, SPACES, lines_of, records
 from glassnet.tables.reading.shapes import is_value, shape
@@ -26,15 +26,15 @@ def find_separator(text: str, options: ReadOptions, expected: Collection[str]) -
     if (given := options.separator) is not None:
         separator = _SPELLED.get(given.lower(), given)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise GlassnetError(f"--separator is one character, or tab or space, not {given!r}.")
+            raise GlassnetError(f"`separator` is one character, or tab or space, not {given!r}.")
         return separator
     if declared := re.match(r'"?sep=([ -~\t])"?[,;\t]*\n', text):
         return declared[1]
 
     lines = [line for line in islice(lines_of(text, options.header or 1), 2000) if line.strip(" \n")]
-    lines = ([line for line in lines if not line.startswith(("#", '"#'))] or lines)[:60]
+    lines = _top_and_middle([line for line in lines if not line.startswith(("#", '"#'))] or lines)
     sample = "".join(line if len(line) < 5000 else _shortened(line) for line in lines)
-    names = set(map(folded, expected))
+    names = set(map(name_key, expected))
     scores = {separator: _score(sample, separator, names) for separator in NAMES if separator[0] in sample}
     best = max(scores, key=scores.__getitem__, default=ONE_COLUMN)
     if not scores.get(best):
@@ -43,6 +43,16 @@ def find_separator(text: str, options: ReadOptions, expected: Collection[str]) -
     if may_be_one and all(shape(line.strip()) != "text" for line in lines[1:] or lines):
         return ONE_COLUMN  # A name above values such as 1,5 or 3 May 2024.
     return best
+
+
+def _top_and_middle(lines: list[str]) -> list[str]:
+    """Sixty lines or so, most of them from below any preamble. No cut falls inside quotes."""
+    quotes = accumulate(line.count('"') for line in lines)
+    ends = [end for end, count in enumerate(quotes, 1) if count % 2 == 0]
+    if len(ends) <= 60:
+        return lines[:60]
+    middle = min(len(ends) // 2, len(ends) - 46)
+    return lines[: ends[14]] + lines[ends[middle] : ends[middle + 45]]
 
 
 def _shortened(line: str) -> str:
@@ -62,7 +72,7 @@ def _score(sample: str, separator: str, names: set[str]) -> float:
     except GlassnetError:  # The sample may end inside a quote. If the fault is real, reading meets it again.
         rows = rows or [line.split(separator) for line in lines_of(sample)]
     split = [row for row in rows if len(row) > 1]
-    if len(names) > 1 and any(names <= set(map(folded, row)) for row in split):
+    if len(names) > 1 and any(names <= set(map(name_key, row)) for row in split):
         return inf  # A model's column names leave no doubt.
     cells = [cell.strip() for row in split[-20:] for cell in row[:20]]
     if not split or (len(split) < len(rows) / 2 and len(rows[0]) == 1 and not _ends_in_table(rows)):

@@ -1,5 +1,6 @@
 """What a single cell looks like. Layouts and kinds are guessed from the shapes in a sample."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -8,6 +9,10 @@ from typing import Literal
 from glassnet.tables.reading import booleans, dates, missing, numbers
 
 Shape = Literal["missing", "number", "date", "time", "boolean", "text"]
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-%°$€£]|°[CF]|[kmcµ]?[gmlsWVA]h?(/\w+|[23²³])?|min|h|yrs?|USD|EUR|[hkM]?Pa"
+)
 
 
 def shape(cell: str) -> Shape:
@@ -26,6 +31,10 @@ def shape(cell: str) -> Shape:
 
 def is_value(cell: str) -> bool:
     return shape(cell) not in ("missing", "text")
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(cell))
 
 
 def usual_shape(cells: Sequence[str]) -> Shape:

@@ -1,6 +1,6 @@
 """Settling, with all the columns in view, what each one leaves open, and saying what the user should know."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -16,7 +16,6 @@ from glassnet.tables.reading.options import ReadOptions
 @dataclass
 class Table:
     grid: Grid
-    places: Callable[[Sequence[int]], str]
     predicting: bool
 
     values: dict[str, pl.Series] = field(default_factory=dict)
@@ -46,6 +45,8 @@ class Table:
                 self._report_unit(column.name, chosen, column.expected.spelling)
         self.values[column.name] = values
         self.conventions.add(chosen.convention)
+        if chosen.remark and not self.predicting:
+            self.notes.append(f"Column {column.name!r} {chosen.remark}.")
         if chosen.spelling:
             self.spellings[column.name] = chosen.spelling
 
@@ -56,7 +57,7 @@ class Table:
         if is_a_guess and labels.null_count() > column.cells.null_count():
             rows = ((column.cells == "NA") & labels.is_null()).arg_true()
             if len(rows):
-                found = f"Column {name!r} has 'NA' on {self.places(rows.to_list())}"
+                found = f"Column {name!r} has 'NA' on {self.grid.places(rows.to_list())}"
                 self.notes.append(
                     f"{found}: read as missing, unless you give `types={ {name: 'category'} }`."
                 )
@@ -93,7 +94,7 @@ class Table:
             return chosen
 
         row = first.values.ne_missing(second.values).arg_max() or 0
-        found = f"Column {column.name!r} has {column.cells[row].strip()!r} on {self.places([row])}"
+        found = f"Column {column.name!r} has {column.cells[row].strip()!r} on {self.grid.places([row])}"
         option = "decimal" if column.kind == "number" else "dates"
         if chosen:
             other = second if chosen is first else first
@@ -118,7 +119,7 @@ class Table:
     def _report_damage(self, column: ColumnReader) -> None:
         rows, kind = column.damaged, column.nearly or column.kind
         examples = ", ".join(repr(cell[:30]) for cell in dict.fromkeys(column.cells[rows[:3]]))
-        found = f"Column {column.name!r} has {examples} on {self.places(rows)}, where a {kind} belongs"
+        found = f"Column {column.name!r} has {examples} on {self.grid.places(rows)}, where a {kind} belongs"
         if column.nearly:
             self.notes.append(
                 f"{found}: read as categories, unless you give `types={ {column.name: kind} }`."

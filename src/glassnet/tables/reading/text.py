@@ -1,20 +1,19 @@
 """Bytes to text."""
 
+import io
 import re
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
-from glassnet.errors import GlassnetError
-from glassnet.tables.reading.source import HEAD_BYTES, FileContent, not_a_table
+from glassnet.errors import GlassnetError, listing
+from glassnet.tables.reading.signatures import not_a_table
+from glassnet.tables.reading.source import HEAD_BYTES, FileContent
 
-_ENCODING_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_OTHER_FORMATS = {
-    r'(\[\s*)*\{\s*["}]|\[\s*[\[\]]|\[\s*\n': "JSON",
-    r"(?i)<(!doctype|html|\?xml|table|head|body)\b": "HTML or XML",
-    r"(?i)(%.*\n\s*)*@relation\b": "an ARFF file",
-}
+_BINARY = "It is not text, nor in a binary format that glassnet reads. If it is text, name its `encoding`."
+_LINES_TO_JUDGE = 2000
 
 
 @dataclass(frozen=True)
@@ -23,38 +22,54 @@ class Text:
     utf8: Path | bytes
     encoding: str
     is_whole: bool = True
+    notes: tuple[str, ...] = ()
 
 
 def text_in_place(source: FileContent, encoding: str | None) -> Text | None:
     """A large file that starts as plain UTF-8, which Polars can read, and check, without a copy."""
     if encoding or len(source.head) < HEAD_BYTES:
         return None
-    head, encoding = _decode(source.head[: source.head.rfind(b"\n") + 1], None) or ("", "")
-    if encoding != "UTF-8" or head.count("\n") < 3 or re.search("\r(?!\n)|\0", head[:100_000]):
+    lines = source.head[: source.head.rfind(b"\n") + 1]
+    if _detected(lines) != "UTF-8":
         return None
-    return Text(_checked(head), source.content, encoding, is_whole=False)
+    head = _decoded(lines, "UTF-8")
+    if head.count("\n") < 3 or re.search("\r(?!\n)|\0", head[:100_000]):
+        return None
+    return Text(_checked(head), source.content, "UTF-8", is_whole=False)
 
 
 def whole_text(source: FileContent, encoding: str | None) -> Text:
-    if not (decoded := _decode(source.whole(), encoding)):
-        raise GlassnetError(
-            "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, name its `encoding`."
-        )
-    text = _checked(decoded[0])
-    return Text(text, text.encode(), decoded[1])
+    data = source.whole()
+    if not (used := encoding or _detected(data)):
+        raise GlassnetError(_BINARY)
+    text, notes = _checked(_decoded(data, used)), []
+    if not encoding and not used.startswith("UTF"):  # Legacy encodings can be told apart only by a guess.
+        example = listing([word.decode(used, "replace")[:20] for word in _words_beyond_ascii(data)[:3]])
+        notes.append(f"Read as {used}, which gives {example}. If that is garbled, name the `encoding`.")
+    return Text(text, text.encode(), used, notes=tuple(notes))
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str] | None:
-    if not encoding:
-        matches = charset_normalizer.from_bytes(
-            data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100
-        )
-        # Valid UTF-8 is exempt from the usual threshold, by which one short row with a € in it is too odd to be text.
-        match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
-        match = match if match and (match.encoding == "utf_8" or match.chaos < 0.2) else None
-        return None if match is None else (str(match), _ENCODING_NAMES.get(match.encoding, match.encoding))
+def _detected(data: bytes) -> str | None:
+    is_wide = b"\0" in data[:100].rstrip(b"\0")  # UTF-16 and UTF-32 cannot be split into words as bytes.
+    name = chardet.detect(
+        data if is_wide else b" ".join(_words_beyond_ascii(data)),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        exclude_encodings=["cp1257", "cp1258"],  # They would claim Western files with few accents.
+    )["encoding"]
+    return name.upper().removesuffix("-SIG") if name and name.lower().startswith("utf") else name
+
+
+def _words_beyond_ascii(data: bytes) -> list[bytes]:
+    """A table is mostly digits and separators, which would drown out what shows its language."""
+    lines = islice(filterfalse(bytes.isascii, io.BytesIO(b"" if data.isascii() else data)), _LINES_TO_JUDGE)
+    words = b"".join(lines).translate(bytes.maketrans(b',;"\0\x1a', b"     ")).split()
+    return list(dict.fromkeys(filterfalse(bytes.isascii, words)))
+
+
+def _decoded(data: bytes, encoding: str) -> str:
     try:
-        return data.decode(encoding), encoding
+        return data.decode(encoding)
     except LookupError:
         raise GlassnetError(f"`encoding={encoding!r}` is unknown. Examples: utf-8, cp1251, gbk.") from None
     except UnicodeDecodeError as error:
@@ -65,12 +80,9 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str] | None:
 def _checked(text: str) -> str:
     start = text[:10_000].lstrip("\ufeff \t\r\n")
     if len(re.findall("[\0-\x08\x0e-\x19]", start)) > max(len(start) / 10, 1):
-        raise GlassnetError(
-            "It is binary, not a table. If it is UTF-16 with no byte-order mark, give `encoding='utf-16-le'`."
-        )
-    for pattern, what in _OTHER_FORMATS.items():
-        if re.match(pattern, start):
-            raise not_a_table(what)
+        raise GlassnetError(_BINARY)
+    if re.match(r"(?i)<(!doctype|html|\?xml|table|head|body)\b", start):
+        raise not_a_table("HTML or XML")
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\0", "")
     if "\r" in text:  # \r\r\n is what Python's csv module writes on Windows, given the chance.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -4,36 +4,32 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
 from typing import Literal
 
 import fastexcel
 import polars as pl
 
-from glassnet.errors import GlassnetError, listing, suggestion
-from glassnet.tables.reading import limits, numbers
+from glassnet.errors import GlassnetError, listing
+from glassnet.tables.reading import limits, merged_cells, numbers
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import find_head
-from glassnet.tables.reading.names import find_column, folded
 from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.records import Record
-from glassnet.tables.reading.source import not_a_table
+from glassnet.tables.reading.sheets import choose_sheet
 
 
 def read_workbook(content: bytes, options: ReadOptions, expected: Expected) -> Grid:
     try:
         if content.startswith(b"PK"):
             _check_size(content)
-        return Sheet(fastexcel.read_excel(content), options, expected)
+        return Sheet(content, options, expected)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise GlassnetError("It is not a readable workbook: it is damaged, or has a password.") from error
 
 
 def _check_size(content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if not any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist()):
-            raise not_a_table("a zip archive")
         limits.check_unpacked(sum(member.file_size for member in archive.infolist()), len(content))
         for name in archive.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
@@ -46,23 +42,27 @@ def _check_size(content: bytes) -> None:
 
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    columns = (
-        sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-        for letters in {letters for letters, _ in cells}
-    )
+    columns = map(merged_cells.column_number, {letters for letters, _ in cells})
     return max(columns, default=0) * max((int(row) for _, row in cells), default=0)
 
 
 class Sheet(Grid):
-    def __init__(self, book: fastexcel.ExcelReader, options: ReadOptions, expected: Expected) -> None:
-        name, text = _choose_sheet(book, options.sheet, expected)
+    def __init__(self, content: bytes, options: ReadOptions, expected: Expected) -> None:
+        book = fastexcel.read_excel(content)
+        sheet, notes = choose_sheet(book, options.sheet, expected)
+        name = sheet.name
+        sources = merged_cells.source_rows(content, name, sheet.cells, sheet.first_column)
         # As text a number is rounded, and as a float a text is parsed. Only true numbers load as both
         # floats and booleans.
-        floats, truths = _load(book, name, "float"), _load(book, name, "boolean")
+        text, floats, truths = (
+            merged_cells.filled_down(cells, sources)
+            for cells in (sheet.cells, _load(book, name, "float"), _load(book, name, "boolean"))
+        )
         rows = (Record(line, [cell or "" for cell in row]) for line, row in enumerate(text.iter_rows(), 1))
         self.head = find_head(rows, options.header, expected)
         self.header = self.head.header.cells if self.head.header else [""] * text.width
         self.layout = [f"Excel sheet {name!r}", *self.head.describe(self.unit)]
+        self.notes = [*notes, *self.head.notes(self.unit)]
         if others := [other for other in book.sheet_names if other != name]:
             self.layout[0] += f" (`sheet` chooses {listing(others)})"
 
@@ -83,32 +83,8 @@ class Sheet(Grid):
         return self._numbers[index] if self._numbers[index].count() else None
 
 
-def _load(
-    book: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float", "boolean"]
-) -> pl.DataFrame:
+def _load(book: fastexcel.ExcelReader, name: str, dtype: Literal["float", "boolean"]) -> pl.DataFrame:
     return pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype))
-
-
-def _choose_sheet(
-    book: fastexcel.ExcelReader, wanted: str | int | None, expected: Expected
-) -> tuple[str, pl.DataFrame]:
-    """The sheet that was asked for, else the first that holds a table, passing over covers and notes."""
-    names: Sequence[str] = book.sheet_names
-    if wanted is not None:
-        try:
-            names = [find_column(str(wanted), names)]
-        except GlassnetError:
-            raise GlassnetError(f"There is no sheet {wanted!r}. {suggestion(str(wanted), names)}") from None
-    known, passed = set(map(folded, expected)), []
-    for name in names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        cells = pl.DataFrame(sheet)
-        top = {folded(cell) for row in cells.head(50).iter_rows() for cell in row if cell}
-        is_table = known <= top if known else cells.width > 1 and cells.height > 20
-        if is_table and sheet.visible == "visible":
-            return name, cells
-        passed.append(((sheet.visible == "visible", sum(column.count() for column in cells)), name, cells))
-    return max(passed, key=lambda sheet: sheet[0])[1:]
 
 
 def _as_shown(cells: pl.Series) -> pl.Series:

@@ -1,0 +1,114 @@
+"""JSON Lines, and JSON that holds a list of records or of columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from glassnet.errors import GlassnetError
+from glassnet.tables.reading import limits
+from glassnet.tables.reading.grid import Stored
+
+_VALUE_START = re.compile(r"[^\s,]")
+_DTYPES: dict[frozenset[type], type[pl.DataType]] = {
+    frozenset({bool}): pl.Boolean,
+    frozenset({int}): pl.Int64,
+    frozenset({float}): pl.Float64,
+    frozenset({int, float}): pl.Float64,
+    frozenset({str}): pl.String,
+}
+
+
+class Records(Stored):
+    unit = "record"
+    omits_empty_columns = True
+
+
+def read_json(text: str) -> Records:
+    try:
+        documents = list(_documents(text))
+        records = _records_in(documents[0]) if len(documents) == 1 else documents
+        for number, record in enumerate(records, 1):
+            if not isinstance(record, dict):
+                raise GlassnetError(
+                    f'It is JSON, but record {number} is not an object such as {{"x": 1, "y": 2}}.'
+                )
+        return Records(list(_columns(records)), ["JSON"])
+    except json.JSONDecodeError as error:
+        raise GlassnetError(f"Line {error.lineno} is not valid JSON, at character {error.colno}.") from None
+    except RecursionError:
+        raise GlassnetError("It is JSON that is nested too deeply to be a table.") from None
+
+
+def _documents(text: str) -> Iterator[Any]:
+    # A whole number beyond 64 bits is an id, and keeps its digits.
+    decoder, end = json.JSONDecoder(parse_int=_whole), 0
+    while start := _VALUE_START.search(text, end):
+        document, end = decoder.raw_decode(text, start.start())
+        yield document
+
+
+def _whole(digits: str) -> int | str:
+    return int(digits) if len(digits) < 19 or (len(digits) < 21 and abs(int(digits)) < 2**63) else digits
+
+
+def _records_in(document: Any) -> list[Any]:
+    """The rows, in any of the ways in which pandas and web services lay them out."""
+    if not isinstance(document, dict):
+        return document
+    parts = list(document.values())
+    names, rows = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and _are_all(list, rows):
+        if any(len(row) != len(names) for row in rows):
+            raise GlassnetError('It is JSON whose "data" does not have a cell for each of its "columns".')
+        return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+    if len(lists := list(_lists_of_records(document))) > 1:
+        raise GlassnetError("It is JSON with several lists of records. Give each table its own file.")
+    if lists:
+        return lists[0]
+    if _are_all(list, parts) and len(set(map(len, parts))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    if not _are_all(dict, parts):
+        return [document]
+    if all(map(str.isdecimal, document)) != (is_by_column := all(map(str.isdecimal, parts[0]))):
+        index = dict.fromkeys(key for part in parts for key in part)
+        return (
+            [{name: document[name].get(key) for name in document} for key in index] if is_by_column else parts
+        )
+    raise GlassnetError("It is JSON whose keys may be rows or columns. Save it as a list of records.")
+
+
+def _lists_of_records(document: dict[str, Any]) -> Iterator[list[Any]]:
+    for key, part in document.items():
+        if isinstance(part, list) and _are_all(dict, part):
+            yield part
+        elif isinstance(part, dict) and key != "schema":  # A Table Schema lists its fields as records.
+            yield from _lists_of_records(part)
+
+
+def _are_all(kind: type, values: list[Any]) -> bool:
+    return bool(values) and all(isinstance(value, kind) for value in values)
+
+
+def _columns(records: list[dict[str, Any]], prefix: str = "") -> Iterator[pl.Series]:
+    """An object inside a record gives columns such as "address.town". A list stays JSON text."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    limits.check(len(keys), limits.COLUMNS, "columns")
+    limits.check(len(keys) * len(records), limits.PARSED_CELLS, "cells")
+    for key in keys:
+        values = [record.get(key) for record in records]
+        kinds = frozenset(map(type, values)) - {type(None)}
+        if kinds == {dict}:
+            yield from _columns([value or {} for value in values], f"{prefix}{key}.")
+        elif kinds in _DTYPES:
+            yield pl.Series(prefix + key, values, dtype=_DTYPES[kinds], strict=False)
+        else:
+            yield pl.Series(prefix + key, list(map(as_text, values)), dtype=pl.String)
+
+
+def as_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=str)
