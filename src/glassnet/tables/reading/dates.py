@@ -47,15 +47,17 @@ _REWRITES = {
 # IST and CST are three zones each, so a name does not give the offset.
 _ZONE_NAME = r"(:\d\d(?:\.\d+)?(?:\s?[AaPp][Mm])?) (?:[A-FH-Z][A-Z]{0,2}[A-Z]T|MES?Z|MSK|[A-Z][a-z]+/[\w/]+)$"
 _MAY_BE_DATE = re.compile(r"(?=.*\d\d)(?:\d+[-/. 年]\D*\d|\d*[^\W\d]{3}|\d\d?(?:st|nd|rd|th))")
+_MAY_HAVE_CLOCK = re.compile(r"\d:\d\d|\d{8}[T_ ]\d")
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |(?<=\d)(st|nd|rd|th)\b|\b(of|de) |日$")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:(?P<gap>[T ])\d\d:\d\d:\d\d(?P<fraction>\.\d+)?(?P<utc>Z?))?")
 
 
 def is_date(cell: str) -> bool:
-    if len(cell) > 90 or not re.search(r"\d\d", cell):
+    if len(cell) > 90:
         return False
-    for pattern, usual in (*_REWRITES.items(), (_ZONE_NAME, r"\1")):
-        cell = re.sub(pattern, usual, cell)
+    if _MAY_HAVE_CLOCK.search(cell):
+        for pattern, usual in (*_REWRITES.items(), (_ZONE_NAME, r"\1")):
+            cell = re.sub(pattern, usual, cell)
     if not _MAY_BE_DATE.match(cell) or not (parts := re.match(_DAY_AND_CLOCK, cell)):
         return False
     has_good_clock = not parts["clock"] or _since_midnight(parts["clock"]) is not None
@@ -107,6 +109,8 @@ def interpret(cells: pl.Series, given_order: str | None) -> list[Interpretation]
 
 def _in_usual_form(cells: pl.Series) -> tuple[pl.Series, str | None]:
     sample = cells.drop_nulls().gather_every(cells.count() // 200 + 1).to_list()
+    if not any(map(_MAY_HAVE_CLOCK.search, sample)):
+        return cells, None
     for pattern, usual in _REWRITES.items():
         if any(map(re.compile(pattern).search, sample)):
             cells = cells.str.replace(pattern, re.sub(r"\\(\d)", r"${\1}", usual))

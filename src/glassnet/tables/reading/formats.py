@@ -2,12 +2,10 @@
 
 import os
 
-from glassnet.tables.reading.arff import Arff
 from glassnet.tables.reading.columnar import read_columnar
 from glassnet.tables.reading.delimited import read_delimited
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
-from glassnet.tables.reading.json_records import read_json
 from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.source import open_source
 from glassnet.tables.reading.text import whole_text
@@ -23,6 +21,9 @@ def read_grid(path: str | os.PathLike[str], options: ReadOptions, expected: Expe
         case "Parquet" | "Arrow" | "Arrow stream":
             grid = read_columnar(source)
         case "JSON" | "ARFF":
+            from glassnet.tables.reading.arff import Arff
+            from glassnet.tables.reading.json_records import read_json
+
             text = whole_text(source, options.encoding)
             grid = read_json(text.head) if source.format == "JSON" else Arff(text.head)
             grid.notes = text.notes

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Literal
 
@@ -10,12 +11,18 @@ from glassnet.tables.reading import booleans, dates, missing, numbers
 
 Shape = Literal["missing", "number", "date", "time", "boolean", "text"]
 
+_LONGEST_VALUE = 1000
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%°$€£]|°[CF]|[kmcµ]?[gmlsWVA]h?(/\w+|[23²³])?|min|h|yrs?|USD|EUR|[hkM]?Pa"
 )
 
 
 def shape(cell: str) -> Shape:
+    return "text" if len(cell) > _LONGEST_VALUE else _shape(cell)
+
+
+@lru_cache(maxsize=4096)  # The same first rows are judged from several sides.
+def _shape(cell: str) -> Shape:
     if numbers.is_plain(cell):
         return "number"
     if missing.is_usual_marker(cell):

@@ -58,7 +58,7 @@ def format_of(head: bytes) -> Format:
     for pattern, what in _NOT_TABLES.items():
         if re.match(pattern, head):
             raise not_a_table(what)
-    start = head[:1_000_000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")  # ASCII, even from UTF-16.
+    start = head[:200_000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")  # ASCII, even from UTF-16.
     return "JSON" if _JSON.match(start) else "ARFF" if _ARFF.match(start) else "text"
 
 

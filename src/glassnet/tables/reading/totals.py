@@ -15,17 +15,14 @@ def agreeing_digits(columns: Sequence[pl.Series], row: int, skipped: Sequence[in
     digits: list[int] = []
     for index, column in enumerate(filled):
         digits.append(_agreement(column.head(row + 1), skipped, mean))
-        if digits.count(0) > len(filled) / 2 or (index > 2 and not any(digits)):
+        if digits.count(0) > len(filled) / 2 or (index > 1 and not any(digits)):
             return 0
     return sum(digits)
 
 
 def _agreement(cells: pl.Series, skipped: Sequence[int], mean: bool) -> int:
-    # A total outweighs any few of its parts, which spares parsing a long column that has none.
-    if not mean and len(cells) > 1000:
-        few = _readings(pl.concat([cells.head(200), cells.tail(1)]))
-        if all(values[-1] is None or 0 <= values[-1] < values[:-1].sum() for values in few):
-            return 0
+    if len(cells) > 1000 and not _is_plausible(cells, mean):
+        return 0
     for values in _readings(cells):
         stated, above = values[-1], values[:-1].scatter(list(skipped), None).drop_nulls()
         if not stated or (above != 0).sum() < 2 or (mean and above.min() == above.max()):
@@ -38,7 +35,21 @@ def _agreement(cells: pl.Series, skipped: Sequence[int], mean: bool) -> int:
     return 0
 
 
+def _is_plausible(cells: pl.Series, mean: bool) -> bool:
+    """Judged from a sample, which spares parsing a long column for the sake of an ordinary last row."""
+    for values in _readings(cells[[*range(0, len(cells) - 1, len(cells) // 200), len(cells) - 1]]):
+        stated, some = values[-1], values[:-1].drop_nulls().to_list()
+        if stated is not None and len(some) > 1:
+            centre = sum(some) / len(some)
+            spread = sum(abs(value - centre) for value in some) / len(some)
+            if abs(stated - centre) < spread / 3 if mean else abs(stated) > 2 * (abs(centre) + spread):
+                return True
+    return False
+
+
 def _readings(cells: pl.Series) -> list[pl.Series]:
     if cells.dtype != pl.String:
         return [cells.cast(pl.Float64)]
-    return [one.values.cast(pl.Float64) for one in numbers.interpret(cells.str.strip_chars(), None)]
+    plain = numbers.interpret_plain(cells, cells.head(30).drop_nulls().to_list())
+    readings = [plain] if plain else numbers.interpret(cells.str.strip_chars(), None)
+    return [reading.values.cast(pl.Float64) for reading in readings]
