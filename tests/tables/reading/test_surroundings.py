@@ -32,6 +32,7 @@ AFTER = [
     "合計,,2675,1390\n",
     ",Razem,2675.00,1390\n",
     ",,2675,1390\n",
+    "Tous,Ensemble,2675,1390\n",
     "Yhteensä,,2675,\n",
     "Keskiarvo,,133.75,69.5\nHajonta,,119.5,41.4\n",
     "\nRows exported,20\nExported on,2024-02-01\n",
@@ -89,3 +90,19 @@ def test_a_total_among_labels_is_known_by_its_sum(read_text):
 )
 def test_odd_rows_of_data_are_kept(read_text, text):
     assert read_text(text).frame.height == len(text.split()) - 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + ",,-,\n" + BODY,
+        HEADER + ",,Persons,\n" + BODY,
+        HEADER + BODY + ",,Figures are rounded here,\n",
+        HEADER + BODY + "\nFootnotes:\n1,,Final up to 2020\n2,,Revised\n",
+    ],
+    ids=range(4),
+)
+def test_training_leaves_out_what_prediction_might_need(read_text, text):
+    reading = read_text(text)
+    assert reading.frame.rows() == ROWS
+    assert reading.notes[0].startswith("Left out line")

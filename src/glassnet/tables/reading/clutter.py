@@ -22,6 +22,7 @@ HEADER, DETAILS = "the header again", "units or other details of the columns"
 TOTAL, NOTE = "a total or summary", "a title or note"
 
 _TAIL = 40  # Rows at the end among which footnotes are looked for.
+_MOST_LABELS = 3
 _MOST_SUMMARIES = 6  # Rows such as a standard deviation, below a total or a mean.
 _NOTE = re.compile(
     r"(?i)#(\s|$)|//\s|```|©|(sources?|notes?|quelle|fuente|fonte)\s*:|\(?\d+ rows?( affected)?\)?$"
@@ -134,7 +135,7 @@ class _Judge:
         if row < 2 or self.width == 1 or not self._is_labelled_once(row, cells):
             return False
         labels = [cell for cell in cells[:200] if shape(cell) == "text"]
-        if labels and _TOTAL.fullmatch(labels[0]):
+        if len(labels) == 1 and _TOTAL.fullmatch(labels[0]):
             return True
         is_odd = (
             self._lacks_cells(row, cells) or self._is_misplaced(cells) or reasons.get(row - 1) is not None
@@ -154,9 +155,9 @@ class _Judge:
         )
 
     def _is_labelled_once(self, row: int, cells: list[str]) -> bool:
-        """Whether it has at most one label, which no other row has."""
+        """Whether no other row has any of its labels."""
         labels = [(index, cell) for index, cell in enumerate(cells[:200]) if shape(cell) == "text"]
-        return len(labels) < 2 and all(
+        return len(labels) <= _MOST_LABELS and all(
             folded(label) not in self.levels and (self.grid.columns[index] == label).sum() <= 1
             for index, label in labels
         )
@@ -203,6 +204,13 @@ class _Judge:
             row -= 1
         return found
 
+    def _words_for_values(self, cells: list[str]) -> int:
+        """How many words it has where values belong, if it has no value but perhaps a footnote's number."""
+        own = [cells[index] for index in self.values if index]
+        return (
+            0 if any(map(is_value, own)) else sum(len(cell.split()) for cell in own if shape(cell) == "text")
+        )
+
     def _may_be_summary(self, row: int, cells: list[str]) -> bool:
         return any(shape(cell) == "text" for cell in cells[:2]) and self._is_labelled_once(row, cells)
 
@@ -210,13 +218,10 @@ class _Judge:
         if self.predicting and " " not in filled[0] and (self.width == 1 or self.grid.has_separators(row)):
             return False
         is_short = len(filled) <= self.width / 2
+        if self._words_for_values(cells) and not self.predicting:
+            return True
         if self.is_prose(cells):
-            has_words_for_values = any(shape(cells[index]) == "text" for index in self.values)
-            return (
-                is_short
-                or bool(cells[0] and 0 in self.values)
-                or (has_words_for_values and not self.predicting)
-            )
+            return is_short or bool(cells[0] and 0 in self.values)
         # Such as "Rows exported,120".
         is_odd = self._is_misplaced(cells) or (
             is_short and self._lacks_cells(row, cells) and not self.predicting
@@ -236,6 +241,8 @@ class _Judge:
         )
         if is_misplaced and self._lacks_cells(row, cells) and self._is_labelled_once(row, cells):
             return True  # Such as "Closing balance,,1200".
+        if not cells[0] and len(filled) == 1 and self._words_for_values(cells) > 2 and not self.predicting:
+            return True
         if self.predicting and 0 not in self.values and self.grid.has_separators(row):
             return False
         is_sentence = len(cells[0].split()) > max([2, *(len(cell.split()) + 1 for cell in usual)])

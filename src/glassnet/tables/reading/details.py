@@ -38,9 +38,10 @@ def count_details(
         cell and name_key(cell) == name_key(name) for cell, name in zip(run[0], header, strict=False)
     )
     evidence = len({word for found in words for word in found})
-    if not run[0][0] and sum(map(bool, run[0])) > 1 and all(row[0] for row in rows[len(run) : _SAMPLE]):
-        evidence += len(values)  # A second row of names, for only some of the columns.
-    is_plain = bool(worded) and (is_all_units or repeats_a_name)
+    is_second_header = not run[0][0] and all(row[0] for row in rows[len(run) : _SAMPLE])
+    if is_second_header and (sum(map(bool, run[0])) > 1 or (worded and levels is None)):
+        evidence += len(values)  # It names only some of the columns.
+    is_plain = (is_all_units or repeats_a_name) if worded else (is_all_units and levels is None)
     is_enough = evidence > 2 or (evidence == 2 and (levels is None or sum(map(len, words)) > 2))
     return len(run) if is_plain or is_enough else 0
 

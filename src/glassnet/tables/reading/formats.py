@@ -26,7 +26,7 @@ def read_grid(path: str | os.PathLike[str], options: ReadOptions, expected: Expe
 
             text = whole_text(source, options.encoding)
             grid = read_json(text.head) if source.format == "JSON" else Arff(text.head)
-            grid.notes = text.notes
+            grid.notes = [*text.notes, *grid.notes]
         case _:
             grid = read_delimited(source, options, expected)
     grid.notes = [*source.notes, *grid.notes]

@@ -137,10 +137,10 @@ def _follows_details(
     data = [other for other in below if _fits_values(other, values)]
     if not data or any(row.cells == other.cells for other in above):
         return False
-    filled, width = _filled(row.cells), max(_filled(other.cells) for other in data)
-    has_other_shape = filled > max(_filled(other.cells) for other in above) or (
-        filled == width != _filled(above[0].cells)
-        and any(is_value(cell) for one in above[1:] for cell in one.cells[:200])
+    filled, width = _span(row), max(map(_span, data))
+    has_values_above = any(is_value(cell) for other in above[1:] for cell in other.cells[:200])
+    has_other_shape = filled > max(map(_span, above)) or (
+        has_values_above and filled == width != _span(above[0])
     )
     if not has_other_shape and not (is_set_apart and filled > 0.8 * width):
         return False
@@ -149,7 +149,12 @@ def _follows_details(
     if not _names_values(above[0], values):
         return len(above) <= len(below)
     # A small table of its own may describe the large one.
-    return len(data) > 4 * data_above and (data_above == 1 or filled != _filled(above[0].cells))
+    return len(data) > 4 * data_above and (data_above == 1 or filled != _span(above[0]))
+
+
+def _span(row: Record) -> int:
+    """The filled cells. The first counts in any case, as a column of row names often has no name itself."""
+    return 1 + _filled(row.cells[1:])
 
 
 def _start_of_data(rows: list[Record], table: list[Record], expected: Expected) -> int:
@@ -219,11 +224,8 @@ def _best_names(table: list[Record], values: dict[int, Shape]) -> Record | None:
         *takewhile(lambda row: row.cells != first.cells and not _has_data(row, values), table[1:40]),
     ]
     names = [row for row in top[1:] if _names_values(row, values)]
-    if not names:
+    if not names or _has_data(first, values):
         return None
-    if any(is_value(first.cells[index]) for index in values if index < len(first.cells)):
-        # Details with numbers in them end at a row of words that is right above the data.
-        return names[-1] if names[-1] is top[-1] and not _has_data(first, values) else None
     if len(first.cells) > 2:
         width = median_high(len(row.cells) for row in table)
         rows = [first, *names]
@@ -239,7 +241,7 @@ def _has_data(row: Record, values: dict[int, Shape]) -> bool:
 
 
 def _count_names(row: Record) -> int:
-    return len({cell for cell in row.cells if cell and not is_unit(cell)})
+    return len({cell for cell in row.cells if cell and not is_unit(cell) and not is_value(cell)})
 
 
 def _heads_text(cells: list[str], below: list[list[str]], expected: Expected) -> bool:

@@ -35,11 +35,17 @@ def read_json(text: str) -> Records:
                 raise GlassnetError(
                     f'It is JSON, but record {number} is not an object such as {{"x": 1, "y": 2}}.'
                 )
-        return Records(list(_columns(records)), ["JSON"])
+        grid = Records(list(_columns(records, [])), ["JSON"])
     except json.JSONDecodeError as error:
         raise GlassnetError(f"Line {error.lineno} is not valid JSON, at character {error.colno}.") from None
     except RecursionError:
         raise GlassnetError("It is JSON that is nested too deeply to be a table.") from None
+    except UnicodeEncodeError:
+        raise GlassnetError("It is JSON with half of a \\u pair in a text, which is no character.") from None
+    if len(documents) == 1 and isinstance(wrapper := documents[0], dict):
+        keys = [key for key, part in _lists_of_records(wrapper) if part is records and len(wrapper) > 1]
+        grid.notes = [f"Read the records under {key!r}, and nothing else of the JSON object." for key in keys]
+    return grid
 
 
 def _documents(text: str) -> Iterator[Any]:
@@ -67,7 +73,7 @@ def _records_in(document: Any) -> list[Any]:
     if len(lists := list(_lists_of_records(document))) > 1:
         raise GlassnetError("It is JSON with several lists of records. Give each table its own file.")
     if lists:
-        return lists[0]
+        return lists[0][1]
     if _are_all(list, parts) and len(set(map(len, parts))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     if not _are_all(dict, parts):
@@ -80,10 +86,10 @@ def _records_in(document: Any) -> list[Any]:
     raise GlassnetError("It is JSON whose keys may be rows or columns. Save it as a list of records.")
 
 
-def _lists_of_records(document: dict[str, Any]) -> Iterator[list[Any]]:
+def _lists_of_records(document: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
     for key, part in document.items():
         if isinstance(part, list) and _are_all(dict, part):
-            yield part
+            yield key, part
         elif isinstance(part, dict) and key != "schema":  # A Table Schema lists its fields as records.
             yield from _lists_of_records(part)
 
@@ -92,16 +98,17 @@ def _are_all(kind: type, values: list[Any]) -> bool:
     return bool(values) and all(isinstance(value, kind) for value in values)
 
 
-def _columns(records: list[dict[str, Any]], prefix: str = "") -> Iterator[pl.Series]:
+def _columns(records: list[dict[str, Any]], all_keys: list[str], prefix: str = "") -> Iterator[pl.Series]:
     """An object inside a record gives columns such as "address.town". A list stays JSON text."""
     keys = dict.fromkeys(key for record in records for key in record)
-    limits.check(len(keys), limits.COLUMNS, "columns")
-    limits.check(len(keys) * len(records), limits.PARSED_CELLS, "cells")
+    all_keys += keys
+    limits.check(len(all_keys), limits.COLUMNS, "columns")
+    limits.check(len(all_keys) * len(records), limits.PARSED_CELLS, "cells")
     for key in keys:
         values = [record.get(key) for record in records]
         kinds = frozenset(map(type, values)) - {type(None)}
         if kinds == {dict}:
-            yield from _columns([value or {} for value in values], f"{prefix}{key}.")
+            yield from _columns([value or {} for value in values], all_keys, f"{prefix}{key}.")
         elif kinds in _DTYPES:
             yield pl.Series(prefix + key, values, dtype=_DTYPES[kinds], strict=False)
         else:

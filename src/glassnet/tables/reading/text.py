@@ -50,7 +50,8 @@ def whole_text(source: FileContent, encoding: str | None) -> Text:
 
 
 def _detected(data: bytes) -> str | None:
-    is_wide = b"\0" in data[:100].rstrip(b"\0")  # UTF-16 and UTF-32 cannot be split into words as bytes.
+    # UTF-16 and UTF-32 cannot be split into words as bytes.
+    is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff")) or data[:100].rstrip(b"\0").count(0) > 3
     name = chardet.detect(
         data if is_wide else b" ".join(_words_beyond_ascii(data)),
         encoding_era=chardet.EncodingEra.MODERN_WEB,
@@ -79,7 +80,7 @@ def _decoded(data: bytes, encoding: str) -> str:
 
 def _checked(text: str) -> str:
     start = text[:10_000].lstrip("\ufeff \t\r\n")
-    if len(re.findall("[\0-\x08\x0e-\x19]", start)) > max(len(start) / 10, 1):
+    if len(re.findall("[\0-\x08\x0e-\x19]", start)) > max(0.07 * len(start), 1):  # Random bytes have 8%.
         raise GlassnetError(_BINARY)
     if re.match(r"(?i)<(!doctype|html|\?xml|table|head|body)\b", start):
         raise not_a_table("HTML or XML")
