@@ -29,7 +29,7 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.Pa
 
     A long table can come in pieces, of which only one is held at a time.
     """
-    frames = [frames] if isinstance(frames, pl.DataFrame) else _aligned(frames)
+    frames = [frames] if isinstance(frames, pl.DataFrame) else aligned(frames)
     if path is None or str(path) == "-":
         sys.stdout.flush()
         _write_text(frames, sys.stdout.buffer, ",")
@@ -47,7 +47,7 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.Pa
             _write(frames, file, suffix)
 
 
-def _aligned(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def aligned(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The files of a folder may have their columns in different orders."""
     names = None
     for frame in frames:

@@ -81,6 +81,9 @@ def test_a_total_among_labels_is_known_by_its_sum(read_text):
 @pytest.mark.parametrize(
     "text",
     [
+        "name,x\na,4e-20\nb,1e-19\nc,3e-20\nd,2.5e-20\n",
+        "name,x,y\na,37.36,-121.87\nb,37.37,-121.89\nc,37.35,-121.88\nd,37.36,-121.88\n",
+        "name,price\na,100\nb,100\nc,100\nd,300\n",
         "name,n\na,1\nb,2\nc,3\nd,6\n",
         "name,x,y\na,,\nb,,\nc,1,2\nd,3,4\ne,5,7\n",
         "site,x,y\na,<LOD,n.q.\na,<LOD,n.q.\nb,1,2\na,3,4\nb,5,7\n",

@@ -151,7 +151,7 @@ class _Judge:
         if totals.agreeing_digits(columns, row, skipped, mean=False) >= (2 if is_odd else 3):
             return True
         return bool(labels) and totals.agreeing_digits(columns, row, skipped, mean=True) >= (
-            3 if is_odd else 8
+            3 if is_odd else 6
         )
 
     def _is_labelled_once(self, row: int, cells: list[str]) -> bool:

@@ -1,7 +1,10 @@
 """Recognising a row of totals or means by its arithmetic, whatever it is called."""
 
 from collections.abc import Sequence
+from decimal import Decimal
+from math import isinf, log2, log10
 
+import numpy as np
 import polars as pl
 
 from glassnet.tables.reading import numbers
@@ -10,7 +13,10 @@ _MOST_COLUMNS = 12
 
 
 def agreeing_digits(columns: Sequence[pl.Series], row: int, skipped: Sequence[int], mean: bool) -> int:
-    """How many digits of a row's numbers are the sums, or means, of those above: 0 unless most numbers are."""
+    """How far from chance it is, in digits, that a row's numbers are the sums or means of those above.
+
+    0 unless most of them are.
+    """
     filled = [column for column in columns if str(column[row] or "").strip()][:_MOST_COLUMNS]
     digits: list[int] = []
     for index, column in enumerate(filled):
@@ -25,13 +31,21 @@ def _agreement(cells: pl.Series, skipped: Sequence[int], mean: bool) -> int:
         return 0
     for values in _readings(cells):
         stated, above = values[-1], values[:-1].scatter(list(skipped), None).drop_nulls()
-        if not stated or (above != 0).sum() < 2 or (mean and above.min() == above.max()):
+        if (
+            not stated
+            or not above.is_finite().all()
+            or isinf(stated)
+            or len(parts := above.filter(above != 0)) < 2
+        ):
             continue
-        whole, _, fraction = f"{abs(stated):.12g}".partition(".")
+        _, digits, exponent = Decimal(f"{stated:.12g}").normalize().as_tuple()
+        step = 10.0 ** min(max(int(exponent), -300), 0)
         # Each part, as well as the result, may have been rounded.
-        slack = 0.5 * 10.0 ** -len(fraction) * (1 if mean or not fraction else len(above) ** 0.5)
-        if abs(above.sum() / (len(above) if mean else 1) - stated) <= slack + 1e-9 * abs(stated):
-            return len((whole + fraction).lstrip("0"))
+        slack = step / 2 * (1 if mean or step == 1 else len(parts) ** 0.5) + 1e-9 * abs(stated)
+        if abs(float(parts.sum()) / (len(above) if mean else 1) - stated) <= slack:
+            # A mean says little of values that are all alike, and a sum says more the more parts it has.
+            spread = np.ptp(above.to_numpy())
+            return int(log10(1 + spread / step)) if mean else len(digits) + int(log2(len(parts))) - 1
     return 0
 
 
