@@ -13,7 +13,8 @@ _SAMPLE = 40
 def data_columns(rows: Sequence[Row]) -> dict[int, Shape]:
     """The columns of numbers, dates and the like, even if the rows that describe them outnumber the data."""
     rows = rows[: 2 * _SAMPLE]
-    first = next((n for n, row in enumerate(rows) if any(map(is_value, row[:200]))), 0)
+    has_values = (any(map(is_value, set(row[:200]))) for row in rows[:_SAMPLE])
+    first = next((number for number, found in enumerate(has_values) if found), 0)
     if first and sum(map(is_value, rows[first][:200])) < 2:
         first = 0
     return value_columns(rows[first : first + _SAMPLE])

@@ -21,7 +21,7 @@ def agreeing_digits(columns: Sequence[pl.Series], row: int, skipped: Sequence[in
     digits: list[int] = []
     for index, column in enumerate(filled):
         digits.append(_agreement(column.head(row + 1), skipped, mean))
-        if digits.count(0) > len(filled) / 2 or (index > 1 and not any(digits)):
+        if digits.count(0) > len(filled) / 2 or (index >= (1 if mean else 2) and not any(digits)):
             return 0
     return sum(digits)
 
@@ -51,7 +51,7 @@ def _agreement(cells: pl.Series, skipped: Sequence[int], mean: bool) -> int:
 
 def _is_plausible(cells: pl.Series, mean: bool) -> bool:
     """Judged from a sample, which spares parsing a long column for the sake of an ordinary last row."""
-    for values in _readings(cells[[*range(0, len(cells) - 1, len(cells) // 200), len(cells) - 1]]):
+    for values in _readings(cells.gather(np.linspace(0, len(cells) - 1, 200, dtype=np.uint32))):
         stated, some = values[-1], values[:-1].drop_nulls().to_list()
         if stated is not None and len(some) > 1:
             centre = sum(some) / len(some)
