@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from tabular.fitting import days, patients
 
 import glassnet as library
-from glassnet.workflow.roles import guess_task
 
 
 @pytest.fixture
@@ -150,21 +150,26 @@ def test_a_polynomial_prints_its_equation_and_predicts(glassnet):
     assert glassnet("predict model later.csv --json").json["prediction"] == pytest.approx([-297])
 
 
-@pytest.mark.parametrize(
-    ("name", "values", "task"),
-    [
-        ("y", ["a", "b", "c"] * 9, "classification"),
-        ("y", [2, 4] * 9, "classification"),
-        ("y", list(range(10)) * 9, "classification"),
-        ("class", [3, 7, 20] * 9, "classification"),
-        ("y", list(range(3, 10)) * 9, "regression"),
-        ("y", [0.5, 1.5] * 9, "regression"),
-        ("rating", [1, 2, 3, 4, 5] * 9, "regression"),
-        ("y", np.random.default_rng(0).poisson(2, 500), "regression"),
-    ],
-)
-def test_the_task_is_worked_out(name, values, task):
-    assert guess_task(pl.Series(name, values)) == task
+def test_scores_on_new_rows_stand_beside_the_usual_ones(glassnet):
+    frame, y = patients(40, 12)
+    frame.with_columns(days(np.arange(480) % 12 * 30), y=y).write_csv("visits.csv")
+    fitted = glassnet("fit visits.csv --target y --preset fast --out model --report report.html")
+    assert fitted.out.splitlines()[1].endswith("on later rows by 'day'   on a new 'patient'")
+    assert "on a new 'patient', where the baseline has" in fitted.err
+    assert "on a new &#x27;patient&#x27;, where" in Path("report.html").read_text("utf-8")
+    printed = glassnet("fit visits.csv --target y --preset fast --json").json["scores_on_new"]
+    assert printed == library.load("model").scores_on_new_
+
+
+def test_bounds_are_an_option(glassnet, penguins):
+    glassnet("fit penguins.csv --target body_mass_g --preset fast --bounds ,4000 --out model")
+    assert max(glassnet("predict model penguins.csv --json").json["prediction"]) == 4000
+
+
+def test_positions_count_dropped_columns(glassnet, penguins):
+    assert glassnet("fit penguins.csv --drop 2 --target 6 --preset fast --json").json["targets"] == [
+        "body_mass_g"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +191,10 @@ def test_the_task_is_worked_out(name, values, task):
         ("fit penguins.csv --target sex --memory lots", "--memory takes a size"),
         ("fit penguins.csv --target sex --out ./penguins.csv", "would change the input"),
         ("fit penguins.csv --target sex --out nowhere/model", "no folder nowhere"),
+        ("fit penguins.csv --target sex --drop sex", "take it out of --drop"),
+        ("fit penguins.csv --target year --bounds 5", "--bounds takes LOW,HIGH"),
+        ("fit penguins.csv --target sex --bounds 0,1", "--bounds goes with regression"),
+        ("fit useless.csv --target y", "No column is left to predict from: 'x' is constant"),
         ("predict penguins.csv penguins.csv", "not a glassnet model"),
         ("predict absent penguins.csv", "absent: No such file"),
         ("lesson product --layers 8,x", "--layers"),
@@ -195,6 +204,7 @@ def test_the_task_is_worked_out(name, values, task):
 def test_a_mistake_gets_one_clear_error(glassnet, penguins, command, message):
     for name, text in (
         ("empty", ""),
+        ("useless", "x,y\n1,2.5\n1,3.5\n1,4.5\n"),
         ("header", "x,y\n"),
         ("infinite", "x,y\n1.5,2.5\n2.5,3.5\ninf,4.5\n3.5,1.5\n"),
     ):

@@ -62,8 +62,8 @@ def test_overfitting_is_found_from_the_recorded_loss(tmp_path, kind):
 
 
 def test_a_table_model_does_not_overfit_a_target_of_pure_noise(tmp_path):
-    X, y = rows(300, 1000)
-    assert faults_in_fit(tmp_path, X, y, "--preset", "fast") == ["No better than the baseline"]
+    X, y = rows(600, 1000)
+    assert faults_in_fit(tmp_path, X, y) == ["No better than the baseline"]
 
 
 @pytest.mark.parametrize(("activation", "fault"), [("relu", "Dead units"), ("tanh", "Saturated units")])

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from exporting.runners import disagreement
+from tabular import fitting
 from typer.testing import CliRunner
 
 import glassnet
@@ -11,7 +12,7 @@ from glassnet.cli.app import app
 from glassnet.engine.activations import ACTIVATIONS
 from glassnet.engine.losses import LOSSES
 from glassnet.exporting import c_operations, onnx_operations
-from glassnet.model.adjustments import Trend
+from glassnet.model.adjustments import Clip, Known, Past, Shrink, Trend
 from glassnet.model.operations import Ensemble, OneHot, Rescale, Standardise
 from glassnet.persistence import describe
 from glassnet.storage.codec import TAGS
@@ -103,7 +104,9 @@ def test_a_table_classifier(assert_agrees, classifier, new_rows):
 
 def test_a_table_of_categories_alone(assert_agrees, shop, new_rows):
     columns = "city", pl.col("member").replace_strict({True: "gold", False: "guest"})
-    model = glassnet.TableClassifier("fast", random_state=0).fit(shop[0].select(columns), shop[1] > 1)
+    model = glassnet.TableClassifier("fast", random_state=0).fit(
+        shop[0].select(columns), shop[0]["city"].fill_null("") < "e"
+    )
     assert_agrees(model, new_rows.select(columns))
 
 
@@ -122,3 +125,35 @@ def test_one_hot_columns_from_the_command_line(assert_agrees, shop, new_rows, tm
     model = glassnet.load(saved)
     assert describe(model).all(OneHot)
     assert_agrees(model, new_rows)
+
+
+@pytest.mark.parametrize("kind", [pl.Int64, pl.String])
+@pytest.mark.parametrize("is_classifier", [False, True])
+def test_new_entities(assert_agrees, kind, is_classifier):
+    frame, y = fitting.patients(60, 10)
+    frame = frame.with_columns(pl.when(pl.col("dose") < 2).then(pl.col("patient").cast(kind)))
+    fit = fitting.classifier if is_classifier else fitting.regressor
+    model = fit(frame[:400], (y > 50 if is_classifier else y)[:400])
+    assert isinstance(describe(model).find(Shrink).known, Known)
+    assert_agrees(model, frame)
+
+
+def test_later_rows(assert_agrees):
+    shocks = np.random.default_rng(0).exponential(size=100).repeat(5)
+    model = fitting.regressor(fitting.days(np.arange(500) // 5).with_columns(x=np.arange(500.0) % 7), shocks)
+    assert isinstance(describe(model).find(Shrink).known, Past)
+    assert_agrees(model, fitting.days(range(90, 120)).with_columns(x=1.0))
+
+
+def test_a_decay_within_bounds(assert_agrees):
+    age = np.linspace(0, 12, 200)
+    model = glassnet.TableRegressor("fast", bounds=(0.1, 1.2), random_state=0).fit(
+        age[:, None], np.exp(-0.15 * age)
+    )
+    assert (describe(model).find(Trend).rates.any(), len(describe(model).all(Clip))) == (True, 1)
+    assert_agrees(model, np.linspace(-30, 60, 300)[:, None])
+
+
+def test_one_class_has_one_probability(run):
+    labels, probabilities = run(glassnet.MLPClassifier(max_iter=2).fit(X, ["a"] * 200), X)
+    assert (set(labels), probabilities.tolist()) == ({"a"}, [[1.0]] * 200)

@@ -6,17 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from tabular.fitting import classifier, regressor
 
-from glassnet import DataWarning, GlassnetError, TableClassifier, TableRegressor
+from glassnet import DataWarning, GlassnetError, TableRegressor
 from glassnet.tabular import ensemble, member
-
-
-def regressor(X, y, **arguments):
-    return TableRegressor("fast", random_state=0).fit(X, y, **arguments)
-
-
-def classifier(X, y, **arguments):
-    return TableClassifier("fast", random_state=0).fit(X, y, **arguments)
 
 
 @pytest.fixture(scope="module")

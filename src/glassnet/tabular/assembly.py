@@ -36,14 +36,9 @@ def assemble(design: Design, trained: list[Trained], n_jobs: int | None) -> Fitt
 
 
 def _unbiased(ensemble: Ensemble, scaling: Rescale, design: Design, n_jobs: int | None) -> Rescale:
-    """Make the predictions add up to the targets. Dropout and early stopping leave exponentials short of that."""
+    """Where noise dominates, as with claims, early stopping favours low predictions. Scale them to the true total."""
     sample = design.sample.take(sample_rows(len(design.sample), _ROWS_FOR_THE_TOTAL))
     predicted = scaling.apply(ensemble.at(design.features.locate(sample.inputs), n_jobs))
-    said, actual = (
-        np.average(values, axis=0, weights=sample.weights) for values in (predicted, sample.targets)
-    )
-    # Either mean of the targets will do. The one to take is that which leaves less to the luck of the sample.
-    is_noisy = (sample.targets - predicted).var(axis=0) > predicted.var(axis=0)
-    return Rescale(
-        scaling.shift, scaling.scale * np.clip(np.where(is_noisy, design.baseline, actual) / said, 0.1, 10)
-    )
+    is_noisy = (sample.targets - predicted).var(axis=0) > predicted.var(axis=0) / 2
+    factor = design.baseline / np.average(predicted, axis=0, weights=sample.weights)
+    return Rescale(scaling.shift, scaling.scale * np.where(is_noisy, factor.clip(0.1, 10), 1.0))

@@ -17,8 +17,8 @@ _MOST_ROWS_TO_SORT = 1000
 
 
 def row_hashes(raw: Array, examples: Examples, order: Sequence[int]) -> Array:
-    """Of the inputs in this `order`, with all else that is known of each row."""
-    extras = [part for part in (examples.groups, examples.time) if part is not None]
+    """Of the inputs in this `order`, with the targets and the group."""
+    extras = [] if examples.groups is None else [examples.groups]
     hashes = np.zeros(len(raw), np.uint64)
     for values in (*(raw[:, index] for index in order), *examples.targets.T, *extras):
         bits = values if values.dtype == np.uint64 else (values + 0.0).astype(float).view(np.uint64)

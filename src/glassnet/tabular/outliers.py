@@ -42,7 +42,12 @@ def plausible_range(targets: Array, raw_of: Callable[[Array], Array]) -> tuple[f
     is_far = (targets < low) | (targets > high)
     if not is_far.any():
         return -np.inf, np.inf
-    rows = np.union1d(sample_rows(len(targets), _ROWS_TO_COMPARE), np.flatnonzero(is_far))
+    far = np.flatnonzero(is_far)
+    far = far[
+        np.unique(np.nan_to_num(raw_of(far), nan=np.inf), axis=0, return_index=True)[1]
+    ]  # Copies prove nothing.
+    others = sample_rows(len(targets), _ROWS_TO_COMPARE)
+    rows = np.append(others[~is_far[others]], far)
     raw = raw_of(rows)
     if min(_chance_of_gathering(column, is_far[rows]) for column in raw.T) * raw.shape[1] < _CHANCE:
         return -np.inf, np.inf

@@ -34,6 +34,7 @@ class TargetEncoding:
     loss: str
     prior: Array  # The output biases with which an untrained network predicts the average.
     scaling: Rescale | None = None  # For regression.
+    variance: Array | float = 1.0  # Of the encoded targets.
 
     def encode(self, targets: Array) -> Array:
         return self.scaling.inverse().apply(targets) if self.scaling else targets
@@ -51,8 +52,9 @@ class TargetEncoding:
         A row's cost beyond the baseline's is limited, so that one bad cell cannot make no training look best.
         """
         errors = row_scores(outputs, targets, self.scaling is None)["squared_error"]
-        if self.loss == "squared_error":
-            errors = np.fmin(errors, targets**2 + _MOST_EXCESS)
+        if self.scaling:
+            mean = 1.0 if self.loss == "poisson" else 0.0
+            errors = np.fmin(errors, (targets - mean) ** 2 + _MOST_EXCESS * self.variance)
         return errors.mean(axis=1)
 
 
@@ -106,5 +108,7 @@ def _regression_encoding(targets: Array, weights: Array | None) -> TargetEncodin
     is_skewed = np.mean(((targets / unit - mean) / deviation) ** 3, axis=0) > 1
     # Prices and counts, whose causes tend to multiply. Poisson's loss models that, and still aims at the mean.
     if targets.min() >= 0 and np.all(is_skewed & (mean < 5 * spread)):
-        return TargetEncoding("poisson", np.zeros(len(mean)), Rescale(np.zeros(len(mean)), mean * unit))
+        return TargetEncoding(
+            "poisson", np.zeros(len(mean)), Rescale(np.zeros(len(mean)), mean * unit), (spread / mean) ** 2
+        )
     return TargetEncoding("squared_error", np.zeros(len(mean)), Rescale(mean * unit, deviation * unit))

@@ -73,7 +73,7 @@ def fit_trend(ensemble: Ensemble, scaling: Rescale, design: Design, n_jobs: int 
 
 
 def _outer_and_inner_rows(x: Array, low: float, high: float) -> tuple[Array, Array, Array]:
-    """Some rows in order, with their shares of the range and their bins. A thin tail gets more than its share of both."""
+    """Some rows in order, with their shares of the range and their bins. A thin tail gets more of both."""
     rows = np.flatnonzero((x >= low) & (x <= high))
     rows = rows[np.argsort(x[rows], kind="stable")]
     shares = (x[rows] / 2 - low / 2) / (high / 2 - low / 2 or 1.0)

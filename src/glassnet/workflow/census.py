@@ -73,7 +73,12 @@ def take_census(source: Source, sample: Reading, targets: list[str], notes: Note
         aliases[name] = {
             alias: respelled.get(label, label) for alias, label in aliases.get(name, {}).items()
         } | respelled
-    weights = np.where(np.arange(len(frame)) < len(sample.frame), 1.0, len(sample.frame) / max(rows, 1))
+    is_drawn = np.arange(len(frame)) < len(sample.frame)
+    is_kept = (
+        is_drawn | frame.hash_rows().is_first_distinct().to_numpy()
+    )  # A telling row may have been drawn too.
+    frame = frame.filter(is_kept)
+    weights = np.where(is_drawn[is_kept], 1.0, len(sample.frame) / max(rows, 1))
     enriched = Reading(
         frame, sample.names, sample.declared, sample.markers, [], sample.layout, spellings, aliases
     )
