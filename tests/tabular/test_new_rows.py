@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import log_loss
 from tabular.fitting import classifier, coverage, days, patients, regressor, rmse
 
-from glassnet import DataWarning, TableClassifier
+from glassnet import DataWarning, GlassnetError, TableClassifier
 
 
 @pytest.fixture
@@ -46,6 +46,17 @@ def test_new_patients_are_scored_and_predicted_with_care(kind):
     assert model.scores_on_new_["patient"]["rmse"] == pytest.approx(error, rel=0.25)
     assert error < 1.03 * rmse(y[~is_new].mean(), y[is_new])
     assert coverage(model, frame.filter(is_new), y[is_new]) > 0.8
+
+
+def test_a_panel_is_scored_on_later_years_and_on_new_members():
+    frame, y = patients(100, 8)
+    model = regressor(frame.with_columns(year=np.tile(np.arange(2001, 2009), 100)), y)
+    assert list(model.scores_on_new_) == ["year", "patient"]
+
+
+def test_a_time_that_never_moves_is_refused():
+    with pytest.raises(GlassnetError, match="Too few rows are earlier"):
+        regressor(days([0] * 50).with_columns(x=np.arange(50)), np.arange(50), time="day")
 
 
 def test_a_smooth_whole_number_is_no_entity(random):

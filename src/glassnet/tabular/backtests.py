@@ -18,7 +18,7 @@ from glassnet.tabular.member import TrainingSet
 from glassnet.tabular.rows import RowsInMemory
 from glassnet.tabular.sizing import recipes
 
-_MOST_ROWS, _FEWEST_ROWS = 50_000, 10
+_MOST_ROWS, _FEWEST_ROWS = 50_000, 2
 _MEMBERS = 2  # The fewest that show how much averaging gains.
 _LATER_SHARE = 0.2
 _ENTITY_FOLDS, _ENOUGH_ENTITIES = 4, 100
@@ -46,10 +46,8 @@ class Backtester:
 
         Rows with no usable time are NaN.
         """
-        times = np.unique(time[~np.isnan(time)])
-        if len(times) < 2:
+        if (cut := latest_begin(time)) is None:
             return None
-        cut = max(np.nanquantile(time, 1 - _LATER_SHARE, method="higher"), times[1])
         ahead = float(time[time >= cut].mean() - time[time < cut].max())
         return (backtest, ahead) if (backtest := self._run([(time < cut, time >= cut)])) else None
 
@@ -103,6 +101,15 @@ class Backtester:
             self.members, places, np.concatenate(members), sample.targets, sample.row_weights(), is_classifier
         )
         return replace(held_out, rows=rows)
+
+
+def latest_begin(time: Array) -> float | None:
+    """The time from which the latest rows run, or None if too few lie before it."""
+    times = np.unique(time[~np.isnan(time)])
+    if len(times) < 2:
+        return None
+    cut = max(np.nanquantile(time, 1 - _LATER_SHARE, method="higher"), times[1])
+    return float(cut) if np.sum(time < cut) >= _FEWEST_ROWS else None
 
 
 def _at_most(is_chosen: Array) -> Array:

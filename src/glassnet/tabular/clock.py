@@ -44,13 +44,13 @@ def find_clock(columns: Sequence[Column], raw: Array, given: Array | None = None
         is_years = column.kind == "number" and 1800 <= values.min() <= values.max() <= 2200
         is_time = column.kind == "date" or _NAMES_A_TIME.fullmatch(column.name)
         if (is_time or is_years) if given is None else np.array_equal(values, given):
-            is_ordered, times = bool((np.diff(values) >= 0).all()), len(np.unique(values))
-            if given is not None or (times >= _FEWEST_TIMES and (is_time or is_ordered)):
+            is_ordered, count = bool((np.diff(values) >= 0).all()), len(np.unique(values))
+            if given is not None or (count >= _FEWEST_TIMES and (is_time or is_ordered)):
                 # Of several dates, births and the like lie far back.
                 rank = (
                     column.kind == "date",
                     is_ordered,
-                    np.median(values) if column.kind == "date" else times,
+                    np.median(values) if column.kind == "date" else count,
                 )
                 candidates.append(
                     (rank, column.name, index, YEAR if column.kind == "date" else float(is_years))
@@ -58,16 +58,21 @@ def find_clock(columns: Sequence[Column], raw: Array, given: Array | None = None
     if not candidates:
         return None
     *_, index, year = max(candidates)
-    in_order = raw[np.argsort(raw[:, index], kind="stable")[: np.count_nonzero(~np.isnan(raw[:, index]))]]
+    timed = raw[~np.isnan(raw[:, index])]
+    _, times = np.unique(timed[:, index], return_inverse=True)
     twins = tuple(
         other
         for other, column in enumerate(columns)
-        if other != index and column.kind in ("number", "date") and _only_rises(in_order[:, other])
+        if other != index and column.kind in ("number", "date") and _only_rises(timed[:, other], times)
     )
     first, last = usual_range(raw[:, index])
     return Clock(index, twins, first, last, year) if first < last else None
 
 
-def _only_rises(values: Array) -> bool:
-    steps = np.diff(values)
-    return bool(np.sum(steps > 0) > 50 * np.sum(~(steps >= 0)))
+def _only_rises(values: Array, times: Array) -> bool:
+    """From each time to the next, nearly always."""
+    least, most = np.full(times.max() + 1, np.inf), np.full(times.max() + 1, -np.inf)
+    np.fmin.at(least, times, values)
+    np.fmax.at(most, times, values)
+    steps = least[1:] - most[:-1]
+    return bool(np.sum(steps > 0) > 50 * np.sum(steps < 0)) and not np.isnan(values).any()

@@ -13,7 +13,7 @@ from glassnet.tabular.examples import Examples
 
 _UNLIKELY = 0.1  # Rows are copies if chance would give each fewer twins than this.
 _FEW_ROWS, _OFTEN = 30, 8  # So few different rows, each so often, are the points of a design.
-_MOST_ROWS_TO_SORT = 1000
+_MOST_ROWS_TO_SORT, _SAMPLE_VALUES = 1000, 4_000_000
 
 
 def row_hashes(raw: Array, examples: Examples, order: Sequence[int]) -> Array:
@@ -50,9 +50,10 @@ def merge_copies(examples: Examples, encoder: Encoder) -> Examples:
     if len(first) < _FEW_ROWS and len(hashes) > _OFTEN * len(first):
         return examples
     repeated = np.flatnonzero(counts > 1)
-    raw, asked = (encoder.encode(examples.inputs[rows]) for rows in (sample, first[repeated]))
     is_copied = np.ones(len(first), bool)
-    is_copied[repeated] = are_distinctive(asked, raw, encoder.columns, len(hashes))
+    if len(repeated):
+        raw, asked = (encoder.encode(examples.inputs[rows]) for rows in (sample, first[repeated]))
+        is_copied[repeated] = are_distinctive(asked, raw, encoder.columns, len(hashes))
     if not is_copied[repeated].any() and len(hashes) > _MOST_ROWS_TO_SORT:
         return examples
     leaders = np.where(is_copied[place], first[place], np.arange(len(hashes)))
@@ -70,6 +71,8 @@ def are_distinctive(asked: Array, distinct: Array, columns: Sequence[Column], ro
     twins, cells, cell_count = np.full(len(asked), float(rows)), np.zeros(len(distinct), np.int64), 1
     tallies = [(index, *np.unique(distinct[:, index], False, True, True)) for index in by_name(columns)]
     for index, values, codes, counts in sorted(tallies, key=lambda tally: -len(tally[1])):
+        if cell_count == len(distinct):
+            break
         found, finer = np.unique(cells * len(values) + codes, return_inverse=True)
         if len(found) == cell_count:
             continue

@@ -9,7 +9,7 @@ from glassnet.arrays import Array
 _LEVEL_WINDOWS = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0  # As shares of the curve so far.
 _SLOPE_WINDOWS = 1 / 8, 1 / 4, 1 / 2, 1.0
 _DAMPINGS = 0.5, 1.0
-_FIRST_ORIGIN, _HORIZON = 0.5, 0.25
+_ORIGINS, _FIRST_ORIGIN, _HORIZON = 12, 0.5, 0.25
 _LEAST_GAIN = 0.25  # Of the squared error of standing still, which a trend must save.
 _STRAIGHT_GAIN = 0.9
 _REACH, _STRAIGHT_REACH = 0.5, 2.0
@@ -40,36 +40,38 @@ def forecast(x: Array, y: Array, may_be_logarithmic: bool) -> Forecast:
 
 
 def _forecast(x: Array, y: Array, is_logarithmic: bool) -> Forecast:
-    curve, restore = (np.log(y), np.exp) if is_logarithmic else (y, np.asarray)
-
-    def errors(end: int, stop: int) -> Array:
-        levels, slopes = _ways(x[:end], curve[:end])
-        with np.errstate(over="ignore"):
-            ahead = restore(levels[:, None] + np.outer(slopes, x[end:stop] - x[end - 1]))
-            return np.sum((ahead - y[end:stop]) ** 2, axis=1)
-
-    half, horizon = max(round(_FIRST_ORIGIN * len(x)), 2), max(round(_HORIZON * len(x)), 1)
-    ends = np.unique(np.linspace(half, len(x) - 1, 12).round().astype(int))
-    total = np.sum([errors(end, end + horizon) for end in ends], axis=0) + np.finfo(float).tiny
-    flat = len(_LEVEL_WINDOWS)
+    count, flat = len(x), len(_LEVEL_WINDOWS)
+    half, horizon = max(round(_FIRST_ORIGIN * count), 2), max(round(_HORIZON * count), 1)
+    ends = np.append(np.unique(np.linspace(half, count - 1, _ORIGINS).round().astype(int)), count)
+    levels, slopes = _ways(x, np.log(y) if is_logarithmic else y, ends)
+    ahead = np.arange(count) - ends[:-1, None]  # For each origin, how far past it each point lies.
+    with np.errstate(over="ignore"):
+        lines = levels[:, :-1, None] + slopes[:, :-1, None] * (x - x[ends[:-1] - 1, None])
+        errors = ((np.exp(lines) if is_logarithmic else lines) - y) ** 2  # (ways, origins, points)
+    total = errors[:, (ahead >= 0) & (ahead < horizon)].sum(axis=1) + np.finfo(float).tiny
     has_trend = total[flat:].min() < (1 - _LEAST_GAIN) * total[:flat].min()
     tried = slice(None if has_trend else flat)
-    weights = (total[tried].min() / total[tried]) ** _SHARPNESS
-    level, slope = (float(np.average(part[tried], weights=weights)) for part in _ways(x, curve))
-    far = errors(half, len(x))
-    is_straight = np.average(far[tried], weights=weights) < (1 - _STRAIGHT_GAIN) * far[:flat].min()
-    return Forecast(
-        level, slope, _STRAIGHT_REACH if is_straight else _REACH, total[tried].min(), is_logarithmic
+    weights, far = (total[tried].min() / total[tried]) ** _SHARPNESS, errors[:, 0, half:].sum(axis=1)
+    level, slope, far_error = (
+        weights @ part[tried] / weights.sum() for part in (levels[:, -1], slopes[:, -1], far)
     )
+    reach = _STRAIGHT_REACH if far_error < (1 - _STRAIGHT_GAIN) * far[:flat].min() else _REACH
+    return Forecast(float(level), float(slope), reach, total[tried].min(), is_logarithmic)
 
 
-def _ways(x: Array, y: Array) -> tuple[Array, Array]:
-    """The level at the last point and the slope, of each way to go on. Those with no slope come first."""
-    slopes = [0.0]
-    for share in _SLOPE_WINDOWS:
-        recent = slice(-max(round(share * len(x)), 3), None)
-        offsets = x[recent] - x[recent].mean()
-        slopes += [damping * float(offsets @ y[recent] / (offsets @ offsets)) for damping in _DAMPINGS]
-    counts = [max(round(share * len(x)), 1) for share in _LEVEL_WINDOWS]
-    means, lags = np.array([(y[-count:].mean(), x[-1] - x[-count:].mean()) for count in counts]).T
-    return (means + np.outer(slopes, lags)).ravel(), np.repeat(slopes, len(counts))
+def _ways(x: Array, y: Array, ends: Array) -> tuple[Array, Array]:
+    """The (ways, ends) level and slope of each way to go on from each end. Those with no slope come first."""
+
+    def windows(shares: tuple[float, ...], fewest: int) -> Array:
+        """(shares, ends, points) weights that average the last points before each end."""
+        counts = np.minimum(np.maximum(np.outer(shares, ends).round(), fewest), ends)[..., None]
+        back = ends[:, None] - np.arange(len(x))
+        return ((back > 0) & (back <= counts)) / counts
+
+    recent = windows(_SLOPE_WINDOWS, 3)
+    offsets = x - (recent @ x)[..., None]
+    fitted = (recent * offsets) @ y / np.sum(recent * offsets**2, axis=-1)
+    slopes = np.concatenate([0 * fitted[:1], *(damping * fitted for damping in _DAMPINGS)])
+    recent = windows(_LEVEL_WINDOWS, 1)
+    levels = recent @ y + slopes[:, None] * (x[ends - 1] - recent @ x)
+    return levels.reshape(-1, len(ends)), np.repeat(slopes, len(recent), axis=0)

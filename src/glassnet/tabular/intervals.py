@@ -20,7 +20,9 @@ _ONE_DRAW = (
 
 def fit_intervals(held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...]) -> Intervals:
     """`raw` are the held-out rows' values, at least in the columns of the `doubts`."""
-    predicted, errors = held_out.outputs, (held_out.targets - held_out.outputs) * held_out.shrinkage
+    predicted, targets = held_out.outputs, held_out.targets
+    # More members make errors smaller, but bring a prediction no nearer to a floor such as "no claims".
+    errors = (targets - predicted) * np.where(targets == targets.min(axis=0), 1.0, held_out.shrinkage)
     bands = [_spreads(*columns) for columns in zip(predicted.T, np.abs(errors).T, strict=True)]
     levels, spreads = np.stack(bands, axis=-1)
     deviations = np.array([*(doubt.deviations for doubt in doubts), held_out.targets.std(axis=0)]).max(axis=0)

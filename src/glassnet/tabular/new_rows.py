@@ -13,6 +13,7 @@ from glassnet.tabular.entities import find_effects, likeliest_entity
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.intervals import fit_intervals, time_doubt
 
+_FEWEST_ROWS = 30  # For a backtest that nobody asked for.
 _WORSE = 1.3  # Times the usual squared error, from which accuracy rests on knowing the entity.
 _OFTEN_NEW = 0.1  # With this share of held-out rows on the unknown level, their errors already allow for it.
 _HARDLY_BETTER, _WORTH_SHRINKING = 0.85, 0.9
@@ -51,7 +52,7 @@ def prepare_for_new_rows(
         model = replace(model, intervals=fit_intervals(held_out, raw, tuple(doubts.values())))
 
     times = design.sample.time
-    if clock and times is None:
+    if clock and times is None and len(design.sample) >= _FEWEST_ROWS:
         times = design.sample.inputs[:, clock.column]
         times = np.where((times >= clock.first) & (times <= clock.last), times, np.nan)
     if times is None or not (tested := backtester.on_later_rows(times)):

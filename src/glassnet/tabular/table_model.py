@@ -4,10 +4,10 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-from glassnet.errors import numbering_rows
+from glassnet.errors import GlassnetError, numbering_rows
 from glassnet.model.fitted import FittedModel
 from glassnet.tabular.assembly import assemble
-from glassnet.tabular.backtests import Backtester
+from glassnet.tabular.backtests import Backtester, latest_begin
 from glassnet.tabular.copies import merge_copies
 from glassnet.tabular.design import Design, design_model
 from glassnet.tabular.ensemble import Executor
@@ -66,6 +66,10 @@ def train_model(
     started: float,
     is_grouped: bool,
 ) -> tuple[FittedModel, HeldOut]:
+    if design.sample.time is not None and latest_begin(design.sample.time) is None:
+        raise GlassnetError(
+            f"Too few rows are earlier than the latest by {schema.time!r}, so those cannot be scored."
+        )
     limit, seed = options.time_limit or math.inf, options.random_state
     seconds = _TIME_FOR_MEMBERS * max(limit - (time.perf_counter() - started), limit / 4)
     plan = recipes(options.preset, rows.count, design.sample.classes is not None)

@@ -18,7 +18,7 @@ from glassnet.tabular.forecasting import Forecast, forecast
 from glassnet.tabular.outliers import usual_range
 
 _ROWS, _TIME_ROWS, _MOST_COLUMNS = 800, 20_000, 16
-_BINS, _TIME_BINS, _FEWEST_BINS = 16, 64, 4
+_BINS, _TIME_BINS, _FEWEST_BINS = 16, 64, 3
 _SMALLEST_EFFECT = 0.1  # Over the whole range, in deviations of the target.
 _RECENT = 0.25
 _TAIL = 0.25  # Rows are spaced by this mix of their values and their ranks.
@@ -100,7 +100,9 @@ def _time_ramps(design: Design, rows: Array, still: Array) -> Iterator[Ramp]:
             2 * np.pi * np.outer(share * span / clock.year, [1, 2])
         )  # What the networks left of the season.
         waves = np.column_stack([np.sin(turns), np.cos(turns)])
-        curves = curves - waves @ np.linalg.lstsq(np.column_stack([waves, share, share**0]), curves)[0][:-2]
+        curves = (
+            curves - waves @ np.linalg.lstsq(np.column_stack([waves, np.vander(share, 3)]), curves)[0][:-3]
+        )
     forecasts = _forecasts(design, share, curves)
     # A short first ramp goes from the level of the embeddings to the one that is forecast.
     step = design.features.spare_step
