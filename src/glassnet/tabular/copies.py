@@ -44,9 +44,7 @@ def merge_copies(examples: Examples, encoder: Encoder) -> Examples:
     if len(hashes) > _MOST_ROWS_TO_SORT and pl.Series(hashes).n_unique() == len(hashes):
         return examples
     _, first, place, counts = np.unique(hashes, True, True, True)
-    sample = first[
-        : max(4_000_000 // len(order), 1000)
-    ]  # In the order of their hashes, which is a random one.
+    sample = first[: max(_SAMPLE_VALUES // len(order), 1000)]  # The order of their hashes is a random one.
     if len(first) < _FEW_ROWS and len(hashes) > _OFTEN * len(first):
         return examples
     repeated = np.flatnonzero(counts > 1)
