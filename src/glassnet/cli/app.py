@@ -175,6 +175,7 @@ def fit(
         "notes": fitted.origin.notes,
         "scores": fitted.held_out.model,
         "baseline": fitted.held_out.baseline,
+        "linear": fitted.held_out.linear,
         "scores_on_new": {name: card.model for name, card in fitted.on_new.items()},
         "seconds": round(perf_counter() - started, 2),
     }

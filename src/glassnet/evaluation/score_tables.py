@@ -48,14 +48,14 @@ def overall(card: Scorecard, noun: str = "row") -> TextTable:
 
 
 def from_training(model: FittedModel) -> TextTable:
-    """The held-out scores, and beside them those on rows unlike the training rows."""
+    """The held-out scores, and beside them a linear model's, and those on rows unlike the training rows."""
     card = model.held_out
     assert card is not None
     table = overall(card, "later row" if card.is_later else "unseen row")
+    columns = {"linear model": card.linear} if card.linear else {}
+    columns |= {_new_rows(name, new): new.model for name, new in model.on_new.items() if new != card}
     more = [
-        [_new_rows(name, new), *(shown_score(key, new.model[key]) for key in card.model)]
-        for name, new in model.on_new.items()
-        if new != card
+        [title, *(shown_score(key, scores[key]) for key in card.model)] for title, scores in columns.items()
     ]
     return table._replace(rows=[[*row, *cells] for row, *cells in zip(table.rows, *more, strict=True)])
 

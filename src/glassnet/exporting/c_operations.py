@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.c_program import Program, Vector
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.adjustments import Clip, Past, Shrink, Trend
+from glassnet.model.adjustments import Blend, Clip, Past, Shrink, Trend
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.network import Network
 
@@ -108,6 +108,17 @@ def _ensemble(operation: Ensemble, program: Program, x: Vector, raw: Vector) -> 
     return program.apply("ensemble", len(rows), members, lookups, positions, *scratch, size=outputs)
 
 
+def _blend(operation: Blend, program: Program, x: Vector, raw: Vector) -> Vector:
+    inputs, share = raw, operation.own_share
+    for step in operation.steps:
+        inputs = OPERATIONS[type(step)](step, program, inputs, raw)
+    for member, weight in zip(operation.members, operation.weights, strict=True):
+        outputs = _dense(member, program, inputs, raw)
+        outputs = _scaling("restore", operation.units, program, outputs, raw) if operation.units else outputs
+        x, share = program.apply("mix", x.size, str(share), x, str(weight), outputs, size=x.size), 1.0
+    return x
+
+
 def _trend(operation: Trend, program: Program, x: Vector, raw: Vector) -> Vector:
     parts = operation.columns, operation.starts, *operation.limits, operation.slopes, operation.rates
     rows = [
@@ -142,6 +153,7 @@ OPERATIONS: dict[type, Callable[[Any, Program, Vector, Vector], Vector]] = {
     OneHot: _one_hot,
     Dense: _dense,
     Ensemble: _ensemble,
+    Blend: _blend,
     Trend: _trend,
     Shrink: _shrink,
     Clip: _clip,

@@ -143,6 +143,12 @@ static void ensemble(
     }
 }
 
+/* piece: mix */
+static void mix(int count, double x_share, const double *x, double z_share, const double *z, double *y)
+{
+    for (int i = 0; i < count; i++) y[i] = x_share * x[i] + z_share * z[i];
+}
+
 /* piece: trend */
 typedef struct { int column; double start, low, high; const double *slopes, *rates; } Ramp;
 

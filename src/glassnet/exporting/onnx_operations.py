@@ -9,7 +9,7 @@ from glassnet.arrays import Array
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.onnx_graph import Graph, Value
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.adjustments import Clip, Past, Shrink, Trend
+from glassnet.model.adjustments import Blend, Clip, Past, Shrink, Trend
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.network import Network
 
@@ -117,6 +117,18 @@ def _between(node: Graph, x: Value, low: Array, high: Array) -> Value:
     )
 
 
+def _blend(operation: Blend, node: Graph, x: Value, raw: Value) -> Value:
+    inputs, parts = raw, [node("Mul", x, operation.own_share)]
+    for step in operation.steps:
+        inputs = OPERATIONS[type(step)](step, node, inputs, raw)
+    for member, weight in zip(operation.members, operation.weights.tolist(), strict=True):
+        outputs = _forward(node, member.network, inputs)
+        parts.append(
+            node("Mul", _restore(operation.units, node, outputs, raw) if operation.units else outputs, weight)
+        )
+    return node("Sum", *parts)
+
+
 def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
     chosen = node.take(raw, operation.columns, axis=1)
     gone = _shifted(node, _between(node, chosen, *operation.limits), -operation.starts)
@@ -152,6 +164,7 @@ OPERATIONS: dict[type, Callable[[Any, Graph, Value, Value], Value]] = {
     OneHot: _one_hot,
     Dense: _dense,
     Ensemble: _ensemble,
+    Blend: _blend,
     Trend: _trend,
     Shrink: _shrink,
     Clip: _clip,

@@ -1,4 +1,4 @@
-"""Operations that follow the networks: trends past the training range, doubt of new entities, and bounds."""
+"""Operations that follow an ensemble: other members, trends, doubt of new entities, and bounds."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,15 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.errors import require
-from glassnet.model.operations import Call, require_indices, require_numbers
+from glassnet.model.operations import (
+    Call,
+    Dense,
+    OneHot,
+    Rescale,
+    Standardise,
+    require_indices,
+    require_numbers,
+)
 
 UNBOUNDED = float(np.finfo(float).max)  # A model file holds finite numbers only.
 
@@ -125,3 +133,41 @@ class Clip:
 
     def if_any(self) -> "Clip | None":
         return self if (self.low > -UNBOUNDED).any() or (self.high < UNBOUNDED).any() else None
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Mix in networks that take the raw values through `steps` of their own. The values so far keep the rest."""
+
+    steps: tuple[Clip, OneHot, Standardise]
+    members: tuple[Dense, ...]
+    weights: Array
+    units: Rescale | None  # From the members' outputs to the targets' units.
+
+    @property
+    def own_share(self) -> float:
+        return max(1 - float(self.weights.sum()), 0.0)
+
+    def check(self, width: int, raw_width: int) -> int:
+        inputs = raw_width
+        for step in self.steps:
+            inputs = step.check(inputs, raw_width)
+        require(
+            {member.check(inputs, raw_width) for member in self.members} == {width},
+            "members have like outputs",
+        )
+        require_numbers((len(self.members),), self.weights)
+        return self.units.check(width, raw_width) if self.units else width
+
+    def inputs(self, raw: Array) -> Array:
+        for step in self.steps:
+            raw = step.apply(raw)
+        return raw
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        assert call is not None
+        inputs, total = self.inputs(call.raw), self.own_share * values
+        for member, weight in zip(self.members, self.weights, strict=True):
+            outputs = member.apply(inputs, call).astype(float)
+            total += weight * (self.units.apply(outputs) if self.units else outputs)
+        return total

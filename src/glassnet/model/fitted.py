@@ -10,7 +10,7 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.errors import GlassnetError, RowError, require
-from glassnet.model.adjustments import Clip
+from glassnet.model.adjustments import Blend, Clip
 from glassnet.model.columns import Column
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Call, Dense, Ensemble, Rescale
@@ -137,6 +137,9 @@ class FittedModel:
 
     def as_network_sees(self, raw: Array, targets: Array, member: int = 0) -> tuple[Array, Array]:
         """The inputs of the network, or of one member, and the targets in the units of its outputs."""
+        for blend in self.all(Blend):
+            if member >= len(self.networks()) - len(blend.members):
+                return blend.inputs(raw), blend.units.inverse().apply(targets) if blend.units else targets
         values = raw
         for operation in takewhile(
             lambda operation: not isinstance(operation, Dense | Ensemble), self.operations
@@ -158,7 +161,8 @@ class FittedModel:
 
     def networks(self) -> list[Network]:
         members = [member for ensemble in self.all(Ensemble) for member in ensemble.members]
-        return [dense.network for dense in self.all(Dense)] + [member.network for member in members]
+        others = [member for blend in self.all(Blend) for member in blend.members]
+        return [part.network for parts in (self.all(Dense), members, others) for part in parts]
 
     def probabilities(self, outputs: Array) -> Array:
         if self.task != "classification" or self.classes is None:

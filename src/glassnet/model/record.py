@@ -23,6 +23,7 @@ class Scorecard:
     rows: int
     model: dict[str, float]
     baseline: dict[str, float]
+    linear: dict[str, float] | None = field(default=None, kw_only=True)  # And those of a linear model.
     is_later: bool = field(
         default=False, kw_only=True
     )  # Whether the rows were later than all that were trained on.

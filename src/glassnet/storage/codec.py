@@ -39,6 +39,7 @@ TAGS: dict[type, str] = {
     adjustments.Known: "known",
     adjustments.Past: "past",
     adjustments.Shrink: "shrink",
+    adjustments.Blend: "blend",
     adjustments.Clip: "clip",
 }
 

@@ -8,6 +8,7 @@ from glassnet.errors import GlassnetError, numbering_rows
 from glassnet.model.fitted import FittedModel
 from glassnet.tabular.assembly import assemble
 from glassnet.tabular.backtests import Backtester, latest_begin
+from glassnet.tabular.blending import Blender
 from glassnet.tabular.copies import merge_copies
 from glassnet.tabular.design import Design, design_model
 from glassnet.tabular.ensemble import Executor
@@ -78,7 +79,10 @@ def train_model(
     )
     model = assemble(design, trained, options.n_jobs)
     held_out, positions = pool(trained, model, design.targets)
-    model = replace(model, held_out=held_out.scorecard(design.baseline))
+    is_whole = isinstance(rows, RowsInMemory) and not rows.validation and rows.count == len(design.sample)
+    tries_smooth = options.preset != "fast" and not options.time_limit
+    blender = Blender(design, folds if is_whole else None, is_grouped, tries_smooth, seed, options.n_jobs)
+    model, held_out = blender.blend(model, held_out)
     backtester = Backtester(design, len(trained), seed, options.n_jobs, _TIME_FOR_A_BACKTEST * limit)
     model, held_out = prepare_for_new_rows(
         model, held_out, design.features.raw_values(positions), backtester, schema.time, is_grouped

@@ -10,7 +10,7 @@ from glassnet.errors import GlassnetError, listing
 from glassnet.evaluation import score_tables
 from glassnet.evaluation.description import count_weights, curve_unit, known_values, network_lines, task_line
 from glassnet.evaluation.display import Displayed, TextTable
-from glassnet.model.adjustments import Clip, Shrink, Trend
+from glassnet.model.adjustments import Blend, Clip, Shrink, Trend
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.persistence import Location, Model, describe
@@ -25,6 +25,7 @@ _STEPS: dict[type, str] = {
     Dense: "run the network",
     Ensemble: "embed each column and average the networks",
     Rescale: "scale back to the target's units",
+    Blend: "mix in linear or smooth networks",
     Trend: "continue trends past the training range",
     Shrink: "move towards the baseline for rows unlike those of training",
     Clip: "keep within the bounds",
@@ -78,7 +79,7 @@ class Inspection(Displayed):
                 "scored_rows": card.rows,
                 "notes": list(model.origin.notes),
             }
-            training |= {"scores": card.model, "baseline": card.baseline}
+            training |= {"scores": card.model, "baseline": card.baseline, "linear": card.linear}
             training["scores_on_new"] = {name: card.model for name, card in model.on_new.items()}
         if (curves := model.curves).training:
             training |= {"loss_curve": curves.training, "validation_loss_curve": curves.validation}

@@ -1,0 +1,196 @@
+"""Members of other kinds, for wide, tiny and smooth tables, and their weights beside the ensemble's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from glassnet.arrays import Array, sample_rows
+from glassnet.metrics import row_scores, score
+from glassnet.model.adjustments import UNBOUNDED, Blend, Clip, Trend
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Dense, OneHot, Rescale, Standardise
+from glassnet.network import Network
+from glassnet.tabular.design import Design, Sample
+from glassnet.tabular.folds import Folds
+from glassnet.tabular.held_out import HeldOut, expected_of
+from glassnet.tabular.linear import fit_linear
+from glassnet.tabular.outliers import usual_range
+from glassnet.tabular.plain import one_hot
+from glassnet.tabular.smooth import fit_smooth
+
+_MOST_ROWS, _MOST_RANK, _MOST_VALUES = 5000, 1000, 10_000_000
+_MARGIN = (
+    0.25  # These members go on past a column's range by this share of it. A trend takes over from there.
+)
+_CAUTION = 1.0
+_STEPS, _PARTS, _LEAST_GAIN = 10, 5, 0.01
+
+
+class _Kind(NamedTuple):
+    networks: Sequence[Network]
+    held_out: HeldOut
+
+
+@dataclass(frozen=True)
+class Blender:
+    design: Design
+    folds: (
+        Folds | None
+    )  # If the design's sample is the whole table, and the held-out rows are among its rows.
+    is_grouped: bool
+    tries_smooth: bool
+    seed: int
+    n_jobs: int | None
+
+    def blend(self, model: FittedModel, held_out: HeldOut) -> tuple[FittedModel, HeldOut]:
+        """Score the model beside a linear one, and blend other members in where that lowers the held-out error."""
+        design = self.design
+        sample, (bounds, encoding, standardise) = _sample_and_inputs(design)
+        inputs, weights = standardise.apply(encoding.apply(bounds.apply(sample.inputs))), sample.row_weights()
+        folds, is_classifier = (
+            self.folds if len(sample) == len(design.sample) else None,
+            sample.classes is not None,
+        )
+        units = None if is_classifier else _units(sample)
+        targets = units.inverse().apply(sample.targets) if units else sample.targets
+
+        def scored(members: int, rows: Array, outputs: Array) -> HeldOut:
+            outputs = design.bounds.apply(units.apply(outputs)) if units else outputs
+            is_wanted = np.isin(rows, held_out.rows) if folds else slice(None)
+            rows, outputs = rows[is_wanted], outputs[is_wanted]
+            return expected_of(members, rows, outputs, sample.targets[rows], weights[rows], is_classifier)
+
+        with threadpool_limits(1, "blas"):  # A seed then gives one model, whatever the threads.
+            blocks, shares = (
+                folds.of_row if folds and self.is_grouped else None,
+                None if units else design.baseline,
+            )
+            network, outputs = fit_linear(inputs, targets, weights, blocks, shares)
+            kinds = [
+                _Kind((), held_out),
+                _Kind([network], linear := scored(1, np.arange(len(sample)), outputs)),
+            ]
+            may_blend = folds and not design.clock  # The backtests on later rows know the ensemble alone.
+            if folds and may_blend and units and self.tries_smooth and len(held_out.rows) == len(sample):
+                errors = np.mean(held_out.scores["squared_error"] / units.scale**2, axis=1)
+                if smooth := fit_smooth(inputs, targets, weights, folds, errors, self.seed, self.n_jobs):
+                    networks, rows, parts = zip(*smooth, strict=True)
+                    kinds.append(
+                        _Kind(networks, scored(len(smooth), np.concatenate(rows), np.concatenate(parts)))
+                    )
+        if may_blend and (found := _weigh([kind.held_out for kind in kinds], units)):
+            mix, held_out = found
+            members = [
+                (Dense(net), share / len(kind.networks))
+                for kind, share in zip(kinds, mix, strict=True)
+                if share
+                for net in kind.networks
+            ]
+            dense, each = zip(*members, strict=True)
+            model = _with_blend(model, Blend((bounds, encoding, standardise), dense, np.array(each), units))
+        linear_scores = score(linear.outputs, linear.targets, is_classifier, linear.weights)
+        return replace(
+            model, held_out=replace(held_out.scorecard(design.baseline), linear=linear_scores)
+        ), held_out
+
+
+def _sample_and_inputs(design: Design) -> tuple[Sample, tuple[Clip, OneHot, Standardise]]:
+    """Rows that are few enough for a linear fit to be quick, and the way from their raw values to its inputs."""
+    sample = design.sample.take(sample_rows(len(design.sample), _MOST_ROWS))
+    encoding = one_hot(design.columns, sample.inputs)
+    if (width := len(encoding.columns)) > _MOST_RANK:
+        sample = sample.take(sample_rows(len(sample), min(_MOST_RANK, max(_MOST_VALUES // width, 100))))
+    low, high = np.nan_to_num([usual_range(values) for values in sample.inputs.T]).T.clip(-1e100, 1e100)
+    is_category, margin = (
+        np.array([column.kind == "category" for column in design.columns]),
+        _MARGIN * (high - low),
+    )
+    bounds = Clip(
+        np.where(is_category, -UNBOUNDED, low - margin), np.where(is_category, UNBOUNDED, high + margin)
+    )
+    inputs = encoding.apply(bounds.apply(sample.inputs))
+    # Standardising a rare flag would let its few rows escape the penalty.
+    is_flag, spans = (
+        ((inputs == inputs.min(axis=0)) | (inputs == inputs.max(axis=0))).all(axis=0),
+        np.ptp(inputs, axis=0),
+    )
+    scale = np.where(is_flag, spans / 2, inputs.std(axis=0))
+    return sample, (bounds, encoding, Standardise(inputs.mean(axis=0), np.where(scale > 0, scale, 1.0)))
+
+
+def _units(sample: Sample) -> Rescale:
+    deviations = sample.targets.std(axis=0)
+    return Rescale(sample.targets.mean(axis=0), np.where(deviations > 0, deviations, 1.0))
+
+
+def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut] | None:
+    """The best mix of the kinds, of which the first is the ensemble; or None if no mix is clearly better than that.
+
+    Each part of the rows is scored with the mix that the other parts chose, so the choice cannot flatter the score.
+    """
+    first, is_classifier = kinds[0], units is None
+    mixes = (
+        np.array([mix for mix in product(range(_STEPS, -1, -1), repeat=len(kinds)) if sum(mix) == _STEPS])
+        / _STEPS
+    )
+    outputs = np.stack([kind.outputs for kind in kinds], axis=-1)
+    # What each kind's unheld members add, beyond those that predicted the row.
+    gains = {
+        name: np.stack(
+            [
+                kind.scores[name] - row_scores(kind.outputs, first.targets, is_classifier)[name]
+                for kind in kinds
+            ],
+            axis=-1,
+        )
+        for name in first.scores
+    }
+
+    def scores(mix: Array) -> dict[str, Array]:
+        mixed = row_scores(np.sum(outputs * mix, axis=-1), first.targets, is_classifier)
+        return {
+            name: mixed[name] + np.sum(gains[name] * mix ** (2 if name == "squared_error" else 1), axis=-1)
+            for name in mixed
+        }
+
+    def errors(by_row: dict[str, Array]) -> Array:
+        return first.weights * np.sum(by_row["squared_error"] / (units.scale**2 if units else 1.0), axis=1)
+
+    by_mix, parts = np.array([errors(scores(mix)) for mix in mixes]), np.arange(len(first.rows)) % _PARTS
+    mix_of_row = np.array([mixes[_cautious_best(by_mix[:, parts != part])] for part in range(_PARTS)])[
+        parts, None
+    ]
+    best, honest = mixes[_cautious_best(by_mix)], scores(mix_of_row)
+    if best[0] == 1 or not errors(honest).sum() < (1 - _LEAST_GAIN) * by_mix[0].sum():
+        return None
+    shrinkage = float(best @ [kind.shrinkage for kind in kinds])
+    return best, replace(
+        first, outputs=np.sum(outputs * mix_of_row, axis=-1), scores=honest, shrinkage=shrinkage
+    )
+
+
+def _cautious_best(errors: Array) -> int:
+    """Of (mixes, rows) errors, the first mix that is within a standard error of the best, which few rows choose by luck."""
+    excess = errors - errors[errors.sum(axis=1).argmin()]
+    return int(np.argmax(excess.sum(axis=1) <= _CAUTION * excess.std(axis=1) * np.sqrt(excess.shape[1])))
+
+
+def _with_blend(model: FittedModel, blend: Blend) -> FittedModel:
+    """Within the margin, a trend continues the ensemble's share alone, as the other members go on by themselves."""
+    before = [operation for operation in model.operations if not isinstance(operation, Trend | Clip)]
+    bounds, trends = blend.steps[0], []
+    for trend in model.all(Trend):
+        low, high = trend.limits
+        handover = np.where(
+            trend.ends > trend.starts, bounds.high[trend.columns], bounds.low[trend.columns]
+        ).clip(low, high)
+        starts, ends = np.append(trend.starts, handover), np.append(handover, trend.ends)
+        slopes, rates = (
+            np.concatenate([blend.own_share * part, part]) for part in (trend.slopes, trend.rates)
+        )
+        trends.append(Trend(np.tile(trend.columns, 2), starts, ends, slopes, rates))
+    return replace(model, operations=(*before, blend, *trends, *model.all(Clip)))
