@@ -20,6 +20,7 @@ from .training.loop import History as History
 from .training.loop import train as train
 from .training.optimizers import SGD as SGD
 from .training.optimizers import Adam as Adam
+from .training.optimizers import Muon as Muon
 from .workflow.evaluating import evaluate as evaluate
 from .workflow.fitting import fit as fit
 from .workflow.inspecting import inspect as inspect

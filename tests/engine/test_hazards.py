@@ -23,7 +23,8 @@ from glassnet.engine.machine.emitter import FEATURES
 from glassnet.engine.shuffling import Shuffler
 
 ENGINE_TESTS = [
-    str(Path(__file__).with_name(f"test_{name}.py")) for name in ("gradients", "trajectories", "embeddings")
+    str(Path(__file__).with_name(f"test_{name}.py"))
+    for name in ("gradients", "trajectories", "embeddings", "muon")
 ]
 SMALL_FIT = (
     "import glassnet; glassnet.train(glassnet.Network([1, 2, 1]), [1, 2], [1, 2], epochs=1, shuffle=False)"

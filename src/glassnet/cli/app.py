@@ -105,7 +105,7 @@ def fit(
         str | None, Option(help="For mlp: relu, tanh, logistic, identity, leaky_relu, silu or gelu.")
     ] = None,
     solver: Annotated[
-        str | None, Option(help="For mlp: adam, sgd, lbfgs or lm. For polynomial: exact or sgd.")
+        str | None, Option(help="For mlp: adam, sgd, muon, lbfgs or lm. For polynomial: exact or sgd.")
     ] = None,
     epochs: Annotated[int | None, Option(min=1, help="For mlp and polynomial.")] = None,
     learning_rate: Annotated[float | None, Option(help="For mlp and polynomial.")] = None,

@@ -31,6 +31,8 @@ LAYER = record("units activation is_sparse may_fuse weights weight_step biases z
 # multiplied by `rate`, and each step shrinks the parameters by the step's rate times `decay`, apart from the
 # gradient.
 SEGMENT = record("start stop piece is_weight", "rate decay")
+# A hidden layer's weights, and the offsets into the scratch of the matrices that Muon makes from their gradient.
+MUON_LAYER = record("rows columns is_shared weights weight_step x next_x x_step gram factor gram_step")
 SHAPE = record(
     "loss shards pieces block_rows slots targets target_lines spare spare_rows groups embedding",
     "loss_parameter",
@@ -39,8 +41,11 @@ SHAPE = record(
 Purpose = Literal["train", "predict", "trace"]
 InputKind = Literal["dense", "sparse", "embedded"]
 
+NEWTON_SCHULZ_STEPS = 5
+
 _MOST_PIECES = 16
 _OPERATIONS_PER_PIECE = 10_000  # About 2 µs. Less than that is not worth two barriers.
+_MUON_COST_WORTH_SHARING = 300_000  # Sharing a layer takes sixteen barriers.
 _UPDATE_COST_IN_ROWS, _STEP_OVERHEAD = 4, 1_000
 
 # Parameter bytes. Up to the first they share the L1 cache with a block of rows; up to the second, the L2.
@@ -53,6 +58,7 @@ _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 48, 512
 class Plan:
     shape: Array
     layers: Array
+    muon_layers: Array
     segments: Array
     scratch_size: int
     tally_size: int
@@ -64,10 +70,14 @@ class Plan:
 
 
 @functools.lru_cache(maxsize=256)
-def make_plan(net: Architecture, batch_size: int, purpose: Purpose, inputs: InputKind) -> Plan:
+def make_plan(
+    net: Architecture, batch_size: int, purpose: Purpose, inputs: InputKind, muon: bool = False
+) -> Plan:
     itemsize = np.dtype(net.dtype).itemsize
     row_cost = 3 * net.flat_size * itemsize // CACHE_LINE + sum(net.sizes[1:]) // 2
     step_cost = row_cost * (batch_size + _UPDATE_COST_IN_ROWS) + _STEP_OVERHEAD
+    muon_spans = net.spans[0][:-1] if muon else []
+    step_cost += sum(_muon_cost(net, span) for span in muon_spans)
     shared = purpose == "train" and inputs != "embedded"  # Those train as ensembles, a member on each core.
     shards, pieces = _divide_step(net, step_cost, batch_size) if shared else (1, 1)
     block_rows = batch_size if purpose == "trace" else _block_rows(net, -(-batch_size // shards))
@@ -79,7 +89,8 @@ def make_plan(net: Architecture, batch_size: int, purpose: Purpose, inputs: Inpu
     loss = LOSSES.index(net.loss)
     target_lines = 1 + (1 if loss == CROSS_ENTROPY else net.sizes[-1])
     targets = scratch.take(target_lines, slots * shards).start
-    spare_rows = net.padded(max(dense_inputs, *net.sizes[1:], slots))
+    muon_layers = np.array([_place_muon_layer(net, scratch, span) for span in muon_spans], MUON_LAYER)
+    spare_rows = net.padded(max(net.sizes[0] if muon else dense_inputs, *net.sizes[1:], slots))
     spare = scratch.take(spare_rows * pieces, PANEL_VECTORS * VECTOR_BYTES // itemsize, spread=False).start
     groups = round_up(
         slots * itemsize // VECTOR_BYTES, 8 if shards > 1 else 1
@@ -100,7 +111,8 @@ def make_plan(net: Architecture, batch_size: int, purpose: Purpose, inputs: Inpu
     return Plan(
         shape=np.array([(*shape, net.loss_parameter)], SHAPE),
         layers=layers,
-        segments=_cut_segments(net, pieces, by_layer=pieces > shards),
+        muon_layers=muon_layers,
+        segments=_cut_segments(net, pieces, by_layer=muon or pieces > shards),
         scratch_size=scratch.size,
         tally_size=shards * groups,
         shards=shards,
@@ -178,6 +190,20 @@ def _place_layers(
         may_fuse = activation == RELU and purpose != "trace" and not is_sparse
         layers.append((units, activation, is_sparse, may_fuse, *places))
     return np.array(layers, LAYER)
+
+
+def _muon_cost(net: Architecture, weights: Span) -> int:
+    short, long = sorted((weights.rows, weights.columns))
+    return NEWTON_SCHULZ_STEPS * (2 * long + short) * short * net.padded(short) // net.padded(1)
+
+
+def _place_muon_layer(net: Architecture, scratch: _Scratch, weights: Span) -> tuple[int, ...]:
+    """Threads split a large layer's products, and take small layers whole. Neither changes the order of a sum."""
+    shape, side = (weights.rows, weights.columns), min(weights.rows, weights.columns)
+    x, next_x, gram, factor = (scratch.take(*size) for size in (shape, shape, (side, side), (side, side)))
+    is_shared = _muon_cost(net, weights) > _MUON_COST_WORTH_SHARING
+    places = weights.start, weights.step, x.start, next_x.start, x.step, gram.start, factor.start, gram.step
+    return *shape, is_shared, *places
 
 
 def _cut_segments(net: Architecture, pieces: int, by_layer: bool) -> Array:

@@ -14,6 +14,7 @@ from glassnet.engine.machine.matrices import as_matrix, matrix_in, row_range
 from glassnet.engine.machine.system import flush_subnormals, observe, publish, restore_float_mode
 from glassnet.engine.machine.tiles import ADD, ASSIGN
 from glassnet.engine.machine.vectors import lanes
+from glassnet.engine.muon import Orthogonaliser, muon_update
 from glassnet.engine.products import Tiling
 from glassnet.engine.team import DISMISSED, STALLS, Team, meet, share
 from glassnet.engine.updates import MEASURE, update
@@ -22,7 +23,7 @@ from glassnet.engine.workspace import Block, Workspace, spare_panel
 # The loss of a batch is its rows' mean loss plus (l2 + l2_per_batch / rows)·ΣW².
 JOB = record(
     "first_step stop_step steps_taken batch_size rule correct_epsilon dropout_seed",
-    "beta1 beta2 log_beta1 log_beta2 epsilon l2 l2_per_batch clip_norm dropout",
+    "beta1 beta2 log_beta1 log_beta2 epsilon momentum rms l2 l2_per_batch clip_norm dropout",
 )
 
 _MOST_STALLS = 8
@@ -42,6 +43,7 @@ class Run(NamedTuple):
     squares: Array  # One for each segment.
     tally: Array  # One loss for each vector of rows.
     signals: Array
+    muon: Orthogonaliser | None  # Where this is None, Numba leaves Muon's code out.
 
 
 @kernel
@@ -125,7 +127,8 @@ def _step(work: Workspace, data: Data, run: Run, step: int, team: Team) -> int:
         shrink = min(1.0, job.clip_norm / math.sqrt(_sum_squares(run, biases=True)))
         meet(run.signals, team)
     factors = shrink * scale, shrink * 2 * l2, rate
-    update(job.rule, job, run.segments, pieces, state, factors, number, run.squares)
+    if not muon_update(run.muon, work, run, state, factors, number, team):
+        update(job.rule, job, run.segments, pieces, state, factors, number, run.squares)
     meet(run.signals, team)
     _refresh_embedding(work, data.embedding)
     if team.rank == 0:

@@ -10,6 +10,7 @@ from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.cores import Pace, thread_count
 from glassnet.engine.layout import Architecture, aligned_zeros
+from glassnet.engine.muon import new_orthogonaliser
 from glassnet.engine.plan import Purpose, make_plan
 from glassnet.engine.steps import JOB, Run, take_steps
 from glassnet.engine.team import DISMISSED, new_signals
@@ -42,8 +43,9 @@ class Trainer:
         n_jobs: int | None = None,
         purpose: Purpose = "train",
         segments: Array | None = None,
+        muon: bool = False,
     ) -> None:
-        self.plan = plan = make_plan(net, batch_size, purpose, data.kind)
+        self.plan = plan = make_plan(net, batch_size, purpose, data.kind, muon)
         self.workspace = new_workspace(plan, parameters)
         self.order, self.batch_size = order, batch_size
         self.steps = -(-len(order) // batch_size)
@@ -55,9 +57,10 @@ class Trainer:
         segments = plan.segments if segments is None else segments
         squares, tally = np.zeros(len(segments)), aligned_zeros(plan.tally_size, "float64")
         self._signals = new_signals(plan.pieces)
-        run = Run(job, order, self.rates, self.losses, moments, sums, segments, squares, tally, self._signals)
+        arrays = job, order, self.rates, self.losses, moments, sums, segments, squares, tally, self._signals
+        run = Run(*arrays, new_orthogonaliser(plan, segments) if muon else None)
         self._arguments = self.workspace, data, run
-        self._kernel = take_steps.compiled(data.variant, *self._arguments, 0, 1)
+        self._kernel = take_steps.compiled(data.variant + "_muon" * muon, *self._arguments, 0, 1)
         self._pace = Pace(
             together=self.steps * plan.step_cost > _OPERATIONS_WORTH_A_THREAD,
             has_long_steps=plan.step_cost > _OPERATIONS_PER_CALL / 10,

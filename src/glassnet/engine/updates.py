@@ -10,8 +10,8 @@ from glassnet.engine.machine.matrices import Matrix
 from glassnet.engine.machine.vectors import Vector, lane_sum, lanes, load, splat, sqrt, store
 
 # REPORT changes nothing, and leaves the gradient in the first row of the moments. MEASURE only sums its
-# squares. No rule is 0, so that a job which names none fails.
-SGD, MOMENTUM, NESTEROV, ADAM, REPORT, MEASURE = range(1, 7)
+# squares. MUON works on whole matrices, in `muon.py`. No rule is 0, so that a job which names none fails.
+SGD, MOMENTUM, NESTEROV, ADAM, REPORT, MEASURE, MUON = range(1, 8)
 
 
 @kernel

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.engine.updates import ADAM, MOMENTUM, NESTEROV, SGD
+from glassnet.engine.updates import ADAM, MOMENTUM, MUON, NESTEROV, SGD
 from glassnet.training.step import LayerTrace, Step
 
 _UNITS_SHOWN, _TERMS_SHOWN, _WEIGHTS_SHOWN = 6, 4, 6
@@ -103,6 +103,13 @@ def describe_step(trace: Step) -> str:
         return "This model's training has no single step to show."
     if (rule := int(optimizer.job_fields()["rule"])) == SGD:
         return f"SGD adds -{number(optimizer.learning_rate)} × the gradient."
+    if rule == MUON:
+        rate = optimizer.learning_rate
+        size = number(rate * optimizer.job_fields()["rms"])
+        return (
+            f"Muon makes the momentum of each hidden layer's weights nearly orthogonal, and scales it to a root mean "
+            f"square of {size}. Biases and the output layer take Adam's step, at rate {number(rate)}."
+        )
     name = {MOMENTUM: "SGD with momentum", NESTEROV: "SGD with momentum", ADAM: "Adam"}[rule]
     return f"{name}, at rate {number(optimizer.learning_rate)}, also draws on the gradients of earlier steps."
 

@@ -7,6 +7,7 @@ from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.engine.batches import Data
 from glassnet.engine.trainer import Trainer
+from glassnet.engine.updates import MUON
 from glassnet.errors import DivergenceError
 from glassnet.training.optimizers import Optimizer, OptimizerState
 
@@ -32,12 +33,23 @@ class Descent(Trainer):
         segments: Array | None = None,
     ) -> None:
         net, moments = state.network, state.moments
+        fields = optimizer.job_fields()
+        muon = fields.get("rule") == MUON
         super().__init__(
-            net.architecture, net.parameters, moments, data, order, batch_size, n_jobs, "train", segments
+            net.architecture,
+            net.parameters,
+            moments,
+            data,
+            order,
+            batch_size,
+            n_jobs,
+            "train",
+            segments,
+            muon,
         )
         self.optimizer, self.state = optimizer, state
         settings = settings | {"steps_taken": state.steps, "dropout_seed": net.seed}
-        for name, value in (optimizer.job_fields() | settings).items():
+        for name, value in (fields | settings).items():
             self.job[name] = value
         self._start = net.parameters.copy(), moments.copy(), state.steps, state.epochs
         self._first_loss: float | None = None

@@ -17,7 +17,7 @@ from glassnet.training.descent import Descent
 from glassnet.training.optimizers import Adam, Optimizer, OptimizerState
 
 _RULES = {
-    "optimizer": checks.Rule("SGD(...) or Adam(...)", lambda x: isinstance(x, Optimizer)),
+    "optimizer": checks.Rule("SGD(...), Adam(...) or Muon(...)", lambda x: isinstance(x, Optimizer)),
     "epochs": checks.whole(0),
     "batch_size": checks.NONE | checks.whole(1),
     "l2": checks.NOT_NEGATIVE,
@@ -98,7 +98,7 @@ def train(
         A flat X is one row or, if the network has one input, one column.
     y : array-like of shape (rows,) or (rows, outputs)
         The targets. For "cross_entropy", class numbers from 0, or one-hot rows.
-    optimizer : SGD or Adam, optional
+    optimizer : SGD, Adam or Muon, optional
         By default a new `Adam()`.
     epochs : int, default=100
         The number of passes over the rows.

@@ -1,4 +1,4 @@
-"""Optimisers' settings and state. Their arithmetic is in `engine.updates`."""
+"""Optimisers' settings and state. Their arithmetic is in `engine.updates` and `engine.muon`."""
 
 import math
 from dataclasses import dataclass, field
@@ -19,6 +19,7 @@ _RULES = {
     "decay": checks.number(0, 1, "(]"),
     "decay_every": checks.one_of("epoch", "step"),
 }
+_ADAM_RULES = {"beta1": checks.SHARE, "beta2": checks.SHARE, "epsilon": checks.POSITIVE}
 
 
 @dataclass(eq=False)
@@ -222,13 +223,68 @@ class Adam(Optimizer):
     correct_epsilon: bool = field(default=True, kw_only=True)
 
     def check(self, **rules: checks.Rule) -> None:
-        super().check(
-            beta1=checks.SHARE, beta2=checks.SHARE, epsilon=checks.POSITIVE, correct_epsilon=checks.FLAG
-        )
+        super().check(**_ADAM_RULES, correct_epsilon=checks.FLAG)
 
     def job_fields(self) -> dict[str, float]:
-        fields = {"rule": updates.ADAM, "beta1": self.beta1, "beta2": self.beta2}
-        fields |= {"epsilon": self.epsilon, "correct_epsilon": self.correct_epsilon}
-        for beta in "beta1", "beta2":
-            fields[f"log_{beta}"] = math.log(fields[beta]) if fields[beta] else -math.inf
-        return fields
+        fields = _adam_fields(self.beta1, self.beta2, self.epsilon, self.correct_epsilon)
+        return fields | {"rule": updates.ADAM}
+
+
+@dataclass(eq=False)
+class Muon(Optimizer):
+    """Muon for the hidden layers' weights, and Adam for the biases and the output layer.
+
+    A layer's Nesterov momentum is made nearly orthogonal by five Newton-Schulz steps, so that the weights move
+    about as far in every direction. A step costs more than Adam's, so it suits large batches.
+
+    Parameters
+    ----------
+    learning_rate : float, default=0.003
+        Adam's rate. A hidden layer's step has a root mean square of learning_rate × rms.
+    momentum : float, default=0.9
+        The share of a hidden layer's velocity that each step keeps, from 0 to 1.
+    rms : float, default=0.4
+        The root mean square of a hidden layer's step, before the rate.
+    beta1, beta2 : float, default=0.9, 0.999
+        As in `Adam`, for the parameters that it trains.
+    epsilon : float, default=1e-8
+        As in `Adam`. A hidden layer's step also fades once its momentum is this small.
+    decay : float, default=1
+        The rate is multiplied by this as training goes on.
+    decay_every : {"epoch", "step"}, default="epoch"
+        How often the rate decays.
+
+    Attributes
+    ----------
+    state : OptimizerState or None
+        The velocities, moments and step count that `train` leaves, and continues from.
+
+    Examples
+    --------
+    >>> from glassnet import Muon, Network, train
+    >>> net = Network([1, 1, 1], "identity", weights=[[[0]], [[1]]])
+    >>> history = train(net, [1], [400], Muon(0.1, rms=0.5), epochs=1)  # The gradient's size does not matter.
+    >>> round(net.weights[0].item(), 4)
+    0.05
+    """
+
+    learning_rate: float = 0.003
+    momentum: float = 0.9
+    rms: float = 0.4
+    beta1: float = field(default=0.9, kw_only=True)
+    beta2: float = field(default=0.999, kw_only=True)
+    epsilon: float = field(default=1e-8, kw_only=True)
+
+    def check(self, **rules: checks.Rule) -> None:
+        super().check(momentum=checks.number(0, 1, "[]"), rms=checks.POSITIVE, **_ADAM_RULES)
+
+    def job_fields(self) -> dict[str, float]:
+        fields = _adam_fields(self.beta1, self.beta2, self.epsilon, correct_epsilon=True)
+        return fields | {"rule": updates.MUON, "momentum": self.momentum, "rms": self.rms}
+
+
+def _adam_fields(beta1: float, beta2: float, epsilon: float, correct_epsilon: bool) -> dict[str, float]:
+    fields = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "correct_epsilon": correct_epsilon}
+    for beta in "beta1", "beta2":
+        fields[f"log_{beta}"] = math.log(fields[beta]) if fields[beta] else -math.inf
+    return fields

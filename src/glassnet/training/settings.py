@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-STOCHASTIC = "sgd", "adam"
+STOCHASTIC = "sgd", "adam", "muon"
 
 Schedule = Literal["constant", "invscaling", "adaptive"]
 
 
 class SolverSettings(NamedTuple):
-    solver: Literal["adam", "sgd", "lbfgs", "lm"]
+    solver: Literal["adam", "sgd", "muon", "lbfgs", "lm"]
     batch_size: int | Literal["auto"]
     learning_rate: Schedule
     learning_rate_init: float

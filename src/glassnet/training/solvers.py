@@ -1,4 +1,4 @@
-"""Adam, SGD, L-BFGS and Levenberg-Marquardt behind one interface: the loss of one iteration after another."""
+"""Gradient descent, L-BFGS and Levenberg-Marquardt behind one interface: one iteration's loss after another."""
 
 import math
 import warnings
@@ -16,8 +16,8 @@ from glassnet.network import Network
 from glassnet.training.descent import Descent
 from glassnet.training.lbfgs import lbfgs
 from glassnet.training.marquardt import choose_start, marquardt
-from glassnet.training.optimizers import SGD, Adam, Optimizer
-from glassnet.training.settings import SolverSettings
+from glassnet.training.optimizers import SGD, Adam, Muon, Optimizer
+from glassnet.training.settings import STOCHASTIC, SolverSettings
 from glassnet.training.state import SolverHistory, SolverState
 
 Losses = Generator[float, None, None]
@@ -41,7 +41,7 @@ class Solver:
 
     def iterate(self) -> Losses:
         """Take steps for as long as they are asked for, or until the method's own test ends them."""
-        methods = {"sgd": self._descend, "adam": self._descend, "lbfgs": self._lbfgs, "lm": self._marquardt}
+        methods = dict.fromkeys(STOCHASTIC, self._descend) | {"lbfgs": self._lbfgs, "lm": self._marquardt}
         return methods[self.settings.solver]()
 
     def sgd_rate(self) -> float:
@@ -55,6 +55,14 @@ class Solver:
         optimizer: Optimizer
         if settings.solver == "sgd":
             optimizer = SGD(self.sgd_rate(), settings.momentum, settings.nesterovs_momentum)
+        elif settings.solver == "muon":
+            optimizer = Muon(
+                settings.learning_rate_init,
+                settings.momentum,
+                beta1=settings.beta_1,
+                beta2=settings.beta_2,
+                epsilon=settings.epsilon,
+            )
         else:
             betas = settings.beta_1, settings.beta_2
             optimizer = Adam(settings.learning_rate_init, *betas, settings.epsilon, correct_epsilon=False)

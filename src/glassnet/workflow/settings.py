@@ -13,7 +13,7 @@ from glassnet.tabular.targets import BOUNDS, Bounds
 
 ModelKind = Literal["table", "mlp", "polynomial"]
 
-_SOLVERS = {"mlp": ("adam", "sgd", "lbfgs", "lm"), "polynomial": ("exact", "sgd")}
+_SOLVERS = {"mlp": ("adam", "sgd", "muon", "lbfgs", "lm"), "polynomial": ("exact", "sgd")}
 _TABLE, _MLP, _PLAIN = ("table",), ("mlp",), ("mlp", "polynomial")
 _OPTIONS = {  # The models that take each one, and its values.
     "preset": (_TABLE, checks.one_of(*PRESETS)),

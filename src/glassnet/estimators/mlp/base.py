@@ -186,7 +186,9 @@ class BaseMLP(Coefficients):
     ) -> Self:
         self._check_settings()
         if self.solver not in STOCHASTIC and (self.dropout or self.clip_norm):
-            raise SettingError(f"dropout and clip_norm need the solver 'adam' or 'sgd', not {self.solver!r}.")
+            raise SettingError(
+                f"dropout and clip_norm need the solver 'adam', 'sgd' or 'muon', not {self.solver!r}."
+            )
         if incremental and self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
         fresh = not (self.__sklearn_is_fitted__() and (self.warm_start or incremental))

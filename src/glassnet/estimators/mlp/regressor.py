@@ -36,21 +36,22 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         The units in each hidden layer.
     activation : {"relu", "tanh", "logistic", "identity", "leaky_relu", "silu", "gelu"}, default="relu"
         The hidden layers' function, or a list with one for each layer.
-    solver : {"adam", "sgd", "lbfgs", "lm"}, default="adam"
+    solver : {"adam", "sgd", "muon", "lbfgs", "lm"}, default="adam"
+        "muon" is `glassnet.Muon`: its steps cost more than Adam's, and it often needs fewer.
         "lbfgs" suits small data. "lm", Levenberg-Marquardt, fits smooth curves closely, with squared error
         and up to 3,000 parameters. It sets its own penalty, and ignores `alpha`.
     alpha : float, default=0.0001
         The strength of the L2 penalty, which is divided by the rows in a batch.
     batch_size : int or "auto", default="auto"
-        The rows in one step of "adam" or "sgd". "auto" is 200, or all if there are fewer.
+        The rows in one step of "adam", "sgd" or "muon". "auto" is 200, or all if there are fewer.
     learning_rate : {"constant", "invscaling", "adaptive"}, default="constant"
         The schedule of "sgd". "adaptive" divides the rate by 5 whenever training stalls.
     learning_rate_init : float, default=0.001
-        The first rate of "adam" or "sgd".
+        The first rate of "adam", "sgd" or "muon".
     power_t : float, default=0.5
         "invscaling" divides the rate by (rows seen + 1) to this power.
     max_iter : int, default=200
-        The most iterations. For "adam" and "sgd", an iteration is an epoch.
+        The most iterations. For "adam", "sgd" and "muon", an iteration is an epoch.
     shuffle : bool, default=True
         Whether each epoch visits the rows in a new order.
     random_state : int or RandomState, optional
@@ -62,9 +63,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     warm_start : bool, default=False
         Whether `fit` goes on from the last fit.
     momentum : float, default=0.9
-        The share of its velocity that "sgd" keeps.
+        The share of its velocity that "sgd" or "muon" keeps.
     nesterovs_momentum : bool, default=True
-        Whether that momentum is Nesterov's.
+        Whether the momentum of "sgd" is Nesterov's. That of "muon" always is.
     early_stopping : bool, default=False
         Stop when validation rows stop improving, and keep the best weights. "lbfgs" needs `X_val` for it.
     validation_fraction : float, default=0.1
@@ -78,9 +79,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     scale : "auto" or bool, default="auto"
         "auto" standardises the columns and targets that are not of ordinary size, True all of them, and False none.
     dropout : float, default=0
-        The share of hidden units silenced in each training row, under "adam" or "sgd".
+        The share of hidden units silenced in each training row, under "adam", "sgd" or "muon".
     clip_norm : float, optional
-        A longer gradient is scaled down to this norm, under "adam" or "sgd".
+        A longer gradient is scaled down to this norm, under "adam", "sgd" or "muon".
     stopping_metric : {"auto", "loss", "score"}, or a scikit-learn scorer or its name, default="auto"
         What early stopping watches. "auto" is R² for squared error, and otherwise the loss.
     callbacks : callable or list of callable, optional
@@ -136,7 +137,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         hidden_layer_sizes: int | Sequence[int] = (100,),
         activation: Activation | Sequence[Activation] = "relu",
         *,
-        solver: Literal["adam", "sgd", "lbfgs", "lm"] = "adam",
+        solver: Literal["adam", "sgd", "muon", "lbfgs", "lm"] = "adam",
         alpha: float = 0.0001,
         batch_size: int | Literal["auto"] = "auto",
         learning_rate: Schedule = "constant",
@@ -170,7 +171,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     @available_if(BaseMLP._is_stochastic)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one epoch, going on from any earlier training. It needs the solver "adam" or "sgd".
+        """Train for one epoch, going on from any earlier training. It needs the solver "adam", "sgd" or "muon".
 
         Parameters
         ----------
