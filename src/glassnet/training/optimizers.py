@@ -239,11 +239,11 @@ class Muon(Optimizer):
 
     Parameters
     ----------
-    learning_rate : float, default=0.003
+    learning_rate : float, default=0.001
         Adam's rate. A hidden layer's step has a root mean square of learning_rate × rms.
     momentum : float, default=0.9
         The share of a hidden layer's velocity that each step keeps, from 0 to 1.
-    rms : float, default=0.4
+    rms : float, default=0.6
         The root mean square of a hidden layer's step, before the rate.
     beta1, beta2 : float, default=0.9, 0.999
         As in `Adam`, for the parameters that it trains.
@@ -268,9 +268,9 @@ class Muon(Optimizer):
     0.05
     """
 
-    learning_rate: float = 0.003
+    learning_rate: float = 0.001
     momentum: float = 0.9
-    rms: float = 0.4
+    rms: float = 0.6
     beta1: float = field(default=0.9, kw_only=True)
     beta2: float = field(default=0.999, kw_only=True)
     epsilon: float = field(default=1e-8, kw_only=True)
