@@ -7,14 +7,16 @@ import logging
 import types
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
+from glassnet.engine.cache import ForgivingCache
 from glassnet.engine.waiting import result_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,13 +67,13 @@ class EntryPoint:
 
     def _compile(self, variant: str, signature: tuple[Any, ...]) -> Callable[..., Any]:
         # Numba names its cache files after the function. With the sources' digest in that name, an edit to
-        # a callee in another file is noticed; with the variant, two processes never race for one file.
+        # a callee in another file is noticed. With the variant and the CPU, two processes never race to put
+        # different code in one file.
         function = types.FunctionType(self._function.__code__, self._function.__globals__)
         function.__qualname__ = f"{self._function.__name__}_{variant}_{_source_digest()}"
-        try:
-            dispatcher = numba.njit(nogil=True, cache=True, **OPTIONS)(function)
-        except RuntimeError:  # No folder is writable.
-            dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+        dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+        with suppress(RuntimeError, OSError):  # No folder is writable.
+            dispatcher._cache = ForgivingCache(function)
         with event.install_listener("numba:compile", _Announcer()), _collector_paused():
             dispatcher.compile(signature)
         dispatcher.disable_compile()
@@ -107,5 +109,6 @@ class _Announcer(event.Listener):
 @functools.cache
 def _source_digest() -> str:
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
-    settings = f"{numba.config.BOUNDSCHECK} {numba.config.OPT}".encode()
+    cpu = cpu_target.target_context.codegen().magic_tuple()
+    settings = f"{numba.config.BOUNDSCHECK} {numba.config.OPT} {cpu}".encode()
     return hashlib.sha256(b"".join([*sources, settings])).hexdigest()[:12]
