@@ -1,9 +1,11 @@
 """Whether a table is read whole or in pieces."""
 
+import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading.pieces import unpacked_size
@@ -37,7 +39,7 @@ def budget_for(file: str | None, memory: str | int | None) -> Budget | None:
 
 
 def _parse_size(text: str | int) -> int:
-    if isinstance(text, int) and text > 0:
+    if isinstance(text, int) and not isinstance(text, bool) and text > 0:
         return text
     match = re.fullmatch(r"(?i)\s*(\d+\.?\d*|\.\d+)\s*([KMGT])(i?)B?\s*", str(text))
     if not match or not float(match[1]):
@@ -48,7 +50,18 @@ def _parse_size(text: str | int) -> int:
 def _installed() -> int:
     import psutil
 
-    memory = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # There is no such file, or no limit in it.
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return memory
+    return min([psutil.virtual_memory().total, *_container_limits(Path("/"))])
+
+
+def _container_limits(root: Path) -> Iterator[int]:
+    """The limits of this process's control group and of each group above it, in cgroup v2 and v1."""
+    groups = {"": "/", "memory": "/"}
+    with suppress(OSError):
+        for line in os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines():
+            _, controllers, path = line.split(":", 2)
+            groups |= dict.fromkeys(controllers.split(","), path)
+    for controller, name in ("", "memory.max"), ("memory", "memory.limit_in_bytes"):
+        group = PurePosixPath(groups[controller].lstrip("/"))
+        for level in group, *group.parents:  # A container may see its own group as the topmost.
+            with suppress(OSError, ValueError):  # There is no such file, or no limit in it.
+                yield int((root / "sys/fs/cgroup" / controller / level / name).read_text())
