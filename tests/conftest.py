@@ -69,7 +69,8 @@ class Outcome(NamedTuple):
 def glassnet(capsys, monkeypatch, tmp_path):
     """Run the command in this process, in an empty folder. An exception that would be a traceback fails the test."""
     monkeypatch.chdir(tmp_path)
-    handler = signal.getsignal(signal.SIGINT)
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handlers = {number: signal.getsignal(number) for number in numbers}
 
     def run(words, *more):
         monkeypatch.setattr(sys, "argv", ["glassnet", *words.split(), *map(str, more)])
@@ -78,4 +79,5 @@ def glassnet(capsys, monkeypatch, tmp_path):
         return Outcome(ending.value.code, *capsys.readouterr())
 
     yield run
-    signal.signal(signal.SIGINT, handler)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)

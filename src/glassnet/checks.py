@@ -1,6 +1,7 @@
 """Checks on what users pass in. Compiled code trusts its arguments, so nothing reaches it unchecked."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -57,6 +58,7 @@ def each(rule: Rule) -> Rule:
 
 NONE = Rule("None", lambda x: x is None)
 FLAG = Rule("True or False", lambda x: isinstance(x, bool | np.bool_))
+PATH = Rule("the path of a file", lambda x: isinstance(x, str | os.PathLike))
 FUNCTION = Rule("a function", callable)
 POSITIVE, NOT_NEGATIVE, SHARE = number(0, ends="()"), number(0), number(0, 1)
 SEED = NONE | whole(0, 2**32 - 1)
@@ -83,6 +85,12 @@ def as_numbers(values: Any, name: str, dtype: Any = "float64") -> NDArray[Any]:
     """Convert to an array of finite numbers, or say where that fails."""
     try:
         given = np.asarray(values)
+        if (
+            given.dtype.kind in "mM"
+        ):  # They would count in whatever unit they are stored in, and NaT as -9e18.
+            raise TypeError(
+                "it holds dates or durations. Divide durations by a unit, such as np.timedelta64(1, 'h')."
+            )
         with np.errstate(over="ignore"):
             array = given.astype(
                 dtype, order="C", copy=False, casting="same_kind" if given.dtype.kind == "c" else "unsafe"

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
-from glassnet.errors import GlassnetError, needing_extra
+from glassnet.errors import GlassnetError, SettingError, needing_extra
 
 Result = TypeVar("Result")
 
@@ -72,6 +72,8 @@ class _Call:
 def connected(address: Any) -> Iterator[Cluster | None]:
     """Take a scheduler's address, or a Dask client. With None, joblib's backend decides."""
     if not isinstance(address, str):
+        if address is not None and not hasattr(address, "scatter"):
+            raise SettingError(f"`cluster` must be a Dask scheduler's address or a Client, not {address!r}.")
         yield joblib_cluster() if address is None else Cluster(address)
         return
     with needing_extra("cluster", "`cluster`"):

@@ -3,31 +3,38 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 from glassnet.cli.console import tell
 from glassnet.errors import GlassnetError
+from glassnet.spelling_out import SPELL_OUT
 
 
 class _Interrupted(BaseException):
-    """Ctrl-C. An estimator would take a KeyboardInterrupt as a request to stop early and keep the model."""
+    """A signal to stop. An estimator would take a KeyboardInterrupt as a request to stop early and keep the model."""
 
 
-def _interrupt(*_: object) -> NoReturn:
-    raise _Interrupted
+def _interrupt(number: int, _: object) -> NoReturn:
+    raise _Interrupted(number)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, _interrupt)
+    for number in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As it is under nohup.
+            signal.signal(number, _interrupt)
     for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(errors=SPELL_OUT)  # type: ignore[union-attr]
     try:
         from glassnet.cli.app import app
 
         app(prog_name="glassnet")
-    except _Interrupted:
-        tell("Interrupted.")
-        os._exit(130)  # Files are closed by now. An ordinary exit would wait for the compiler's thread.
+    except _Interrupted as interruption:
+        with suppress(OSError):  # The terminal may be gone.
+            tell("Interrupted.")
+        # Files are closed by now. An ordinary exit would wait for the compiler's thread.
+        os._exit(128 + interruption.args[0])
     except GlassnetError as error:
         _fail(str(error))
     except OSError as error:

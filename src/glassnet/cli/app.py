@@ -116,7 +116,7 @@ def fit(
     memory: Memory = None,
     cluster: Cluster = None,
     resume: Annotated[
-        bool, Option("--resume", help="Go on from the checkpoint of a fit that was stopped.")
+        bool, Option("--resume", help="Fail unless there is a checkpoint of this fit to go on from.")
     ] = False,
     drop: Drop = None,
     types: Types = None,

@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.model.columns import Column, numbered_names
 from glassnet.model.fitted import Family, FittedModel
+from glassnet.tables.cells import is_instance, is_missing
 
 if TYPE_CHECKING:
     from glassnet.tables.predicting import Predictor
@@ -175,15 +177,43 @@ def require_rows(rows: int, target_rows: int) -> None:
 def as_labels(y: Any, rows: int) -> tuple[Array, Array]:
     """Check class labels. Return the distinct ones in order, and each row's place among them."""
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
-        y = column_or_1d(y, warn=True)
-        if y.dtype == object and (missing := [label is None or label != label for label in y.tolist()]).count(
-            True
-        ):
+        is_mixed = isinstance(y, list) and len(set(map(type, y))) > 1  # NumPy would make 1 and "a" both text.
+        y = column_or_1d(np.array(y, object) if is_mixed else _unwrapped(y), warn=True)
+        if y.dtype.kind in "OmM" and any(missing := list(map(is_missing, y))):
             raise ValueError(f"y has no label in row {missing.index(True)}.")
+        if y.dtype == object:
+            require_rows(rows, len(y))
+            return _object_labels(y.tolist())
         check_classification_targets(y)
     require_rows(rows, len(y))
     labels = np.unique(y)
-    return np.array(labels.tolist()) if y.dtype == object else labels, labels.searchsorted(y)
+    return labels, labels.searchsorted(y)
+
+
+def _unwrapped(y: Any) -> Any:
+    """scikit-learn would make floats of pandas' own booleans and integers."""
+    return y.to_numpy() if is_instance(y, "pandas", "Series") else y
+
+
+def _object_labels(y: list[Any]) -> tuple[Array, Array]:
+    """Labels of any hashable type. They become an ordinary array where that leaves them as they are."""
+    try:
+        distinct = sorted(set(y), key=lambda label: (type(label).__name__, str(label)))
+    except TypeError as error:
+        raise ValueError(f"Unknown label type: a label must be hashable ({error}).") from None
+    with suppress(TypeError):  # They have no order of their own.
+        distinct = sorted(distinct)
+    places = {label: place for place, label in enumerate(distinct)}
+    codes = np.fromiter(map(places.__getitem__, y), np.intp, len(y))
+    if all(type(label) in (str, np.str_) for label in distinct):
+        return np.array(distinct), codes
+    if all(
+        isinstance(label, int | float | np.number | np.bool_) and not isinstance(label, Enum)
+        for label in distinct
+    ):
+        check_classification_targets(np.array(y))
+        return np.array(distinct), codes
+    return np.fromiter(distinct, object), codes
 
 
 def _is_plain(value: Any) -> bool:

@@ -20,6 +20,7 @@ from glassnet.cluster import joblib_cluster
 from glassnet.engine.batches import as_data
 from glassnet.errors import GlassnetError, Notes
 from glassnet.estimators.base import Estimator, as_labels, require_rows
+from glassnet.forking import require_polars
 from glassnet.model.adjustments import Clip
 from glassnet.model.columns import Column, Kind, numbered_names
 from glassnet.model.fitted import FittedModel
@@ -107,6 +108,7 @@ class BaseTable(Estimator):
         >>> model.held_out_scores_["accuracy"] > 0.95
         True
         """
+        require_polars("Training a table model")
         self._check_settings()
         self._require_targets(y)
         if (X_val is None) != (y_val is None) or sum(part is not None for part in (groups, time, X_val)) > 1:
@@ -114,7 +116,7 @@ class BaseTable(Estimator):
         examples, schema = self._survey(X, y, sample_weight, groups, time)
         validation = None
         if X_val is not None:
-            held = as_frame(X_val)
+            held = as_frame(X_val, schema.names)
             validation = Examples(
                 held, self._targets_like(examples.classes, examples.targets.shape[1], y_val, len(held))
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from glassnet.evaluation import markup
+from glassnet.spelling_out import for_stdout
 
 # Notebooks set every cell to the right.
 _STYLE = markup.Html(".glassnet :is(td, th):not(.number) { text-align: left !important }")
@@ -29,7 +30,7 @@ class TextTable(NamedTuple):
 
 class Displayed:
     def __repr__(self) -> str:
-        return "\n\n".join(map(str, self._blocks()))
+        return for_stdout("\n\n".join(map(str, self._blocks())))
 
     def _repr_html_(self) -> str:
         blocks = (

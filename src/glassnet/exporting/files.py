@@ -5,16 +5,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from glassnet.checks import all_finite
-from glassnet.errors import GlassnetError, ModelFileError, needing_extra
+from glassnet.checks import PATH, all_finite, check_option
+from glassnet.errors import GlassnetError, needing_extra
 from glassnet.exporting.c_model import as_c
 from glassnet.model.fitted import FittedModel
 from glassnet.storage.atomic import replacing
-from glassnet.storage.model_file import read_model
+from glassnet.storage.model_file import refuse_to_replace_model
+
+_C_SIGNATURE = b"/* A glassnet model in C99."  # Every source and header starts with it.
 
 
 def export_model(model: FittedModel, path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the `files` written. For C, add the `prefix` of its names, `flash_bytes` and `ram_bytes`."""
+    check_option("path", path, PATH)
     path = Path(path)
     if not all(all_finite(network.parameters) for network in model.networks()):
         raise GlassnetError("Some of the network's weights are NaN or infinite, so it cannot be exported.")
@@ -32,16 +35,18 @@ def _write(contents: dict[Path, bytes]) -> dict[str, Any]:
     """No file is replaced until all are written, so a full disk cannot part a source from its header."""
     with ExitStack() as drafts:
         for path, content in contents.items():
-            if _is_model_file(path):
-                raise GlassnetError(f"Writing {path} would replace a saved model. Choose another name.")
             draft = drafts.enter_context(replacing(path))
             draft.write(content)
             draft.flush()
+        for path in contents:
+            refuse_to_replace_model(path)
+            if path.suffix.lower() != ".onnx" and _is_someone_elses(path):
+                raise GlassnetError(
+                    f"Writing {path} would replace a file that is not a glassnet export. "
+                    "Choose another name, or remove it."
+                )
     return {"files": list(map(str, contents))}
 
 
-def _is_model_file(path: Path) -> bool:
-    try:
-        return path.is_file() and bool(read_model(path))
-    except ModelFileError:
-        return False
+def _is_someone_elses(path: Path) -> bool:
+    return path.is_file() and bool(content := path.read_bytes()) and _C_SIGNATURE not in content

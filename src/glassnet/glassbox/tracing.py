@@ -3,6 +3,7 @@
 from typing import Any
 
 from glassnet.glassbox.arithmetic import work_through
+from glassnet.spelling_out import for_stdout
 from glassnet.training.optimizers import Optimizer
 from glassnet.training.step import Step, read_step
 
@@ -40,7 +41,7 @@ class Trace(Step):
     """
 
     def __repr__(self) -> str:
-        return work_through(self)
+        return for_stdout(work_through(self))
 
     def _repr_png_(self) -> bytes:
         from glassnet import plot  # Printing a trace should not wait for Matplotlib.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal, get_args
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -35,12 +36,22 @@ class Column:
     gaps: tuple[
         str, ...
     ] = ()  # The texts that mean "missing", in a category that had missing values in training.
+    zone: str | None = None  # That of the training moments, and so of any that come without one.
 
     def check(self) -> None:
-        texts = self.name, self.spelling or "", *self.levels, *self.markers, *self.aliases, *self.gaps
+        texts = (
+            self.name,
+            self.spelling or "",
+            self.zone or "",
+            *self.levels,
+            *self.markers,
+            *self.aliases,
+            *self.gaps,
+        )
         require(all(isinstance(text, str) for text in texts) and self.kind in KINDS, "columns are whole")
         require(set(self.aliases.values()) <= set(self.levels), "aliases are of levels")
         require(self.low <= self.high, "ranges run from low to high")
+        require(not self.zone or ZoneInfo(self.zone), "the time zone exists")
 
     @property
     def unknown(self) -> float:
@@ -68,7 +79,10 @@ class Column:
                     }  # -999.9 differs once it has been a float32.
                 elif self.kind == "date":
                     moment = datetime.fromisoformat(marker)
-                    values.add(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+                    zones = (
+                        [moment.tzinfo] if moment.tzinfo else [UTC, ZoneInfo(self.zone) if self.zone else UTC]
+                    )
+                    values |= {moment.replace(tzinfo=zone).timestamp() for zone in zones}
         return sorted(value for value in values if not math.isnan(value))
 
 

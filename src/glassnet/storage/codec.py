@@ -104,7 +104,7 @@ def _labels(dtype: str, items: list[Any]) -> Array:
     require(
         dtype.lstrip("<>|") in ("O", "U", "S") or np.dtype(dtype).kind in "mM", "labels have a plain type"
     )
-    return np.array(items, dtype)
+    return np.fromiter(items, object) if dtype == "|O" else np.array(items, dtype)
 
 
 def _network(

@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import safetensors.numpy
@@ -54,6 +55,15 @@ def read_model(path: str | os.PathLike[str]) -> FittedModel:
     except MALFORMED as error:
         raise damaged(path, error) from None
     return model
+
+
+def refuse_to_replace_model(path: Path) -> None:
+    """A model is known by its label alone, so one from a newer glassnet is safe too."""
+    if not path.is_file():
+        return
+    with suppress(safetensors.SafetensorError, OSError), safetensors.safe_open(path, "numpy") as file:
+        if (file.metadata() or {}).get("format") == "glassnet":
+            raise GlassnetError(f"Writing {path} would replace a saved model. Choose another name.")
 
 
 def damaged(path: str | os.PathLike[str], cause: Exception) -> ModelFileError:

@@ -4,7 +4,7 @@ import datetime
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,14 @@ import polars as pl
 
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError, listing
+from glassnet.forking import is_polars_stranded
 from glassnet.model.columns import Column, marker_rows
-from glassnet.tables.frames import as_frame, is_large_array
+from glassnet.tables.cells import Cells, as_cells
+from glassnet.tables.frames import as_series, is_large_array, named_columns, require_one_length
+from glassnet.tables.helper_process import in_helper
 from glassnet.tables.levels import UNKNOWN, Levels
 from glassnet.tables.reading import Expected
-from glassnet.tables.reading.in_memory import read_frame
+from glassnet.tables.reading.in_memory import read_as, suits
 
 _VALUES_PER_CHUNK = 1 << 21
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -73,28 +76,44 @@ class Encoder:
             if series is None:
                 part = self._select(table[start : start + size], novelty)
             else:
-                part = series if rows <= size else [values.slice(start, size) for values in series]
+                part = series if rows <= size else [values[start : start + size] for values in series]
             yield start, self._checked(self._raw(part, novelty), start)
 
-    def _select(self, table: Any, novelty: Novelty) -> list[pl.Series]:
-        """The model's columns, in its order and with its kinds."""
-        reading = read_frame(as_frame(table), expected=self.expected)
-        found = self.expected.match(reading.names)
+    def _select(self, table: Any, novelty: Novelty) -> list[pl.Series | Cells]:
+        """The model's columns, in its order and with its kinds. Polars is needed only for those of another kind."""
+        given = named_columns(table, self.expected.layouts[0])
+        found = self.expected.match(list(given))
         if absent := [column.name for column in self.columns if column.name not in found]:
             raise GlassnetError(
                 f"The model needs the column{'s' * (len(absent) > 1)} {listing(absent)}, "
-                f"but there are only {listing(reading.names)}."
+                f"but there are only {listing(list(given))}."
             )
-        novelty.notes += reading.notes
-        return [reading.frame.get_column(found[column.name]) for column in self.columns]
+        selected: dict[str, pl.Series | Cells] = {}
+        unread = []
+        for column in self.columns:
+            values = given[name := found[column.name]]
+            selected[name] = values if isinstance(values, pl.Series) else as_cells(values)
+            if not suits(column, selected[name]):
+                unread.append(replace(column, name=name))
+        require_one_length(selected.values())
+        if unread:
+            given = {column.name: selected[column.name] for column in unread}
+            if is_polars_stranded():
+                given = {name: as_cells(values, as_labels=True) for name, values in given.items()}
+                read, notes = in_helper(_read, given, unread)
+            else:
+                read, notes = _read(given, unread)
+            selected |= read
+            novelty.notes += notes
+        return list(selected.values())
 
-    def _raw(self, series: list[pl.Series], novelty: Novelty) -> Array:
+    def _raw(self, series: list[pl.Series | Cells], novelty: Novelty) -> Array:
         raw = np.empty((len(series[0]), len(series)), order="F")
         for column, levels, values, out in zip(self.columns, self._levels, series, raw.T, strict=True):
-            out[:] = levels.places(values) if levels else as_floats(values)
+            out[:] = levels.places(values) if levels else as_cells(values).floats(column.zone)
             if levels and (unknown := np.count_nonzero(is_unknown := out == UNKNOWN)):
                 out[is_unknown] = column.unknown
-                novelty.unknown[values.name] += int(unknown)
+                novelty.unknown[column.name] += int(unknown)
         return raw
 
     def _checked(self, raw: Array, first_row: int) -> Array:
@@ -124,6 +143,8 @@ class Encoder:
                 raw.append(place)
             elif column.kind in ("number", "boolean") and isinstance(value, int | float):
                 raw.append(value)
+            elif column.zone:
+                return None
             elif column.kind == "date" and type(value) is datetime.date:
                 raw.append((value - _EPOCH.date()).total_seconds())
             elif column.kind == "date" and type(value) is datetime.datetime and not value.tzinfo:
@@ -134,6 +155,13 @@ class Encoder:
         return None if is_by_position else np.array([raw], float)
 
 
+def _read(given: Mapping[str, Any], columns: Sequence[Column]) -> tuple[dict[str, Cells], list[str]]:
+    """Values of another kind than their column's, read as those of a file would be, and the reader's notes."""
+    frame = pl.DataFrame({name: as_series(values) for name, values in given.items()})
+    reading = read_as(frame, {column.name: column for column in columns})
+    return {values.name: as_cells(values) for values in reading.frame}, reading.notes
+
+
 def without_infinities(sample: pl.DataFrame) -> pl.DataFrame:
     """An error about a row of a sample would name the wrong row. Encoding the whole table will find it."""
     return sample.with_columns(pl.col(pl.Float32, pl.Float64).replace([math.inf, -math.inf], None))
@@ -141,11 +169,4 @@ def without_infinities(sample: pl.DataFrame) -> pl.DataFrame:
 
 def as_floats(values: pl.Series) -> Array:
     """Numbers as they are. Dates, times and durations in seconds."""
-    dtype = values.dtype
-    if dtype == pl.Float64:
-        return values.to_numpy()
-    if dtype in (pl.Date, pl.Datetime):
-        return as_floats(values.dt.epoch("us")) / 1e6
-    if dtype in (pl.Time, pl.Duration):
-        return as_floats(values.cast(pl.Duration("us")).cast(pl.Int64)) / 1e6
-    return values.cast(pl.Float64).to_numpy()
+    return as_cells(values).floats()

@@ -1,53 +1,69 @@
-"""Users' tables, of whatever library, as Polars frames."""
+"""Users' tables, of whatever library, as named columns and as Polars frames."""
 
-import sys
-from collections.abc import Mapping
-from numbers import Real
+from collections.abc import Collection, Mapping, Sized
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from glassnet.errors import GlassnetError
+from glassnet.forking import is_polars_stranded, require_polars
 from glassnet.model.columns import numbered_names
+from glassnet.tables.cells import as_cells, is_instance
 
 _MOST_COPIED = 1 << 22
 
 
-def as_frame(X: Any) -> pl.DataFrame:
+def as_frame(X: Any, known: Collection[str] = ()) -> pl.DataFrame:
     """Take pandas, Polars, Arrow, an array, a dict of columns or of one row's values, or a list of such rows.
 
-    Columns that have no names are called "#1", "#2", ...
+    Columns that have no names are called "#1", "#2", ... `known` are the names that a model has for its columns.
     """
-    if isinstance(X, pl.DataFrame | pl.LazyFrame):
-        return X.collect() if isinstance(X, pl.LazyFrame) else X
-    if _is_pandas(X, "DataFrame"):
-        names = (
-            numbered_names(X.shape[1])
-            if list(X.columns) == list(range(X.shape[1]))
-            else list(map(str, X.columns))
-        )
-        columns = [column for _, column in X.items()]
+    if isinstance(X, pl.DataFrame):
+        return X
+    series = [as_series(column).alias(name) for name, column in named_columns(X, known).items()]
+    require_one_length(series)
+    return pl.DataFrame(series)
+
+
+def named_columns(X: Any, known: Collection[str] = ()) -> dict[str, Any]:
+    """The columns of whatever `as_frame` takes, each still in its own library's form."""
+    if isinstance(X, pl.DataFrame):
+        names, columns = X.columns, X.get_columns()
+    elif is_instance(X, "pandas", "DataFrame"):
+        names, columns = _names(X.columns.tolist(), known, True), [column for _, column in X.items()]
     elif isinstance(X, Mapping):
-        names, columns = (
-            list(map(str, X)),
-            [[value] if np.ndim(value) == 0 else value for value in X.values()],
-        )
+        names, columns = _names(list(X), known, False), [_as_column(value) for value in X.values()]
     elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-        return as_frame(
-            {name: [row.get(name) for row in X] for name in {name: None for row in X for name in row}}
-        )
-    elif hasattr(X, "__arrow_c_stream__") and not hasattr(X, "dtype"):
-        return pl.DataFrame(X)
+        labels = {label: None for row in X for label in row}
+        return named_columns({label: [row.get(label) for row in X] for label in labels}, known)
+    elif hasattr(X, "to_pydict") and is_polars_stranded():
+        return named_columns(X.to_pydict(), known)
+    elif isinstance(X, pl.LazyFrame) or (hasattr(X, "__arrow_c_stream__") and not hasattr(X, "dtype")):
+        require_polars(f"A {type(X).__name__}")
+        return named_columns(X.collect() if isinstance(X, pl.LazyFrame) else pl.DataFrame(X))
     else:
         array = _as_array(X)
         names, columns = numbered_names(array.shape[1]), list(array.T)
     if len(set(names)) < len(names):
         raise GlassnetError(f"Two columns are named {max(names, key=names.count)!r}. Rename one.")
-    series = [as_series(column).alias(name) for name, column in zip(names, columns, strict=True)]
-    if len(lengths := {len(column) for column in series}) > 1:
+    return dict(zip(names, columns, strict=True))
+
+
+def require_one_length(columns: Collection[Sized]) -> None:
+    if len(lengths := set(map(len, columns))) > 1:
         raise GlassnetError(f"The columns have different lengths: {sorted(lengths)}.")
-    return pl.DataFrame(series)
+
+
+def has_numbered_columns(X: Any) -> bool:
+    """Whether its columns' names depend on those that the model knows."""
+    labels = X if isinstance(X, Mapping) else X.columns if is_instance(X, "pandas", "DataFrame") else ()
+    return len(labels) > 0 and all(str(label).isdecimal() for label in labels)
+
+
+def nameless(values: pl.Series) -> pl.Series:
+    """Polars runs most of a Series' methods on the column of its name, and takes a name like ^a$ for a pattern."""
+    return values.alias("")
 
 
 def is_large_array(X: Any) -> bool:
@@ -56,43 +72,40 @@ def is_large_array(X: Any) -> bool:
 
 
 def as_series(values: Any) -> pl.Series:
+    """It starts no query, so it is safe after a fork."""
     if isinstance(values, pl.Series):
         return values
-    if _is_pandas(values, "Series"):
-        if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
-            return as_series(values.to_numpy())
-        if values.dtype.kind == "M":
-            return as_series(
-                values.dt.tz_convert(None) if getattr(values.dt, "tz", None) else values.astype("M8[us]")
-            )
-        codes, distinct = values.factorize()  # Polars would need PyArrow to take pandas' own types.
-        series = _from_objects([*distinct, None]).gather(codes)
-        return series.cast(pl.String).cast(pl.Categorical) if values.dtype.name == "category" else series
-    if isinstance(values, np.ndarray) and values.dtype.kind == "c":
-        raise GlassnetError("Complex data not supported.")
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biufmM":
-        return pl.Series(values.astype(f"{values.dtype.kind}8[us]") if values.dtype.kind in "mM" else values)
-    return _from_objects(list(values))
+    cells = as_cells(values)
+    if cells.values.dtype == object:
+        is_long_integer = len(cells.values) and isinstance(cells.values[0], int)
+        series = pl.Series(cells.labels() if is_long_integer else cells.values.tolist(), strict=False)
+    elif cells.is_category and cells.values.dtype.kind == "m":
+        series = pl.Series(cells.labels(), dtype=pl.String)
+    else:
+        series = pl.Series(cells.values)
+    if cells.codes is not None:
+        series = (
+            series.append(pl.Series([None]).cast(series.dtype)).rechunk().gather(cells.codes.astype(np.int64))
+        )
+    series = series.cast(pl.Datetime("us", cells.zone)) if cells.zone else series
+    return series.cast(pl.String).cast(pl.Categorical) if cells.is_category else series
 
 
-def _from_objects(values: list[Any]) -> pl.Series:
-    values = [
-        None if _is_missing(value) else value.item() if isinstance(value, np.generic) else value
-        for value in values
-    ]
-    kinds = {type(value) for value in values} - {type(None)}
-    if len(kinds) > 1 and all(issubclass(kind, Real) for kind in kinds):
-        return pl.Series(values, dtype=pl.Float64, strict=False)
-    series = pl.Series(values, strict=False) if len(kinds) <= 1 else None
-    if series is None or series.dtype == pl.Object or series.dtype.is_nested():
-        return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
-    return series
+def _names(labels: list[Any], known: Collection[str], has_default: bool) -> list[str]:
+    """Labels 0, 1, ... may be names, or stand for "#1", "#2", ... They follow the model in that."""
+    names = list(map(str, labels))
+    if not all(map(str.isdecimal, names)):
+        return names
+    numbered = [f"#{int(name) + 1}" for name in names]
+    for spelling in (names, numbered) if known else ():
+        if set(spelling) <= set(known) or set(spelling) >= set(known):
+            return spelling
+    return numbered if has_default and labels == list(range(len(labels))) else names
 
 
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, float | np.floating):
-        return bool(value != value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+def _as_column(value: Any) -> Any:
+    is_one = isinstance(value, str | bytes | Mapping | set) or not hasattr(value, "__len__")
+    return [value] if is_one else value.reshape(1) if getattr(value, "ndim", 1) == 0 else value
 
 
 def _as_array(X: Any) -> np.ndarray:
@@ -112,7 +125,3 @@ def _as_array(X: Any) -> np.ndarray:
             f"Found array with 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
         )
     return array
-
-
-def _is_pandas(value: Any, kind: str) -> bool:
-    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))

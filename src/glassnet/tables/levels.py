@@ -1,21 +1,24 @@
 """Finding a label among a column's levels or a model's classes, however it is written."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time
+from enum import Enum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from glassnet.arrays import Array
+from glassnet.tables.cells import as_cells
 from glassnet.tables.reading.categories import spelling_key
 from glassnet.tables.reading.missing import CERTAIN
 
 UNKNOWN = -1.0
 
-_FEW_ROWS = 1000  # Below this, a loop in Python beats setting up a query.
+_ZONED = re.compile(r"(\d{4}-\d\d-\d\d[T ][\d:.]+)(?:Z|[+-][\d:]+)")
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
@@ -50,25 +53,35 @@ class Levels:
 
     @classmethod
     def of_classes(cls, classes: Array) -> "Levels":
-        return cls({str(label): place for place, label in enumerate(classes)})
+        plain = {
+            as_cells([label]).labels()[0]: place
+            for place, label in enumerate(classes)
+            if isinstance(label, Enum | bytes)
+        }
+        return cls(plain | {str(label): place for place, label in enumerate(classes)})
 
     @cached_property
     def _by_key(self) -> dict[str, float]:
         gaps = dict.fromkeys(map(label_key, (*self._markers, *CERTAIN, "NA")), math.nan)
         return gaps | {label_key(label): place for label, place in self._places.items()}
 
+    @cached_property
+    def _by_clock(self) -> dict[str, float]:
+        """Moments that have a zone, as their clocks showed them."""
+        clocks = ((_ZONED.fullmatch(label), place) for label, place in self._places.items())
+        return {label_key(clock[1]): place for clock, place in clocks if clock}
+
     def place(self, label: str | None) -> float:
         if label is None:
             return math.nan
-        place = self._places.get(label, self._places.get(label.strip()))
-        return self._by_key.get(label_key(label), UNKNOWN) if place is None else place
+        if (place := self._places.get(label, self._places.get(label.strip()))) is not None:
+            return place
+        key = label_key(label)
+        if key in self._by_clock and not _ZONED.fullmatch(label):
+            return self._by_clock[key]
+        return self._by_key.get(key, UNKNOWN)
 
-    def places(self, values: pl.Series) -> Array:
-        if values.dtype != pl.String:
-            values = values.dt.total_microseconds() / 1e6 if values.dtype == pl.Duration else values
-            values = values.cast(pl.String)
-        if len(values) < _FEW_ROWS:
-            return np.array([self.place(label) for label in values.to_list()], float)
-        distinct = values.drop_nulls().unique()
-        places = pl.Series([float(self.place(label)) for label in distinct.to_list()], dtype=pl.Float64)
-        return values.replace_strict(distinct, places, default=None, return_dtype=pl.Float64).to_numpy()
+    def places(self, values: Any) -> Array:
+        """For a column of any library's."""
+        cells = as_cells(values, as_labels=True).distinct()
+        return cells.by_row(np.array([self.place(label) for label in cells.labels()], float))

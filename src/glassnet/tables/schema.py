@@ -9,6 +9,7 @@ import polars as pl
 
 from glassnet.errors import GlassnetError
 from glassnet.model.columns import Column
+from glassnet.tables.frames import nameless
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.in_memory import kind_of, read_frame
 from glassnet.tables.reading.missing import CERTAIN
@@ -28,7 +29,7 @@ def choose_columns(
     columns, left_out = [], {}
     for values in offered:
         column, counts = as_column(values, reading), None
-        values = values.fill_nan(None) if values.dtype.is_float() else values
+        values = nameless(values).fill_nan(None).alias(values.name) if values.dtype.is_float() else values
         if column.kind == "category":
             counts = level_counts[values.name] if values.name in level_counts else count_levels(values)
             counts = counts.sort("count", "level", descending=[True, False])
@@ -55,8 +56,14 @@ def choose_columns(
 
 def as_column(values: pl.Series, reading: Reading) -> Column:
     """How to read more values as these were read."""
+    spelling, zone = reading.spellings.get(values.name), getattr(values.dtype, "time_zone", None)
     column = Column(
-        values.name, kind_of(values), (), reading.spellings.get(values.name), markers=reading.markers
+        values.name,
+        kind_of(values),
+        (),
+        spelling,
+        markers=reading.markers,
+        zone=None if zone == "UTC" else zone,
     )
     for marker in reading.markers if column.kind == "date" else ():
         with suppress(GlassnetError):  # A date that comes as one is known only by its ISO form.
@@ -97,6 +104,7 @@ def _reason_to_leave_out(values: pl.Series, counts: pl.DataFrame | None, wanted:
         if (counts["count"] == 1).sum() > (0.5 if is_prose else 0.8) * present:
             return "free text" if is_prose else "an identifier"
     elif values.dtype.is_numeric() and _NAMES_AN_ID.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", values.name)):
+        values = nameless(values)
         is_whole = values.dtype.is_integer() or (values.dtype.is_float() and (values == values.floor()).all())
         return "an identifier" if is_whole and values.n_unique() > 0.9 * present else None
     return None

@@ -11,6 +11,7 @@ from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError
 from glassnet.model.columns import Column
 from glassnet.tables.encoding import as_floats
+from glassnet.tables.frames import nameless
 from glassnet.tables.levels import UNKNOWN, Levels
 from glassnet.tables.reading import Expected
 from glassnet.tables.reading.in_memory import kind_of, read_frame
@@ -21,7 +22,7 @@ from glassnet.text import count
 def labelled_rows(targets: Sequence[pl.Series], markers: Sequence[str] = ()) -> Array:
     """The rows that have every target."""
     is_labelled = np.ones(len(targets[0]), bool)
-    for values in targets:
+    for values in map(nameless, targets):
         is_labelled &= (values.fill_nan(None) if values.dtype.is_float() else values).is_not_null().to_numpy()
         if markers and values.dtype != pl.Duration:
             is_labelled &= ~GivenMarkers(markers).among_text(values.cast(pl.String)).to_numpy()
@@ -34,8 +35,9 @@ def unlabelled_notes(rows: int) -> list[str]:
 
 def as_amounts(values: pl.Series) -> Array:
     if kind_of(values) not in ("number", "boolean"):
+        example = str(nameless(values).drop_nulls()[0])
         raise GlassnetError(
-            f"Column {values.name!r} must hold numbers, but holds such values as {str(values.drop_nulls()[0])!r}. "
+            f"Column {values.name!r} must hold numbers, but holds such values as {example!r}. "
             f"If it does hold numbers, give `types={ {values.name: 'number'} }`."
         )
     numbers = as_floats(values)
@@ -49,7 +51,7 @@ def as_amounts(values: pl.Series) -> Array:
 
 def as_classes(labels: pl.Series) -> Array:
     """The distinct labels, in order. Whole numbers become integers, and dates and times text."""
-    distinct = labels.drop_nulls().unique().sort()
+    distinct = nameless(labels).drop_nulls().unique().sort()
     if distinct.dtype.is_float() and ((distinct == distinct.floor()) & (distinct.abs() < 2**53)).all():
         distinct = distinct.cast(pl.Int64)
     return np.array(

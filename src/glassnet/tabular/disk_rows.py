@@ -87,8 +87,13 @@ class RowsOnDisk:
             for part in (data.inputs, data.targets, data.row_weights().astype(np.float32), fold_of_row)
         ]
         self._pieces.append((self._file.tell(), len(order)))
-        for part in parts:
-            part.tofile(self._file)
+        try:
+            for part in parts:
+                part.tofile(self._file)
+        except OSError:  # NumPy says only how much it wrote.
+            raise GlassnetError(
+                f"{tempfile.gettempdir()} has no room for the encoded rows. Set TMPDIR to a roomier folder."
+            ) from None
         is_kept = (parts[-1] >= self._first_held_fold) & (self._random.random(len(order)) < self._held_share)
         self._held.append([part[is_kept] for part in parts])
         self._checksum, self.count = checksum(self._checksum, *parts), self.count + len(order)

@@ -10,7 +10,7 @@ from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError
 from glassnet.metrics import Baseline
 from glassnet.tables.encoding import as_floats, without_infinities
-from glassnet.tables.frames import as_frame
+from glassnet.tables.frames import as_frame, nameless
 from glassnet.tables.reading.in_memory import kind_of
 
 _SAMPLE_VALUES, _FEWEST_SAMPLE_ROWS = 4_000_000, 5000
@@ -71,6 +71,7 @@ def sample_table(table: pl.DataFrame | Array, seed: int) -> tuple[Array, pl.Data
 
 def as_groups(values: pl.Series) -> Array:
     """Hashes, unlike ranks, are the same in every piece of a table."""
+    values = nameless(values)
     values = values.cast(pl.Float64).fill_nan(None) if values.dtype.is_float() else values
     text = values.cast(pl.String).str.strip_suffix(".0")
     return np.where(text.is_null(), np.uint64(0), text.hash())

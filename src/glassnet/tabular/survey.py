@@ -13,7 +13,7 @@ from glassnet.model.columns import Column, with_ranges
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Origin, Scorecard
 from glassnet.tables.encoding import Encoder, without_infinities
-from glassnet.tables.frames import as_frame
+from glassnet.tables.frames import as_frame, nameless
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.names import are_positions
 from glassnet.tables.reading.sentinels import suspected_marker
@@ -118,7 +118,11 @@ def survey(
 def marker_doubts(columns: Sequence[pl.Series], declared: Collection[str]) -> list[str]:
     """A sentence for each value, such as -999, that seems to mean "missing" in columns of no declared kind."""
     numeric = [values for values in columns if values.dtype.is_numeric() and values.name not in declared]
-    suspects = {values.name: marker for values in numeric if (marker := suspected_marker(values)) is not None}
+    suspects = {
+        values.name: marker
+        for values in numeric
+        if (marker := suspected_marker(nameless(values))) is not None
+    }
     by_marker = {
         marker: [name for name in suspects if suspects[name] == marker] for marker in suspects.values()
     }

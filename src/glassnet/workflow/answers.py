@@ -12,10 +12,11 @@ from glassnet.metrics import Baseline
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.tables.encoding import Novelty
-from glassnet.tables.frames import as_series
+from glassnet.tables.frames import as_series, nameless
 from glassnet.tables.predicting import Predictor
 from glassnet.tables.reading import Reading, find_column
 from glassnet.tables.reading.in_memory import kind_of
+from glassnet.tables.rezoning import keep_zones
 from glassnet.tables.targets import as_amounts, class_numbers, labelled_rows, unlabelled_notes
 from glassnet.text import count
 from glassnet.workflow.sources import Part, Source, naming_places, placed_notes
@@ -75,7 +76,9 @@ class Answers:
             self.unlabelled += len(reading.frame) - len(rows)
             frame = reading.frame if len(rows) == len(reading.frame) else reading.frame[rows]
             if model.task == "classification":
-                unknown = frame[model.target_names[0]].filter(actual[:, 0] == len(model.class_labels))
+                unknown = nameless(frame[model.target_names[0]]).filter(
+                    actual[:, 0] == len(model.class_labels)
+                )
                 strangers |= dict.fromkeys(unknown.cast(pl.String).unique(maintain_order=True))
                 wrong += len(unknown)
             with naming_places(part, reading, rows):
@@ -96,6 +99,7 @@ class Answers:
         names, labelled = self.model.target_names, 0
         markers = *self._source.options.missing, *self.model.targets[0].markers
         for part, reading in self._readings():
+            keep_zones(reading, self._predictor.expected)
             rows = labelled_rows([reading.frame[name] for name in names], markers)
             labelled += len(rows)
             with naming_places(part, reading, rows):

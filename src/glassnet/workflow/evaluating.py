@@ -10,14 +10,16 @@ from glassnet.evaluation import score_tables
 from glassnet.evaluation.display import Displayed, TextTable
 from glassnet.evaluation.probe import Probe, most_rows_to_probe
 from glassnet.evaluation.scoring import UNSEEN, Results, Scorer
+from glassnet.forking import require_polars
 from glassnet.metrics import Scores
 from glassnet.model.fitted import Task
 from glassnet.persistence import Location, Model, describe
 from glassnet.tables.reading import ReadOptions
 from glassnet.tables.reading.options import as_texts
 from glassnet.workflow.answers import Answers
-from glassnet.workflow.predicting import with_more_markers
-from glassnet.workflow.sources import Source, check_output
+from glassnet.workflow.outputs import check_output
+from glassnet.workflow.predicting import named_for, with_more_markers
+from glassnet.workflow.sources import Source
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,10 +111,14 @@ def evaluate(
     >>> result.rows, result.scores["accuracy"] > 0.9 > result.baseline["accuracy"]
     (172, True)
     """
+    require_polars("Evaluating")
     checks.check_option("jobs", jobs, checks.THREADS)
     options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
-    fitted, table = with_more_markers(describe(model), options), Source(source, options, memory)
-    check_output(report, table.path, model)
+    fitted, table = (
+        with_more_markers(describe(model), options),
+        Source(named_for(model, source), options, memory),
+    )
+    check_output("report", report, table.path, model)
     answers = Answers(fitted, table, as_texts(target))
     scorer, sample = Scorer(answers.model, answers.baseline()), Reservoir(most_rows_to_probe(answers.model))
     for raw, outputs, actual in answers.predicted(jobs):

@@ -1,7 +1,7 @@
 """`fit`: from a table to a trained model."""
 
-import logging
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 import glassnet
+from glassnet import checks
 from glassnet.cluster import connected
 from glassnet.errors import GlassnetError
+from glassnet.forking import require_polars
 from glassnet.model.columns import Kind
 from glassnet.model.fitted import FittedModel
 from glassnet.persistence import Location, as_object
@@ -27,12 +29,11 @@ from glassnet.tabular.sizing import Preset
 from glassnet.tabular.streaming import fit_streamed
 from glassnet.tabular.table_model import Options, fit_table
 from glassnet.tabular.targets import Bounds
+from glassnet.workflow.outputs import check_output
 from glassnet.workflow.roles import Roles, TaskChoice
 from glassnet.workflow.settings import ModelKind, ModelSettings
-from glassnet.workflow.sources import Source, check_output
+from glassnet.workflow.sources import Source
 from glassnet.workflow.training_table import TrainingTable, read_training_table
-
-_log = logging.getLogger("glassnet")
 
 
 def fit(
@@ -109,7 +110,7 @@ def fit(
     cluster : str or distributed.Client, optional
         A Dask scheduler to spread the work over.
     resume : bool
-        Go on from the checkpoint of a fit that was stopped.
+        Fail unless there is a checkpoint of this fit to go on from. One that is there is used in any case.
     drop, types, separator, decimal, encoding, header, missing, dates, sheet
         As in `read_table`. The model keeps the `missing` markers.
 
@@ -161,12 +162,14 @@ def fit_model(
     resume: bool,
 ) -> FittedModel:
     """`fit`, short of making an estimator, which would import scikit-learn."""
+    require_polars("Training on a table")
+    checks.check_option("resume", resume, checks.FLAG)
     settings.require_model("resume", resume)
     settings.require_model("cluster", cluster is not None)
     if sum(option is not None for option in (roles.groups, roles.time, validation)) > 1:
         raise GlassnetError("Give at most one of `groups`, `time` and `validation`.")
-    check_output(out, source.path, validation)
-    check_output(report, source.path, validation, out)
+    check_output("out", out, source.path, validation, is_model=True)
+    check_output("report", report, source.path, validation, out)
     if resume and not out:
         raise GlassnetError("`resume` needs the same `out` as before: the checkpoint lies beside it.")
     if not source.fits and settings.model != "table":
@@ -175,11 +178,9 @@ def fit_model(
         )
     if settings.model == "polynomial":
         roles = replace(roles, task=roles.task or "regression")
-    checkpoints = Checkpoints(Path(f"{Path(out)}.checkpoint"), resume) if out else None
-    if checkpoints and resume and not checkpoints.folder.exists():
-        _log.warning("There is no checkpoint to resume, so training starts from the beginning.")
+    checkpoints = Checkpoints(Path(f"{Path(out)}.checkpoint"), resume, settings.time_limit) if out else None
 
-    with connected(cluster) as workers:
+    with connected(cluster) as workers, checkpoints or nullcontext():
         table = read_training_table(source, roles, keeps_slips=settings.model == "polynomial")
         if settings.bounds and table.examples.classes is not None:
             raise GlassnetError("`bounds` goes with regression.")
@@ -187,8 +188,7 @@ def fit_model(
         model, held_out = _train(table, settings, held, Executor(checkpoints=checkpoints, cluster=workers))
     model = replace(model, settings=model.settings | _estimator_settings(table, settings))
     if out and checkpoints:
-        write_model(model, out)
-        checkpoints.remove()
+        checkpoints.give_way_to(lambda: write_model(model, out))
     if report:
         from glassnet.workflow.reporting import write_fit_report  # It imports Matplotlib.
 

@@ -11,15 +11,19 @@ from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.cluster import Cluster, connected
 from glassnet.errors import GlassnetError
+from glassnet.forking import is_polars_stranded, require_polars
 from glassnet.model.columns import with_markers
 from glassnet.model.fitted import FittedModel
 from glassnet.persistence import Location, Model, describe
 from glassnet.tables.encoding import Novelty
+from glassnet.tables.frames import as_frame, as_series, has_numbered_columns
 from glassnet.tables.predicting import Predictor
-from glassnet.tables.reading import ReadOptions, find_column
+from glassnet.tables.reading import Reading, ReadOptions, find_column
 from glassnet.tables.reading.options import as_texts
+from glassnet.tables.rezoning import keep_zones
 from glassnet.tables.writing import write_table
-from glassnet.workflow.sources import Part, Source, Whole, check_output, naming_places, placed_notes
+from glassnet.workflow.outputs import check_output, naming_full_disk
+from glassnet.workflow.sources import Part, Source, Whole, naming_places, placed_notes
 
 _SMALLEST_PARTITION = 4 << 20
 
@@ -90,7 +94,9 @@ def predict(
     """
     options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
     wanted = Wanted(as_texts(keep), keep_all, probabilities, interval)
-    return predict_table(model, Source(source, options, memory), wanted, out, cluster, jobs)[0]
+    return predict_table(
+        model, Source(named_for(model, source), options, memory), wanted, out, cluster, jobs
+    )[0]
 
 
 def predict_table(
@@ -104,7 +110,13 @@ def predict_table(
     """`predict`, with its counts. `out` may be "-" for stdout."""
     checks.check_option("jobs", jobs, checks.THREADS)
     checks.check_option("interval", wanted.interval, checks.number(0, 1, "()"))
-    check_output(out, source.path, model)
+    check_output("out", out, source.path, model)
+    for name in "keep_all", "probabilities":
+        checks.check_option(name, getattr(wanted, name), checks.FLAG | checks.whole(0, 1))
+    if source.path is not None or out is not None:
+        require_polars("Reading or writing a file")
+    if source.options.decimal or source.options.dates:
+        require_polars("Giving `decimal` or `dates`")
     fitted = with_more_markers(describe(model), source.options)
     if wanted.probabilities and fitted.classes is None:
         raise GlassnetError("`probabilities` needs a classifier. For a regression, try `interval=0.9`.")
@@ -122,10 +134,18 @@ def predict_table(
 
     with connected(cluster) as workers:
         if out is not None:
-            write_table(frames(workers), out)
+            with naming_full_disk(out):
+                write_table(frames(workers), out)
         result = pl.concat(frames(workers), how="vertical_relaxed") if out is None else None
     job.predictor.warn(total)
     return result, total
+
+
+def named_for(model: "Model | Location", source: Any) -> Any:
+    """A table whose columns are labelled 0, 1, ... gets the model's names for them."""
+    if not has_numbered_columns(source):
+        return source
+    return as_frame(source, Predictor(describe(model)).expected.layouts[0])
 
 
 def with_more_markers(model: FittedModel, options: ReadOptions) -> FittedModel:
@@ -140,7 +160,10 @@ class _Job:
     n_jobs: int | None
 
     def predict(self, part: Part) -> tuple[pl.DataFrame, Novelty]:
-        reading = part.read(self.options, self.predictor.expected)
+        if is_polars_stranded() and isinstance(part, Whole) and part.frame is not None:
+            reading = Reading(part.frame, part.frame.columns, written=part.frame)  # The encoder will read it.
+        else:
+            reading = keep_zones(part.read(self.options, self.predictor.expected), self.predictor.expected)
         novelty = Novelty(notes=placed_notes(part, reading))
         with naming_places(part, reading):
             names = [find_column(name, reading.names) for name in self.wanted.keep]
@@ -154,8 +177,10 @@ class _Job:
             spare = name
             while spare in columns or spare in kept.columns:
                 spare += "_input"
-            kept = kept.rename({name: spare})
-        return pl.DataFrame([*kept, *(pl.Series(name, values) for name, values in columns.items())]), novelty
+            kept = pl.DataFrame([values.alias(spare) if values.name == name else values for values in kept])
+        return pl.DataFrame(
+            [*kept, *(as_series(values).alias(name) for name, values in columns.items())]
+        ), novelty
 
 
 def _partitions(source: Source, job: _Job, workers: Cluster) -> Iterator[Part]:

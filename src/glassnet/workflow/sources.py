@@ -98,19 +98,3 @@ def naming_places(part: Part, reading: Reading, rows: Array | None = None) -> It
         raise (
             GlassnetError(f"{prefix}{error}") if type(error) in (GlassnetError, ColumnCountError) else error
         ) from None
-
-
-def check_output(out: Any, *inputs: Any) -> None:
-    """Find out before the work is done whether its result has somewhere safe to go."""
-    if out is None or str(out) == "-":
-        return
-    path = Path(out)
-    if path.is_dir():
-        raise GlassnetError(f"{path} is a folder. Name a file to write.")
-    if not path.resolve().parent.is_dir():
-        raise GlassnetError(f"There is no folder {path.parent} to write {path.name} in.")
-    for name in (name for name in inputs if isinstance(name, str | os.PathLike)):
-        source = Path("/dev/stdin" if name == "-" else name)
-        is_same = path.is_file() and source.exists() and path.samefile(source)
-        if is_same or path.resolve() == source.resolve() or source.resolve() in path.resolve().parents:
-            raise GlassnetError(f"Writing {path} would change the input {source}. Choose another name.")

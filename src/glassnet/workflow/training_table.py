@@ -13,6 +13,7 @@ from glassnet.evaluation.description import task_line
 from glassnet.model.columns import KINDS
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.pieces import read_sample
+from glassnet.tables.rezoning import keep_zones
 from glassnet.tables.schema import as_column
 from glassnet.tables.targets import unlabelled_notes
 from glassnet.tabular.examples import Examples
@@ -50,7 +51,7 @@ class TrainingTable:
     def read_validation(self, table: object) -> Examples:
         source, encoder = self.source.sibling(table), self.schema.encoder()
         expected = Expected([*self.schema.targets, *self.schema.columns], encoder.expected.layouts)
-        reading = _read_whole(source, expected)
+        reading = keep_zones(_read_whole(source, expected), expected)
         self.schema.notes.add(placed_notes(source.whole, reading))
         reading.frame = reading.frame.rename(
             {there: name for name, there in expected.match(reading.frame.columns).items()}

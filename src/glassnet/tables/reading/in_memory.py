@@ -1,17 +1,21 @@
 """A frame that is in memory already. Its text is read as a file's would be, and its other columns stay as they are."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
 
 from glassnet.errors import GlassnetError
 from glassnet.model.columns import Column, Kind
+from glassnet.tables.cells import Cells
+from glassnet.tables.frames import nameless
 from glassnet.tables.reading.columns import stored_kind
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Frame
 from glassnet.tables.reading.names import distinct_names, find_column
 from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.reader import GridReading, Reading
+from glassnet.tables.rezoning import rezoned
 
 _DEFAULTS = ReadOptions()
 _CATEGORY: Kind = "category"
@@ -36,20 +40,37 @@ def read_frame(
         ]
     if not unread or not (expected or frame.height):
         return reading
-
-    tidy = dict(zip(unread, distinct_names(unread), strict=True))  # The reader would tidy the names itself.
-    part = GridReading(
-        Frame(pl.DataFrame({tidy[name]: frame[name] for name in unread})),
-        replace(options, types={tidy[name]: types[name] for name in unread if name in types}, drop=()),
-        Expected(replace(known[name], name=tidy[name]) for name in unread if name in known),
+    part = read_as(
+        pl.DataFrame([frame[name] for name in unread]),
+        {name: known[name] for name in unread if name in known},
+        replace(options, types={name: types[name] for name in unread if name in types}, drop=()),
     )
-    return replace(
-        reading,
-        frame=kept.with_columns(part.frame[tidy[name]].alias(name) for name in unread),
+    typed = pl.DataFrame(kept.to_dict() | part.frame.to_dict())
+    return replace(reading, frame=typed, notes=part.notes, spellings=part.spellings, aliases=part.aliases)
+
+
+def read_as(frame: pl.DataFrame, known: Mapping[str, Column], options: ReadOptions = _DEFAULTS) -> Reading:
+    """Read every column, as the model that `known` comes from did. Moments keep their zones."""
+    tidy = dict(zip(frame.columns, distinct_names(list(map(_inert, frame.columns))), strict=True))
+    part = GridReading(
+        Frame(pl.DataFrame({key: frame[name] for name, key in tidy.items()})),
+        replace(options, types={tidy[name]: kind for name, kind in options.types.items()}),
+        Expected(replace(column, name=tidy[name]) for name, column in known.items()),
+    )
+    return Reading(
+        pl.DataFrame(
+            {name: rezoned(part.frame[key], frame[name], known.get(name)) for name, key in tidy.items()}
+        ),
+        frame.columns,
         notes=part.notes,
         spellings={name: part.spellings[key] for name, key in tidy.items() if key in part.spellings},
         aliases={name: part.aliases[key] for name, key in tidy.items() if key in part.aliases},
     )
+
+
+def _inert(name: str) -> str:
+    """Polars would take ^a$ for a pattern."""
+    return name.removesuffix("$") if name.startswith("^") else name
 
 
 def kind_of(values: pl.Series) -> Kind:
@@ -61,12 +82,13 @@ def kind_of(values: pl.Series) -> Kind:
     return "number" if dtype in (pl.Duration, pl.Null) else stored_kind(values) or "category"
 
 
-def suits(column: Column, values: pl.Series) -> bool:
+def suits(column: Column, values: pl.Series | Cells) -> bool:
     """Whether the values can be encoded for this column as they are."""
-    kinds = {column.kind, kind_of(values)}
-    return (
-        column.kind == "category" or len(kinds) == 1 or kinds == {"number", "boolean"} or not values.count()
-    )
+    if isinstance(values, Cells):
+        kinds = {column.kind, values.kind or column.kind}
+    else:
+        kinds = {column.kind, kind_of(values)} if values.count() else {column.kind}
+    return column.kind == "category" or len(kinds) == 1 or kinds == {"number", "boolean"}
 
 
 def _is_text(values: pl.Series) -> bool:
@@ -75,6 +97,7 @@ def _is_text(values: pl.Series) -> bool:
 
 def _holds_codes(values: pl.Series) -> bool:
     """Repeated strings of digits are codes: whoever made the frame had the choice of a number type."""
+    values = nameless(values)
     return (
         values.dtype == pl.String
         and values.head(100).str.contains(r"^\d+$").all()
