@@ -130,8 +130,8 @@ def test_a_fork_before_polars_has_run_can_do_anything():
     code = f"""
 import os, glassnet, polars
 if not os.fork():
-    print(len(glassnet.fit({str(PENGUINS)!r}, "species", preset="fast").classes_))
-else:
-    os.wait()
+    print(len(glassnet.fit({str(PENGUINS)!r}, "species", preset="fast").classes_), flush=True)
+    os._exit(0)
+os.wait()
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=200) == "3\n"

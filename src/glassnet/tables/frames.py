@@ -28,6 +28,10 @@ def as_frame(X: Any, known: Collection[str] = ()) -> pl.DataFrame:
 
 def named_columns(X: Any, known: Collection[str] = ()) -> dict[str, Any]:
     """The columns of whatever `as_frame` takes, each still in its own library's form."""
+    if hasattr(type(X), "toarray"):  # One kind is a dict too.
+        raise TypeError(
+            "Table models take no sparse matrix. Call .toarray(), or use MLPClassifier or MLPRegressor."
+        )
     if isinstance(X, pl.DataFrame):
         names, columns = X.columns, X.get_columns()
     elif is_instance(X, "pandas", "DataFrame"):
@@ -109,10 +113,6 @@ def _as_column(value: Any) -> Any:
 
 
 def _as_array(X: Any) -> np.ndarray:
-    if hasattr(X, "toarray"):
-        raise TypeError(
-            "Table models take no sparse matrix. Call .toarray(), or use MLPClassifier or MLPRegressor."
-        )
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if not array.ndim and array.dtype == object:
         raise GlassnetError(f"Expected a table, but got {type(X).__name__}.")
