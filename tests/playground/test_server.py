@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import closing
@@ -49,7 +50,9 @@ def test_the_command_serves_on_loopback_until_ctrl_c():
         try:
             address = urlsplit(process.stdout.readline().strip())
             assert address.hostname == "127.0.0.1"
-            with connect(f"ws://{address.netloc}/tab", proxy=None) as tab:
+            with connect(
+                f"ws://{address.netloc}/tab", sock=socket.create_connection((address.hostname, address.port))
+            ) as tab:
                 tab.send(json.dumps({"action": "epoch"}))
                 assert json.loads(tab.recv())["frame"]["epoch"] == 1
                 process.send_signal(signal.SIGINT)

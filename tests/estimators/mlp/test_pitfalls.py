@@ -76,7 +76,7 @@ def test_a_scikit_learn_network_can_be_carried_over(y):
 
 
 def test_scaling_is_decided_once_and_sparse_input_stays_sparse():
-    wide = scipy.sparse.random_array((300, 200_000), density=1e-4, format="csr", rng=0) * 1e4
+    wide = scipy.sparse.random_array((300, 200_000), density=1e-4, format="csr", random_state=0) * 1e4
     y = np.arange(300) % 2
     mlp = MLPClassifier((4,), max_iter=15, learning_rate_init=0.02, random_state=0).fit(wide, y)
     scaling = mlp._scalings()[0]
