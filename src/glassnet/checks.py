@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -59,6 +59,7 @@ def each(rule: Rule) -> Rule:
 NONE = Rule("None", lambda x: x is None)
 FLAG = Rule("True or False", lambda x: isinstance(x, bool | np.bool_))
 PATH = Rule("the path of a file", lambda x: isinstance(x, str | os.PathLike))
+KINDS_BY_COLUMN = Rule("a dict of kinds by column", lambda x: isinstance(x, Mapping))
 FUNCTION = Rule("a function", callable)
 POSITIVE, NOT_NEGATIVE, SHARE = number(0, ends="()"), number(0), number(0, 1)
 SEED = NONE | whole(0, 2**32 - 1)

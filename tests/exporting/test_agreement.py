@@ -12,7 +12,7 @@ from glassnet.cli.app import app
 from glassnet.engine.activations import ACTIVATIONS
 from glassnet.engine.losses import LOSSES
 from glassnet.exporting import c_operations, onnx_operations
-from glassnet.model.adjustments import Clip, Known, Past, Shrink, Trend
+from glassnet.model.adjustments import Blend, Clip, Known, Past, Shrink, Trend
 from glassnet.model.operations import Ensemble, OneHot, Rescale, Standardise
 from glassnet.persistence import describe
 from glassnet.storage.codec import TAGS
@@ -157,3 +157,14 @@ def test_a_decay_within_bounds(assert_agrees):
 def test_one_class_has_one_probability(run):
     labels, probabilities = run(glassnet.MLPClassifier(max_iter=2).fit(X, ["a"] * 200), X)
     assert (set(labels), probabilities.tolist()) == ({"a"}, [[1.0]] * 200)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_a_blend_with_a_linear_member(assert_agrees, classes):
+    random = np.random.default_rng(0)
+    wide = random.normal(size=(200, 40))
+    frame = pl.DataFrame(wide).with_columns(kind=random.choice(["a", "b"], 200))
+    y = (wide @ random.normal(size=(40, classes))).argmax(axis=1) if classes else wide.sum(axis=1)
+    model = (fitting.classifier if classes else fitting.regressor)(frame[:120], y[:120])
+    assert describe(model).all(Blend)
+    assert_agrees(model, frame.with_columns(pl.col("column_0") * 4))

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from tabular.fitting import classifier, regressor
 
+import glassnet
 from glassnet import DataWarning, GlassnetError, TableRegressor
 from glassnet.tabular import ensemble, member
 
@@ -107,6 +108,12 @@ def test_useless_columns_are_left_out_and_not_needed_again():
         "one": "constant",
     }
     assert model.predict({"x": 30}) == pytest.approx(30, abs=2)
+
+
+def test_row_numbers_under_a_blank_name_are_left_out(tmp_path):
+    lines = [f'"{row + 1}",{row * 7 % 5},{row / 3}' for row in range(60)]
+    (tmp_path / "r.csv").write_text("\n".join(['"","x","y"', *lines]))
+    assert glassnet.fit(tmp_path / "r.csv", "y", preset="fast").left_out_ == {"#1": "an identifier"}
 
 
 def test_thousands_of_levels_and_unseen_ones():

@@ -51,3 +51,8 @@ def test_a_class_of_a_few_rows_is_found(fit_in_pieces, labels):
     model = fit_in_pieces({"y": np.array(labels)[IN_A_SHORT_RUN * 1]})
     assert model.classes_.tolist() == sorted(labels)
     assert model.baseline_scores_["accuracy"] > 0.99
+
+
+def test_a_name_is_no_pattern(fit_in_pieces):
+    model = fit_in_pieces({"^a$": np.where(X > 0, "up", "Down"), "^b$": X.round(), "y": X})
+    assert model.feature_names_in_.tolist() == ["x", "^a$", "^b$"]

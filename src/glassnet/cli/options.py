@@ -26,7 +26,7 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1)]
 # How to read a file. Whatever is not given is worked out from the file itself.
 Separator = Annotated[str | None, Option(help="One character, or tab or space.")]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
-Encoding = Annotated[str | None, Option(help="If it is not UTF-8, UTF-16 or Windows-1252.")]
+Encoding = Annotated[str | None, Option(help="If it is not Unicode, and the guess is wrong.")]
 Header = Annotated[int | None, Option(metavar="LINE", help="The header's line, or 0 if there is none.")]
 Missing = Annotated[
     list[str] | None, Option(metavar="MARKER", help="Also means missing, such as -200. Repeatable.")

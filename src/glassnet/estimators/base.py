@@ -88,11 +88,13 @@ class Estimator(BaseEstimator):
             "held_out_scores_",
             "baseline_scores_",
             "scores_on_new_",
+            "linear_scores_",
         ):
             self.__dict__.pop(name, None)
         if model.origin and model.held_out:
             self.notes_, self.left_out_ = list(model.origin.notes), model.origin.left_out
             self.held_out_scores_, self.baseline_scores_ = model.held_out.model, model.held_out.baseline
+            self.linear_scores_ = model.held_out.linear
             self.scores_on_new_ = {name: card.model for name, card in model.on_new.items()}
             self._predictor = _predictor_for(model)
 

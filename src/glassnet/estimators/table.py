@@ -46,7 +46,7 @@ class BaseTable(Estimator):
     _network_class: ClassVar[str]
     _rules: ClassVar[dict[str, checks.Rule]] = {
         "preset": checks.one_of(*PRESETS),
-        "types": checks.NONE | checks.Rule("a dict of kinds by column", lambda x: isinstance(x, Mapping)),
+        "types": checks.NONE | checks.KINDS_BY_COLUMN,
         "missing": checks.NONE | checks.Rule("a list of markers", lambda x: np.ndim(x) < 2),
         "network": checks.NONE
         | checks.Rule("an MLP of glassnet's", lambda x: getattr(x, "_family", "") == "mlp"),
@@ -347,6 +347,8 @@ class TableClassifier(ClassifierMixin, BaseTable):
     classes_ : ndarray
     held_out_scores_, baseline_scores_ : dict
         The scores on rows that training did not see, and those of ignoring the inputs.
+    linear_scores_ : dict or None
+        Those of a linear model.
     scores_on_new_ : dict
         By column, the scores on later rows, and on new values of an entity that accuracy rests on, where they apply.
     notes_ : list of str

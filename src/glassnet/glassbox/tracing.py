@@ -25,7 +25,7 @@ class Trace(Step):
         The network's loss.
     l2 : float
         The factor of ΣW² in the loss.
-    optimizer : SGD, Adam or None
+    optimizer : SGD, Adam, Muon or None
         The settings of the step shown. None if the model's training has no single step.
 
     Examples
@@ -60,7 +60,7 @@ def trace(
         For an estimator, the network behind it is used, on the scaled or embedded values that it takes.
     x, y : array-like
         One row and its target, or several of each.
-    optimizer : SGD or Adam, optional
+    optimizer : SGD, Adam or Muon, optional
         Its next step is the update shown. By default an estimator's own, and `SGD()` for a Network.
     l2 : float, optional
         Adds l2·ΣW² to the mean loss. By default an estimator's own penalty, and 0 for a Network.

@@ -13,6 +13,7 @@ from glassnet.tables.frames import nameless
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.in_memory import kind_of, read_frame
 from glassnet.tables.reading.missing import CERTAIN
+from glassnet.tables.reading.names import are_positions
 
 MOST_LEVELS = 10_000
 
@@ -33,20 +34,17 @@ def choose_columns(
         if column.kind == "category":
             counts = level_counts[values.name] if values.name in level_counts else count_levels(values)
             counts = counts.sort("count", "level", descending=[True, False])
-        if reason := _reason_to_leave_out(values, counts, values.name in reading.declared):
+        # Under a blank first name, R and pandas write the rows' numbers.
+        title = "index" if values.name == "#1" and not are_positions(reading.names) else values.name
+        if reason := _reason_to_leave_out(values.alias(title), counts, values.name in reading.declared):
             left_out[values.name] = reason
         elif counts is None:
             columns.append(column)
         else:
             levels, aliases = _levels(counts.drop_nulls()), reading.aliases.get(values.name, {})
             known = set(levels)
-            words = {
-                "NA",
-                *CERTAIN,
-                *column.markers,
-                *(alias for alias in aliases if not aliases[alias]),
-            } - known
-            gaps = tuple(sorted(words)) if counts["level"].has_nulls() else ()
+            words = {"NA", *CERTAIN, *column.markers} | {alias for alias in aliases if not aliases[alias]}
+            gaps = tuple(sorted(words - known)) if counts["level"].has_nulls() else ()
             aliases = {alias: aliases[alias] for alias in sorted(aliases) if aliases[alias] in known}
             columns.append(replace(column, levels=levels, aliases=aliases, gaps=gaps))
     if not columns:  # The model can still learn the average, and a network needs one input.

@@ -26,7 +26,6 @@ _MOST_ROWS, _MOST_RANK, _MOST_VALUES = 5000, 1000, 10_000_000
 _MARGIN = (
     0.25  # These members go on past a column's range by this share of it. A trend takes over from there.
 )
-_CAUTION = 1.0
 _STEPS, _PARTS, _LEAST_GAIN = 10, 5, 0.01
 
 
@@ -174,9 +173,9 @@ def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut]
 
 
 def _cautious_best(errors: Array) -> int:
-    """Of (mixes, rows) errors, the first mix that is within a standard error of the best, which few rows choose by luck."""
+    """Of (mixes, rows) errors, the first mix within a standard error of the best, which few rows choose by luck."""
     excess = errors - errors[errors.sum(axis=1).argmin()]
-    return int(np.argmax(excess.sum(axis=1) <= _CAUTION * excess.std(axis=1) * np.sqrt(excess.shape[1])))
+    return int(np.argmax(excess.sum(axis=1) <= excess.std(axis=1) * np.sqrt(excess.shape[1])))
 
 
 def _with_blend(model: FittedModel, blend: Blend) -> FittedModel:

@@ -8,6 +8,7 @@ import polars as pl
 from glassnet.arrays import Array
 from glassnet.errors import Notes
 from glassnet.tables.encoding import without_infinities
+from glassnet.tables.frames import nameless
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.categories import commonest_spellings
 from glassnet.tables.schema import as_column, count_levels
@@ -34,7 +35,8 @@ def expected_like(sample: Reading) -> Expected:
     """Every column keeps the kind that it has in the sample. One that is empty there is left open."""
     columns = (
         replace(
-            as_column(values, sample), levels=("NA",) if values.dtype == pl.String and "NA" in values else ()
+            as_column(values, sample),
+            levels=("NA",) if values.dtype == pl.String and "NA" in nameless(values) else (),
         )
         for values in sample.frame
         if values.count()
@@ -62,43 +64,47 @@ def take_census(source: Source, sample: Reading, targets: list[str], notes: Note
         telling = _telling_rows(_stacked(telling, _telling_rows(frame, targets, rare)), targets, rare)
     notes.add(remarks)
 
-    frame, aliases = (
-        _stacked(_untyped_if_empty(without_infinities(sample.frame)), telling),
-        dict(sample.aliases),
-    )
-    for name in [name for name in counts if frame[name].dtype == pl.String]:
-        respelled = commonest_spellings(counts[name]["level"].drop_nulls().to_list(), counts[name].clone)
-        counts[name] = _pooled([counts[name].with_columns(pl.col("level").replace(respelled))])
-        frame = frame.with_columns(frame[name].replace(respelled))
-        aliases[name] = {
-            alias: respelled.get(label, label) for alias, label in aliases.get(name, {}).items()
-        } | respelled
+    frame = _stacked(_untyped_if_empty(without_infinities(sample.frame)), telling)
+    frame, aliases = _in_commonest_spellings(frame, counts, sample.aliases)
     is_drawn = np.arange(len(frame)) < len(sample.frame)
     is_kept = (
         is_drawn | frame.hash_rows().is_first_distinct().to_numpy()
-    )  # A telling row may have been drawn too.
-    frame = frame.filter(is_kept)
+    )  # An added row may be there already.
     weights = np.where(is_drawn[is_kept], 1.0, len(sample.frame) / max(rows, 1))
+    how = sample.names, sample.declared, sample.markers
     enriched = Reading(
-        frame, sample.names, sample.declared, sample.markers, [], sample.layout, spellings, aliases
+        frame.filter(is_kept), *how, layout=sample.layout, spellings=spellings, aliases=aliases
     )
     return Census(enriched, counts, rows, labelled, weights)
 
 
+def _in_commonest_spellings(
+    frame: pl.DataFrame, counts: dict[str, pl.DataFrame], aliases: dict[str, dict[str, str]]
+) -> tuple[pl.DataFrame, dict[str, dict[str, str]]]:
+    """Merge labels as the reader would have, had it seen them all. The `counts` are merged in place."""
+    columns, aliases = frame.to_dict(), dict(aliases)
+    for name in [name for name in counts if columns[name].dtype == pl.String]:
+        respelled = commonest_spellings(counts[name]["level"].drop_nulls().to_list(), counts[name].clone)
+        counts[name] = _pooled([counts[name].with_columns(pl.col("level").replace(respelled))])
+        columns[name], known = nameless(columns[name]).replace(respelled), aliases.get(name, {})
+        aliases[name] = {alias: respelled.get(label, label) for alias, label in known.items()} | respelled
+    return pl.DataFrame(columns), aliases
+
+
 def _telling_rows(frame: pl.DataFrame, targets: list[str], rare: list[str]) -> pl.DataFrame:
     chosen = []
-    for values in frame:
+    for name, values in zip(frame.columns, map(nameless, frame), strict=True):
         is_gap = values.is_null()
         chosen += [
             is_gap.arg_true().head(1),
-            *([(~is_gap).arg_true().head(_RARE)] if values.name in rare else []),
+            *([(~is_gap).arg_true().head(_RARE)] if name in rare else []),
         ]
         if values.dtype not in (pl.String, pl.Null):
             for end in values.min(), values.max():
                 chosen.append((values == end).arg_true().head(_EXTREMES) if end is not None else chosen[-1])
-        if values.name in targets:
+        if name in targets:
             chosen.append(first if len(first := values.arg_unique()) <= MOST_CLASSES else first[:0])
-        if values.name in targets and values.dtype.is_numeric():
+        if name in targets and values.dtype.is_numeric():
             order = values.arg_sort()
             chosen += [order.head(TAIL_ROWS), order.tail(TAIL_ROWS)]
     return frame[np.unique(pl.concat(chosen).to_numpy())]
@@ -111,7 +117,8 @@ def _pooled(counts: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _untyped_if_empty(frame: pl.DataFrame) -> pl.DataFrame:
     """So that a column takes its type from the pieces that have values in it."""
-    return frame.with_columns(pl.lit(None).alias(values.name) for values in frame if not values.count())
+    empty = pl.Series([None]).new_from_index(0, len(frame))
+    return pl.DataFrame({values.name: values if values.count() else empty for values in frame})
 
 
 def _stacked(*frames: pl.DataFrame) -> pl.DataFrame:

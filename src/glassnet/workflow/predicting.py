@@ -21,7 +21,7 @@ from glassnet.tables.predicting import Predictor
 from glassnet.tables.reading import Reading, ReadOptions, find_column
 from glassnet.tables.reading.options import as_texts
 from glassnet.tables.rezoning import keep_zones
-from glassnet.tables.writing import write_table
+from glassnet.tables.writing import aligned, write_table
 from glassnet.workflow.outputs import check_output, naming_full_disk
 from glassnet.workflow.sources import Part, Source, Whole, naming_places, placed_notes
 
@@ -136,7 +136,7 @@ def predict_table(
         if out is not None:
             with naming_full_disk(out):
                 write_table(frames(workers), out)
-        result = pl.concat(frames(workers), how="vertical_relaxed") if out is None else None
+        result = pl.concat(aligned(frames(workers)), how="vertical_relaxed") if out is None else None
     job.predictor.warn(total)
     return result, total
 

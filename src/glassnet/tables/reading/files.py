@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from glassnet.errors import Notes
+from glassnet.forking import require_polars
 from glassnet.model.columns import Kind
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.options import ReadOptions
@@ -16,6 +17,7 @@ from glassnet.tables.reading.reader import Reading
 
 def read(path: str | os.PathLike[str], options: ReadOptions, expected: Expected | None = None) -> Reading:
     """Read a table. With a model's `expected` columns, they decide the types, and no row of data is lost."""
+    require_polars("Reading a file")
     expected = expected or Expected()
     if path != "-" and Path(path).is_dir():
         return read_folder(Path(path), options, expected)

@@ -51,7 +51,7 @@ def read_frame(
 
 def read_as(frame: pl.DataFrame, known: Mapping[str, Column], options: ReadOptions = _DEFAULTS) -> Reading:
     """Read every column, as the model that `known` comes from did. Moments keep their zones."""
-    tidy = dict(zip(frame.columns, distinct_names(list(map(_inert, frame.columns))), strict=True))
+    tidy = dict(zip(frame.columns, distinct_names(frame.columns), strict=True))
     part = GridReading(
         Frame(pl.DataFrame({key: frame[name] for name, key in tidy.items()})),
         replace(options, types={tidy[name]: kind for name, kind in options.types.items()}),
@@ -66,11 +66,6 @@ def read_as(frame: pl.DataFrame, known: Mapping[str, Column], options: ReadOptio
         spellings={name: part.spellings[key] for name, key in tidy.items() if key in part.spellings},
         aliases={name: part.aliases[key] for name, key in tidy.items() if key in part.aliases},
     )
-
-
-def _inert(name: str) -> str:
-    """Polars would take ^a$ for a pattern."""
-    return name.removesuffix("$") if name.startswith("^") else name
 
 
 def kind_of(values: pl.Series) -> Kind:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from glassnet import checks
 from glassnet.errors import GlassnetError, listing, suggestion
 from glassnet.model.columns import KINDS, Kind
 
@@ -27,11 +28,16 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for option in ("missing", "drop"):
             object.__setattr__(self, option, as_texts(getattr(self, option)))
+        for option in "separator", "encoding":
+            checks.check_option(
+                option, getattr(self, option), checks.Rule("text", lambda x: isinstance(x, str))
+            )
+        checks.check_option("types", self.types, checks.KINDS_BY_COLUMN)
         if self.decimal not in (None, ".", ","):
             raise GlassnetError(f"`decimal` is '.' or ',', not {self.decimal!r}.")
         if self.dates not in (None, *DATE_ORDERS):
             raise GlassnetError(f"`dates` is one of {listing(DATE_ORDERS)}, not {self.dates!r}.")
-        if self.header is not None and self.header < 0:
+        if self.header is not None and not checks.whole(0).accepts(self.header):
             raise GlassnetError("`header` is the number of the header's line, or 0 if there is no header.")
         for column, kind in self.types.items():
             if kind not in KINDS:

@@ -1,0 +1,59 @@
+"""Linear and smooth members."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from tabular.fitting import classifier, regressor, rmse
+
+import glassnet
+from glassnet.tabular import linear
+
+
+@pytest.mark.parametrize("columns", [4, 50], ids=["tall", "wide"])
+@pytest.mark.parametrize("is_grouped", [False, True])
+def test_ridge_and_its_left_out_rows_are_scikit_learns(monkeypatch, columns, is_grouped):
+    random, rows = np.random.default_rng(0), 24
+    X, y, weights = (
+        random.normal(size=(rows, columns)),
+        random.normal(size=(rows, 2)),
+        random.uniform(0.5, 2, rows),
+    )
+    weights, folds = weights / weights.mean(), np.arange(rows) // (4 if is_grouped else 1)
+    monkeypatch.setattr(linear, "_PENALTIES", np.array([0.1]))
+    network, unseen = linear.fit_linear(X, y, weights, folds if is_grouped else None, None)
+
+    def reference(kept):
+        return Ridge(0.1 * rows).fit(X[kept], y[kept], weights[kept]).predict(X)
+
+    np.testing.assert_allclose(network.predict(X), reference(folds >= 0), atol=1e-5)
+    np.testing.assert_allclose(
+        unseen, [reference(folds != fold)[row] for row, fold in enumerate(folds)], atol=1e-6
+    )
+
+
+def test_spectra_are_read_by_a_linear_member():
+    random = np.random.default_rng(0)
+    amounts, waves = random.normal(size=(450, 6)), random.normal(size=(6, 60)).cumsum(axis=1)
+    X = amounts * [30, 20, 10, 5, 2, 0.3] @ waves + random.normal(0, 0.02, (450, 60))
+    model = regressor(X[:150], amounts[:150, -1])
+    error = rmse(model.predict(X[150:]), amounts[150:, -1])
+    assert error < 0.1
+    assert model.held_out_scores_["rmse"] == pytest.approx(error, rel=0.6)
+    step = glassnet.trace(model, X[0], amounts[0, -1], member=model.n_members_ - 1)
+    assert [layer.weights.shape for layer in step.layers] == [(60, 1)]
+
+
+def test_a_smooth_function_is_learned_closely_whatever_the_threads():
+    X = np.random.default_rng(0).uniform(1, 2, (600, 3))
+    y = X[:, 0] ** 2 * X[:, 1] / np.log(1 + X[:, 2])
+    alone, together = (
+        glassnet.TableRegressor(random_state=0, n_jobs=jobs).fit(X[:150], y[:150]) for jobs in (1, 2)
+    )
+    assert rmse(alone.predict(X[150:]), y[150:]) < 0.003 * y.std()
+    np.testing.assert_array_equal(alone.predict(X), together.predict(X))
+
+
+def test_a_linear_model_is_scored_even_where_it_is_of_no_use():
+    X = np.random.default_rng(0).normal(size=(900, 2))
+    model = classifier(X, X[:, 0] * X[:, 1] > 0)
+    assert (model.n_members_, model.linear_scores_["accuracy"]) == (4, pytest.approx(0.5, abs=0.12))
