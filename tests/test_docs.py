@@ -14,9 +14,8 @@ from exporting.runners import tool
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-_NOT_RUN = re.compile(
-    r"pip install [^\"]|^pip |^\. |glassnet play|--cluster "
-)  # They install, or need a server.
+# They install, or need a server.
+_NOT_RUN = re.compile(r"pip install [^\"]|^pip |^\. |glassnet play|--cluster ")
 
 
 def blocks(page):

@@ -86,9 +86,8 @@ def as_numbers(values: Any, name: str, dtype: Any = "float64") -> NDArray[Any]:
     """Convert to an array of finite numbers, or say where that fails."""
     try:
         given = np.asarray(values)
-        if (
-            given.dtype.kind in "mM"
-        ):  # They would count in whatever unit they are stored in, and NaT as -9e18.
+        # They would count in whatever unit they are stored in, and NaT as -9e18.
+        if given.dtype.kind in "mM":
             raise TypeError(
                 "it holds dates or durations. Divide durations by a unit, such as np.timedelta64(1, 'h')."
             )

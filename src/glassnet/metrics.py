@@ -70,9 +70,8 @@ def r2(outputs: Array, targets: Array, weights: Array | None = None) -> float:
     """For early stopping, which cannot spare the time of `Totals`. A constant target scores 1 or 0."""
     weights, targets = np.ones(len(targets)) if weights is None else weights, targets.astype(float)
     mean = np.einsum("r,rt->t", weights / weights.sum(), targets)
-    mean = np.where(
-        (targets == targets[0]).all(axis=0), targets[0], mean
-    )  # Rounding must not make a constant vary.
+    # Rounding must not make a constant vary.
+    mean = np.where((targets == targets[0]).all(axis=0), targets[0], mean)
     return _r2(*(np.einsum("r,rt->t", weights, (guess - targets) ** 2) for guess in (outputs, mean)))
 
 

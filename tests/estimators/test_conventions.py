@@ -87,9 +87,8 @@ def test_weights_follow_scikit_learns(target, settings):
         | {"hidden_layer_sizes": (20, 9), "max_iter": 10, "random_state": 3}
         | ({"loss": "poisson"} if target == "counts" else {})
     )
-    if (
-        target == "two values"
-    ):  # Our loss is that of the gradient, twice theirs, so the tolerance bites differently.
+    # Our loss is that of the gradient, twice theirs, so the tolerance bites differently.
+    if target == "two values":
         settings["tol"] = 1e9 if "tol" in settings else 0.0
     ours, theirs = (getattr(library, name)(**settings).fit(X, y) for library in (glassnet, neural_network))
     np.testing.assert_allclose(layers(ours), layers(theirs), rtol=0, atol=1e-10)

@@ -39,8 +39,7 @@ def test_rows_that_are_alike_by_chance_are_not_penalised(levels):
         {name: [f"{name}{code}" for code in column] for name, column in zip("abc", codes.T, strict=True)}
     )
     frame = frame.with_columns(restated=pl.col("a").str.to_uppercase(), again=pl.Series(codes[:, 1] * 2.5))
-    model = classifier(
-        frame, random.integers(2, size=(levels,) * 3)[*codes.T]
-    )  # Nothing but memory can learn it.
+    # Nothing but memory can learn it.
+    model = classifier(frame, random.integers(2, size=(levels,) * 3)[*codes.T])
     assert model.held_out_scores_["accuracy"] > 0.95
     assert model.notes_ == []

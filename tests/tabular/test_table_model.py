@@ -206,9 +206,8 @@ def test_a_time_column_scores_on_the_future():
     model = TableRegressor(random_state=0).fit(frame, y, time="day")
     assert model.held_out_scores_ == model.scores_on_new_["day"]
     assert model.held_out_scores_["rmse"] == pytest.approx(10 * (50 / 120) ** 0.5, rel=0.02)
-    assert model.predict({"day": days[-1]}) == pytest.approx(
-        10, abs=0.5
-    )  # The latest rows were not withheld.
+    # The latest rows were not withheld.
+    assert model.predict({"day": days[-1]}) == pytest.approx(10, abs=0.5)
 
 
 def test_own_validation_rows_are_the_ones_scored(shop, X):

@@ -1,5 +1,7 @@
 """The command line. Results go to stdout, and everything else to stderr."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -20,6 +22,9 @@ def _interrupt(number: int, _: object) -> NoReturn:
 
 
 def main() -> None:
+    # Imports make millions of objects that last. Scanning them for garbage would take a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGINT, _interrupt)
     for number in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:  # As it is under nohup.

@@ -71,9 +71,8 @@ def muon_update(
             partners = team if layer.is_shared else Team(0, 1)
             _find_direction(job, layer, gradient, velocity, work.scratch, spare, run.signals, partners)
     meet(run.signals, team)
-    if not observe(
-        run.signals, DISMISSED
-    ):  # A dismissed team stops waiting, so its directions are unfinished.
+    # A dismissed team stops waiting, so its directions are unfinished.
+    if not observe(run.signals, DISMISSED):
         directions = parameters, row_range(sums, 0, 1), moments
         update(SGD, job, hidden, pieces, directions, (1.0, 0.0, factors[2]), step_number, run.squares)
         update(ADAM, job, others, pieces, state, factors, step_number, run.squares[muon.segments :])

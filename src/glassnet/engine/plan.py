@@ -92,9 +92,8 @@ def make_plan(
     muon_layers = np.array([_place_muon_layer(net, scratch, span) for span in muon_spans], MUON_LAYER)
     spare_rows = net.padded(max(net.sizes[0] if muon else dense_inputs, *net.sizes[1:], slots))
     spare = scratch.take(spare_rows * pieces, PANEL_VECTORS * VECTOR_BYTES // itemsize, spread=False).start
-    groups = round_up(
-        slots * itemsize // VECTOR_BYTES, 8 if shards > 1 else 1
-    )  # A cache line for each shard.
+    # A cache line for each shard.
+    groups = round_up(slots * itemsize // VECTOR_BYTES, 8 if shards > 1 else 1)
     shape = (
         loss,
         shards,

@@ -138,9 +138,8 @@ class Estimator(BaseEstimator):
     def _as_batch(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Make a batch of one from a flat row and its target."""
         self._fitted()
-        if (
-            hasattr(X, "to_frame") and hasattr(X, "iloc") and self.n_features_in_ > 1
-        ):  # A row of a pandas frame.
+        # A row of a pandas frame.
+        if hasattr(X, "to_frame") and hasattr(X, "iloc") and self.n_features_in_ > 1:
             X = X.to_frame().T.infer_objects()
         elif not isinstance(X, dict) and np.ndim(X) < 2:
             X = np.reshape(np.asarray(X, dtype=getattr(X, "dtype", object)), (-1, self.n_features_in_))

@@ -206,9 +206,8 @@ class BaseTable(Estimator):
 
     def _survey(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> tuple[Examples, Schema]:
         names, types, notes = _names(y), dict(self.types or {}), Notes()
-        own = {*(names or ["y"])} - {
-            *getattr(X, "columns", ())
-        }  # Declaring a target a number vouches for its values.
+        # Declaring a target a number vouches for its values.
+        own = {*(names or ["y"])} - {*getattr(X, "columns", ())}
         options = ReadOptions(
             missing=self.missing, types={name: types[name] for name in types if name not in own}
         )

@@ -152,9 +152,8 @@ def _shrink(operation: Shrink, node: Graph, x: Value, raw: Value) -> Value:
 
 
 def _clip(operation: Clip, node: Graph, x: Value, raw: Value) -> Value:
-    return node(
-        "Add", _between(node, x, operation.low, operation.high), node("Sub", x, x)
-    )  # An overflow gives NaN.
+    # An overflow gives NaN.
+    return node("Add", _between(node, x, operation.low, operation.high), node("Sub", x, x))
 
 
 OPERATIONS: dict[type, Callable[[Any, Graph, Value, Value], Value]] = {

@@ -33,9 +33,8 @@ class Column:
     high: float = math.inf
     markers: tuple[str, ...] = ()  # What the user declared to mean "missing".
     aliases: dict[str, str] = field(default_factory=dict)  # Other spellings of levels that training met.
-    gaps: tuple[
-        str, ...
-    ] = ()  # The texts that mean "missing", in a category that had missing values in training.
+    # The texts that mean "missing", in a category that had missing values in training.
+    gaps: tuple[str, ...] = ()
     zone: str | None = None  # That of the training moments, and so of any that come without one.
 
     def check(self) -> None:

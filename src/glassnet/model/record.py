@@ -24,9 +24,8 @@ class Scorecard:
     model: dict[str, float]
     baseline: dict[str, float]
     linear: dict[str, float] | None = field(default=None, kw_only=True)  # And those of a linear model.
-    is_later: bool = field(
-        default=False, kw_only=True
-    )  # Whether the rows were later than all that were trained on.
+    # Whether the rows were later than all that were trained on.
+    is_later: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,8 @@ class Curves:
 
     training: list[float] = field(default_factory=list)
     validation: list[float] = field(default_factory=list)
-    kept: list[int] = field(
-        default_factory=list
-    )  # In an ensemble, the checkpoint that each member went back to.
+    # In an ensemble, the checkpoint that each member went back to.
+    kept: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -59,9 +57,8 @@ class SavedSolver:
     weighed_rows: int
     descent: tuple[Array, Array, int, int] | None  # The moments, the shuffler's state, steps and epochs.
     curvature: list[tuple[Array, Array]]  # L-BFGS's pairs.
-    damping: tuple[
-        float, Array | None, float
-    ]  # Levenberg-Marquardt's, with its penalties and expected error.
+    # Levenberg-Marquardt's, with its penalties and expected error.
+    damping: tuple[float, Array | None, float]
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     except OSError as error:
         if error.filename not in (None, str(draft)):
             raise
-        raise OSError(
-            error.errno, error.strerror, os.fspath(path)
-        ) from None  # The user never named the draft.
+        # The user never named the draft.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         with suppress(OSError):  # On a read-only disk this fails too, and would hide the first error.
             draft.unlink()

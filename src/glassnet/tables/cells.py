@@ -30,9 +30,8 @@ class Cells:
     """`values` are booleans, numbers, moments or durations, or else objects of one type: str, time, Decimal, int."""
 
     values: Array
-    codes: Array | None = (
-        None  # Each row's place in `values`, or -1 if it has none. None: a value for each row.
-    )
+    # Each row's place in `values`, or -1 if it has none. None: a value for each row.
+    codes: Array | None = None
     zone: str | None = None  # The moments are then in UTC.
     is_category: bool = False
 

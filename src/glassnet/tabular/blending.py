@@ -23,9 +23,8 @@ from glassnet.tabular.plain import one_hot
 from glassnet.tabular.smooth import fit_smooth
 
 _MOST_ROWS, _MOST_RANK, _MOST_VALUES = 5000, 1000, 10_000_000
-_MARGIN = (
-    0.25  # These members go on past a column's range by this share of it. A trend takes over from there.
-)
+# These members go on past a column's range by this share of it. A trend takes over from there.
+_MARGIN = 0.5
 _STEPS, _PARTS, _LEAST_GAIN = 10, 5, 0.01
 
 
@@ -37,9 +36,8 @@ class _Kind(NamedTuple):
 @dataclass(frozen=True)
 class Blender:
     design: Design
-    folds: (
-        Folds | None
-    )  # If the design's sample is the whole table, and the held-out rows are among its rows.
+    # If the design's sample is the whole table, and the held-out rows are among its rows.
+    folds: Folds | None
     is_grouped: bool
     tries_smooth: bool
     seed: int

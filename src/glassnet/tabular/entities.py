@@ -46,9 +46,8 @@ def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list
             continue
         variance, is_jagged = _between(codes, ideal[is_level])
         if column.kind == "category":
-            if (
-                is_many and (hidden := hidden + 1) <= _MOST_HIDDEN
-            ):  # A small effect shows only beside the others'.
+            # A small effect shows only beside the others'.
+            if is_many and (hidden := hidden + 1) <= _MOST_HIDDEN:
                 rows = np.flatnonzero(is_level)[kept := sample_rows(len(codes), _ROWS_TO_HIDE)]
                 raw = sample.inputs[rows]
                 raw[:, index] = column.unknown

@@ -34,9 +34,8 @@ class Features:
     _waves: list[tuple[int, Array]]  # The first table row and the softened knots of each number.
     of_column: dict[int, int]  # The feature that reads each column's own value.
     unknown_levels: dict[int, int]  # For each category's feature, the position of a new level.
-    spare_knots: dict[
-        int, int
-    ]  # For the clock's features, the position of a knot that no training row reaches.
+    # For the clock's features, the position of a knot that no training row reaches.
+    spare_knots: dict[int, int]
     spare_step: float  # How far the clock's lies past its last time.
 
     def locate(self, raw: Array) -> Array:

@@ -13,9 +13,8 @@ _ROWS_PER_BAND, _MOST_BANDS = 150, 16
 _MOST_ERRORS = 5000
 _EVIDENCE = 1.5  # The gain in log-likelihood for which a width may vary.
 _USUAL_COVERAGE = 0.9
-_ONE_DRAW = (
-    1.5  # A backtest shows one course of events. Over many series, this allowance gives the stated coverage.
-)
+# A backtest shows one course of events. Over many series, this allowance gives the stated coverage.
+_ONE_DRAW = 1.5
 
 
 def fit_intervals(held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...]) -> Intervals:

@@ -35,15 +35,13 @@ def find_leakage(examples: Examples, encoder: Encoder) -> dict[str, float]:
 
 def _share_explained(values: Array, targets: Array) -> float:
     """Rows that are neighbours by this column differ in their targets by twice the variance that it leaves."""
-    order = np.argsort(
-        values, kind="stable"
-    )  # The rows come shuffled, so that ties say nothing of a file's order.
+    # The rows come shuffled, so that ties say nothing of a file's order.
+    order = np.argsort(values, kind="stable")
     by_column, by_chance = (
         np.sort(np.sum(np.diff(part, axis=0) ** 2, axis=1)) for part in (targets[order], targets)
     )
     ordinary = slice(round(_ORDINARY_SHARE * len(by_chance)))  # A few faulty rows must not hide a leak.
-    if (
-        by_chance[ordinary].sum() < by_chance.sum() / 2
-    ):  # Unless a few rows are the whole story, as with a rare class.
+    # Unless a few rows are the whole story, as with a rare class.
+    if by_chance[ordinary].sum() < by_chance.sum() / 2:
         ordinary = slice(None)
     return 1 - float(by_column[ordinary].sum() / by_chance[ordinary].sum())

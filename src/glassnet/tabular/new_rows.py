@@ -101,10 +101,8 @@ def _shrunk(
     model: FittedModel, backtest: Backtest, known: Known | Past, backtester: Backtester
 ) -> tuple[FittedModel, Backtest]:
     """For new rows, keep the share of a departure from the baseline that came true in the backtest."""
-    held_out, outputs = (
-        backtest.held_out,
-        slice(-backtest.members.shape[-1], None),
-    )  # One stands for two classes.
+    # One stands for two classes.
+    held_out, outputs = (backtest.held_out, slice(-backtest.members.shape[-1], None))
     ideal = held_out.targets if model.classes is None else held_out.targets == np.arange(len(model.classes))
     centre, weights = backtest.baseline[outputs], held_out.weights[:, None]
     said, came = held_out.outputs - centre, ideal[:, outputs] - centre

@@ -43,9 +43,8 @@ def plausible_range(targets: Array, raw_of: Callable[[Array], Array]) -> tuple[f
     if not is_far.any():
         return -np.inf, np.inf
     far = np.flatnonzero(is_far)
-    far = far[
-        np.unique(np.nan_to_num(raw_of(far), nan=np.inf), axis=0, return_index=True)[1]
-    ]  # Copies prove nothing.
+    # Copies prove nothing.
+    far = far[np.unique(np.nan_to_num(raw_of(far), nan=np.inf), axis=0, return_index=True)[1]]
     others = sample_rows(len(targets), _ROWS_TO_COMPARE)
     rows = np.append(others[~is_far[others]], far)
     raw = raw_of(rows)

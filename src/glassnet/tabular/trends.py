@@ -96,9 +96,8 @@ def _time_ramps(design: Design, rows: Array, still: Array) -> Iterator[Ramp]:
     if len(share) < _FEWEST_BINS:
         return
     if clock.has_seasons and len(share) > 12 and len(share) > 5 * span / clock.year:
-        turns = (
-            2 * np.pi * np.outer(share * span / clock.year, [1, 2])
-        )  # What the networks left of the season.
+        # What the networks left of the season.
+        turns = 2 * np.pi * np.outer(share * span / clock.year, [1, 2])
         waves = np.column_stack([np.sin(turns), np.cos(turns)])
         curves = (
             curves - waves @ np.linalg.lstsq(np.column_stack([waves, np.vander(share, 3)]), curves)[0][:-3]

@@ -67,9 +67,8 @@ def take_census(source: Source, sample: Reading, targets: list[str], notes: Note
     frame = _stacked(_untyped_if_empty(without_infinities(sample.frame)), telling)
     frame, aliases = _in_commonest_spellings(frame, counts, sample.aliases)
     is_drawn = np.arange(len(frame)) < len(sample.frame)
-    is_kept = (
-        is_drawn | frame.hash_rows().is_first_distinct().to_numpy()
-    )  # An added row may be there already.
+    # An added row may be there already.
+    is_kept = is_drawn | frame.hash_rows().is_first_distinct().to_numpy()
     weights = np.where(is_drawn[is_kept], 1.0, len(sample.frame) / max(rows, 1))
     how = sample.names, sample.declared, sample.markers
     enriched = Reading(
@@ -95,10 +94,7 @@ def _telling_rows(frame: pl.DataFrame, targets: list[str], rare: list[str]) -> p
     chosen = []
     for name, values in zip(frame.columns, map(nameless, frame), strict=True):
         is_gap = values.is_null()
-        chosen += [
-            is_gap.arg_true().head(1),
-            *([(~is_gap).arg_true().head(_RARE)] if name in rare else []),
-        ]
+        chosen += [is_gap.arg_true().head(1), *([(~is_gap).arg_true().head(_RARE)] if name in rare else [])]
         if values.dtype not in (pl.String, pl.Null):
             for end in values.min(), values.max():
                 chosen.append((values == end).arg_true().head(_EXTREMES) if end is not None else chosen[-1])

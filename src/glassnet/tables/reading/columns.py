@@ -35,9 +35,8 @@ class ColumnReader:
     candidates: list[Interpretation] = field(default_factory=list)
     markers: set[str] = field(default_factory=set)  # The ways in which it writes a missing value.
     damaged: list[int] = field(default_factory=list)
-    aliases: dict[str, str] = field(
-        default_factory=dict
-    )  # How else it writes its labels, and "" for missing.
+    # How else it writes its labels, and "" for missing.
+    aliases: dict[str, str] = field(default_factory=dict)
     nearly: Kind | None = None  # What it would be, but for too many damaged cells.
 
     def examine(self, options: ReadOptions) -> None:

@@ -62,9 +62,8 @@ def list_folder(folder: Path, columns_of: Callable[[Path], list[str]]) -> Folder
 def _contents(folder: Path) -> list[Path]:
     """All that a user would miss, in natural order: part-2 comes before part-10."""
     table = folder.resolve()
-    while (
-        "=" in table.name or table.name == "data"
-    ):  # A part of a versioned table is no safer than the whole.
+    # A part of a versioned table is no safer than the whole.
+    while "=" in table.name or table.name == "data":
         _refuse_versioned(table := table.parent)
     return sorted(_walk(folder), key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
