@@ -162,7 +162,8 @@ def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut]
         parts, None
     ]
     best, honest = mixes[_cautious_best(by_mix)], scores(mix_of_row)
-    if best[0] == 1 or not errors(honest).sum() < (1 - _LEAST_GAIN) * by_mix[0].sum():
+    saved = by_mix[0] - errors(honest)
+    if best[0] == 1 or not saved.sum() > max(_LEAST_GAIN * by_mix[0].sum(), _standard_error(saved)):
         return None
     shrinkage = float(best @ [kind.shrinkage for kind in kinds])
     return best, replace(
@@ -173,7 +174,12 @@ def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut]
 def _cautious_best(errors: Array) -> int:
     """Of (mixes, rows) errors, the first mix within a standard error of the best, which few rows choose by luck."""
     excess = errors - errors[errors.sum(axis=1).argmin()]
-    return int(np.argmax(excess.sum(axis=1) <= excess.std(axis=1) * np.sqrt(excess.shape[1])))
+    return int(np.argmax(excess.sum(axis=1) <= _standard_error(excess)))
+
+
+def _standard_error(by_row: Array) -> Array:
+    """Of the sum over rows."""
+    return np.sqrt(by_row.var(axis=-1) * by_row.shape[-1])
 
 
 def _with_blend(model: FittedModel, blend: Blend) -> FittedModel:
