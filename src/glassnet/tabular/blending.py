@@ -46,12 +46,9 @@ class Blender:
     def blend(self, model: FittedModel, held_out: HeldOut) -> tuple[FittedModel, HeldOut]:
         """Score the model beside a linear one, and blend other members in where that lowers the held-out error."""
         design = self.design
-        sample, (bounds, encoding, standardise) = _sample_and_inputs(design)
-        inputs, weights = standardise.apply(encoding.apply(bounds.apply(sample.inputs))), sample.row_weights()
-        folds, is_classifier = (
-            self.folds if len(sample) == len(design.sample) else None,
-            sample.classes is not None,
-        )
+        sample, inputs, steps = _sample_and_inputs(design)
+        weights, is_classifier = sample.row_weights(), sample.classes is not None
+        folds = self.folds if len(sample) == len(design.sample) else None
         units = None if is_classifier else _units(sample)
         targets = units.inverse().apply(sample.targets) if units else sample.targets
 
@@ -62,10 +59,8 @@ class Blender:
             return expected_of(members, rows, outputs, sample.targets[rows], weights[rows], is_classifier)
 
         with threadpool_limits(1, "blas"):  # A seed then gives one model, whatever the threads.
-            blocks, shares = (
-                folds.of_row if folds and self.is_grouped else None,
-                None if units else design.baseline,
-            )
+            blocks = folds.of_row if folds and self.is_grouped else None
+            shares = design.baseline if is_classifier else None
             network, outputs = fit_linear(inputs, targets, weights, blocks, shares)
             kinds = [
                 _Kind((), held_out),
@@ -88,35 +83,31 @@ class Blender:
                 for net in kind.networks
             ]
             dense, each = zip(*members, strict=True)
-            model = _with_blend(model, Blend((bounds, encoding, standardise), dense, np.array(each), units))
+            model = _with_blend(model, Blend(steps, dense, np.array(each), units))
         linear_scores = score(linear.outputs, linear.targets, is_classifier, linear.weights)
         return replace(
             model, held_out=replace(held_out.scorecard(design.baseline), linear=linear_scores)
         ), held_out
 
 
-def _sample_and_inputs(design: Design) -> tuple[Sample, tuple[Clip, OneHot, Standardise]]:
-    """Rows that are few enough for a linear fit to be quick, and the way from their raw values to its inputs."""
+def _sample_and_inputs(design: Design) -> tuple[Sample, Array, tuple[Clip, OneHot, Standardise]]:
+    """Rows that are few enough for a linear fit to be quick, its inputs, and the steps from raw values to those."""
     sample = design.sample.take(sample_rows(len(design.sample), _MOST_ROWS))
     encoding = one_hot(design.columns, sample.inputs)
     if (width := len(encoding.columns)) > _MOST_RANK:
         sample = sample.take(sample_rows(len(sample), min(_MOST_RANK, max(_MOST_VALUES // width, 100))))
     low, high = np.nan_to_num([usual_range(values) for values in sample.inputs.T]).T.clip(-1e100, 1e100)
-    is_category, margin = (
-        np.array([column.kind == "category" for column in design.columns]),
-        _MARGIN * (high - low),
-    )
+    is_category = np.array([column.kind == "category" for column in design.columns])
+    margin = _MARGIN * (high - low)
     bounds = Clip(
         np.where(is_category, -UNBOUNDED, low - margin), np.where(is_category, UNBOUNDED, high + margin)
     )
     inputs = encoding.apply(bounds.apply(sample.inputs))
     # Standardising a rare flag would let its few rows escape the penalty.
-    is_flag, spans = (
-        ((inputs == inputs.min(axis=0)) | (inputs == inputs.max(axis=0))).all(axis=0),
-        np.ptp(inputs, axis=0),
-    )
-    scale = np.where(is_flag, spans / 2, inputs.std(axis=0))
-    return sample, (bounds, encoding, Standardise(inputs.mean(axis=0), np.where(scale > 0, scale, 1.0)))
+    is_flag = ((inputs == inputs.min(axis=0)) | (inputs == inputs.max(axis=0))).all(axis=0)
+    scale = np.where(is_flag, np.ptp(inputs, axis=0) / 2, inputs.std(axis=0))
+    standardise = Standardise(inputs.mean(axis=0), np.where(scale > 0, scale, 1.0))
+    return sample, standardise.apply(inputs), (bounds, encoding, standardise)
 
 
 def _units(sample: Sample) -> Rescale:

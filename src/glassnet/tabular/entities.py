@@ -51,11 +51,7 @@ def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list
                 rows = np.flatnonzero(is_level)[kept := sample_rows(len(codes), _ROWS_TO_HIDE)]
                 raw = sample.inputs[rows]
                 raw[:, index] = column.unknown
-                missed = (
-                    ideal[rows] - model.probabilities(model.outputs(raw, n_jobs))
-                    if model.classes is not None
-                    else ideal[rows] - model.outputs(raw, n_jobs)
-                )
+                missed = ideal[rows] - model.probabilities(model.outputs(raw, n_jobs))
                 variance = np.maximum(
                     variance, _between(np.unique(codes[kept], return_inverse=True)[1], missed)[0]
                 )
