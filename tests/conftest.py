@@ -1,5 +1,7 @@
 import datetime
 import json
+import random
+import secrets
 import signal
 import sys
 from typing import NamedTuple
@@ -18,6 +20,16 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Where a test gives no seed, its name is the seed, so that it cannot pass on one run and fail on the next."""
+    source = random.Random(item.name)
+    np.random.seed(source.getrandbits(32))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(secrets, "randbits", source.getrandbits)
+        return (yield)
+
+
 @pytest.fixture(scope="session")
 def penguins_path():
     return PENGUINS
@@ -26,24 +38,22 @@ def penguins_path():
 @pytest.fixture(scope="session")
 def shop():
     """A table with every kind of column. `sales` depends on all but `noise`, and `busy` says if it is high."""
-    random, rows = np.random.default_rng(0), 900
+    rng, rows = np.random.default_rng(0), 900
     price, town, on_sale = (
-        random.uniform(1, 9, rows),
-        random.integers(3, size=rows),
-        random.random(rows) < 0.4,
+        rng.uniform(1, 9, rows),
+        rng.integers(3, size=rows),
+        rng.random(rows) < 0.4,
     )
-    day = [
-        datetime.date(2024, 1, 1) + datetime.timedelta(int(days)) for days in random.integers(400, size=rows)
-    ]
+    day = [datetime.date(2024, 1, 1) + datetime.timedelta(int(days)) for days in rng.integers(400, size=rows)]
     is_weekend = np.array([date.weekday() >= 5 for date in day])
-    sales = 50 - 3 * price + 8 * town + 6 * on_sale + 10 * is_weekend + random.normal(0, 1, rows)
+    sales = 50 - 3 * price + 8 * town + 6 * on_sale + 10 * is_weekend + rng.normal(0, 1, rows)
     columns = {
         "price": price,
         "town": np.array(["Ayr", "Bath", "Cork"])[town],
         "on_sale": on_sale,
         "day": day,
     }
-    columns["noise"] = [None if value > 1 else value for value in random.normal(size=rows).tolist()]
+    columns["noise"] = [None if value > 1 else value for value in rng.normal(size=rows).tolist()]
     return pl.DataFrame(columns | {"sales": sales, "busy": np.where(sales > 48, "yes", "no")})
 
 
