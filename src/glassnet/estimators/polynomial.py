@@ -12,7 +12,8 @@ from glassnet.engine.batches import as_data
 from glassnet.errors import GlassnetError, Notes
 from glassnet.estimators.base import Estimator
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Chebyshev, Dense, Standardise
+from glassnet.model.operations import Dense, Standardise
+from glassnet.model.polynomials import Chebyshev
 from glassnet.model.record import Curves, PolynomialTerms
 from glassnet.network import Network
 from glassnet.training.least_squares import raw_powers, solve

@@ -15,7 +15,8 @@ from glassnet.evaluation.probe import Probe
 from glassnet.evaluation.scoring import Results
 from glassnet.metrics import squared_error
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Chebyshev, Ensemble
+from glassnet.model.operations import Ensemble
+from glassnet.model.polynomials import Chebyshev
 from glassnet.model.record import Scorecard
 from glassnet.training.step import count_idle, read_step
 

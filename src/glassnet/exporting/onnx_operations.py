@@ -10,7 +10,8 @@ from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.onnx_graph import Graph, Value
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
 from glassnet.model.adjustments import Blend, Clip, Past, Shrink, Trend
-from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
+from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standardise
+from glassnet.model.polynomials import Chebyshev
 from glassnet.network import Network
 
 

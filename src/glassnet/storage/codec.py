@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.errors import require
-from glassnet.model import adjustments, operations, record
+from glassnet.model import adjustments, operations, polynomials, record
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.intervals import Intervals, LevelDoubt, TimeDoubt
@@ -30,7 +30,7 @@ TAGS: dict[type, str] = {
     record.PolynomialTerms: "polynomial",
     operations.Standardise: "standardise",
     operations.Rescale: "rescale",
-    operations.Chebyshev: "chebyshev",
+    polynomials.Chebyshev: "chebyshev",
     operations.OneHot: "one_hot",
     operations.Dense: "dense",
     operations.Member: "member",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.model import operations
+from glassnet.model import operations, polynomials
 from glassnet.model.adjustments import UNBOUNDED, Trend
 from glassnet.model.columns import Column, with_markers
 from glassnet.model.fitted import Family, FittedModel
@@ -95,7 +95,7 @@ EARLIER_BUILDERS: dict[int, Builders] = {
         "Intervals": Intervals,
         "Standardise": operations.Standardise,
         "Restore": operations.Rescale,
-        "Chebyshev": operations.Chebyshev,
+        "Chebyshev": polynomials.Chebyshev,
         "Expand": operations.OneHot,
         "Dense": operations.Dense,
         "Member": operations.Member,

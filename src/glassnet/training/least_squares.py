@@ -12,7 +12,8 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.engine.residuals import project_residuals
-from glassnet.model.operations import Chebyshev, Standardise
+from glassnet.model.operations import Standardise
+from glassnet.model.polynomials import Chebyshev
 
 _BLOCK_VALUES = 1 << 17
 _MOST_REFINEMENTS = 6

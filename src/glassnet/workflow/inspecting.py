@@ -12,7 +12,8 @@ from glassnet.evaluation.description import count_weights, curve_unit, known_val
 from glassnet.evaluation.display import Displayed, TextTable
 from glassnet.model.adjustments import Blend, Clip, Shrink, Trend
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Chebyshev, Dense, Ensemble, OneHot, Rescale, Standardise
+from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standardise
+from glassnet.model.polynomials import Chebyshev
 from glassnet.persistence import Location, Model, describe
 from glassnet.text import count, number, printable
 

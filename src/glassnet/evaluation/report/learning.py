@@ -5,7 +5,7 @@ from glassnet.evaluation.description import curve_unit, network_lines
 from glassnet.evaluation.markup import Html, paragraph, section, tag
 from glassnet.evaluation.report.figures import figure, new_axes, side_by_side
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Chebyshev
+from glassnet.model.polynomials import Chebyshev
 from glassnet.model.record import Curves
 from glassnet.plot.canvas import GREEN
 from glassnet.training.loop import History
