@@ -22,3 +22,13 @@ class Chebyshev:
     def apply(self, values: Array, call: Call | None = None) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.polynomial.chebyshev.chebvander(values, self.degree)[..., 1:].reshape(len(values), -1)
+
+    def backward(self, values: Array, gradient: Array, call: Call | None = None) -> Array:
+        """From (rows, outputs, terms) derivatives by the terms, to (rows, outputs, width) ones by `values`."""
+        chebyshev = np.polynomial.chebyshev
+        with np.errstate(over="ignore", invalid="ignore"):
+            slopes = chebyshev.chebvander(values, self.degree - 1) @ chebyshev.chebder(
+                np.eye(self.degree + 1)
+            )
+            by_column = gradient.reshape(*gradient.shape[:2], values.shape[1], self.degree)
+            return np.einsum("rock,rck->roc", by_column, slopes[..., 1:])
