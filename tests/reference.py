@@ -23,6 +23,10 @@ ACTIVATIONS = backprop.ACTIVATIONS | {
 
 LOSSES = backprop.LOSSES | {
     "poisson": lambda z, y: (y * np.log(np.maximum(y, 1e-300)) - y * z + np.exp(z) - y, np.exp(z) - y),
+    "tweedie": lambda z, y: (
+        y**0.7 / (-0.3 * 0.7) + y * np.exp(-0.3 * z) / 0.3 + np.exp(0.7 * z) / 0.7,
+        np.exp(0.7 * z) - y * np.exp(-0.3 * z),
+    ),
     "absolute_error": lambda z, y: (abs(z - y), np.sign(z - y)),
     "huber": lambda z, y: (
         np.where(abs(z - y) < 0.3, (z - y) ** 2 / 2, 0.3 * (abs(z - y) - 0.15)),
@@ -36,7 +40,9 @@ def problem(sizes, rows, activation="tanh", loss="squared_error", dtype="float64
     """A network with random biases, and rows and targets that suit its loss."""
     random = np.random.default_rng(seed)
     sizes = [*sizes[:-1], max(sizes[-1], 2 if loss == "cross_entropy" else 1)]
-    net = glassnet.Network(sizes, activation, loss, seed, dtype, loss_parameter=0.3)
+    net = glassnet.Network(
+        sizes, activation, loss, seed, dtype, loss_parameter=1.3 if loss == "tweedie" else 0.3
+    )
     net.biases = [0.3 * random.normal(size=units) for units in sizes[1:]]
     shape = (rows, sizes[-1])
     targets = {
@@ -44,7 +50,7 @@ def problem(sizes, rows, activation="tanh", loss="squared_error", dtype="float64
         "binary_cross_entropy": random.integers(2, size=shape),
         "poisson": random.poisson(1.5, shape),
     }
-    y = targets.get(loss, random.normal(size=shape))
+    y = targets.get(loss.replace("tweedie", "poisson"), random.normal(size=shape))
     return net, random.normal(size=(rows, sizes[0])).astype(dtype), y.astype(dtype)
 
 

@@ -17,11 +17,13 @@ from glassnet.engine.objective import Objective
 from glassnet.errors import GlassnetError, SettingError
 
 ACTIVATION = checks.one_of(*ACTIVATIONS) | checks.each(checks.one_of(*ACTIVATIONS))
-OUTPUT_ACTIVATIONS = {"cross_entropy": "softmax", "binary_cross_entropy": "logistic", "poisson": "exp"}
+OUTPUT_ACTIVATIONS = {"cross_entropy": "softmax", "binary_cross_entropy": "logistic"}
+OUTPUT_ACTIVATIONS |= dict.fromkeys(("poisson", "tweedie"), "exp")
 OUTPUT_ACTIVATIONS |= dict.fromkeys(("squared_error", "absolute_error", "huber", "quantile"), "identity")
 MOST_PARAMETERS = 2**30
 
 _LOSS_PARAMETERS = {"huber": (1.0, checks.POSITIVE), "quantile": (0.5, checks.number(0, 1, "()"))}
+_LOSS_PARAMETERS["tweedie"] = 1.5, checks.number(1, 2, "()")
 
 
 class Gradients(NamedTuple):
@@ -87,8 +89,8 @@ class Network:
         One name for all hidden layers, or one for each: "relu", "tanh", "logistic", "identity",
         "leaky_relu", "silu" or "gelu".
     loss : str, default="squared_error"
-        Or "cross_entropy", "binary_cross_entropy", "poisson", "absolute_error", "huber" or "quantile".
-        It decides the output's own activation.
+        Or "cross_entropy", "binary_cross_entropy", "poisson", "tweedie", "absolute_error", "huber" or
+        "quantile". It decides the output's own activation.
     seed : int, optional
         Fixes the initial weights and the shuffles. By default one is drawn.
     dtype : {"float32", "float64"}, default="float32"
@@ -98,7 +100,7 @@ class Network:
     weights, biases : sequence of array-like, optional
         The initial values, one array for each layer. Biases otherwise start at 0.
     loss_parameter : float, optional
-        Huber's threshold (by default 1), or the quantile (0.5).
+        Huber's threshold (by default 1), the quantile (0.5), or Tweedie's power (1.5).
 
     Attributes
     ----------
@@ -377,7 +379,7 @@ class Network:
         X : array-like of shape (rows, inputs)
             A flat X is one row or, if the network has one input, one column.
         y : array-like of shape (rows,) or (rows, outputs)
-            The targets. For "cross_entropy", class numbers from 0, or one-hot rows.
+            The targets. For "cross_entropy", class numbers from 0, or rows of probabilities.
         l2 : float, default=0
             Adds l2·ΣW² to the mean loss. Biases are left out.
         sample_weight : array-like of shape (rows,), optional
@@ -499,25 +501,23 @@ class Network:
         targets = checks.as_numbers(y, "y", self.architecture.dtype)
         if targets.ndim < 2 and targets.size:
             targets = targets.reshape(1, -1) if rows == 1 else targets.reshape(-1, 1)
-        columns = outputs
-        if loss == "cross_entropy":
-            columns = 1
-            if targets.shape == (rows, outputs) and np.array_equal(
-                targets, np.eye(outputs)[targets.argmax(axis=1)]
-            ):
-                targets = targets.argmax(axis=1)[:, None]
+        is_soft = loss == "cross_entropy" and targets.shape == (rows, outputs)
+        columns = 1 if loss == "cross_entropy" and not is_soft else outputs
         if targets.shape != (rows, columns):
             raise GlassnetError(
                 f"X has {rows} rows, so y needs shape ({rows}, {columns}), but has {np.shape(y)}."
             )
-        if loss == "cross_entropy":
+        if columns < outputs:
             wrong, wanted = ~np.isin(targets, np.arange(outputs)), f"class numbers from 0 to {outputs - 1}"
-        elif loss == "binary_cross_entropy":
+        elif self.is_classifier:
             wrong, wanted = (targets < 0) | (targets > 1), "values from 0 to 1"
         else:
-            wrong, wanted = (targets < 0) & (loss == "poisson"), "values that are not negative"
+            wrong, wanted = (targets < 0) & (loss in ("poisson", "tweedie")), "values that are not negative"
         if wrong.any():
             raise GlassnetError(f"With {loss}, y must hold {wanted}, but it holds {targets[wrong][0]:g}.")
+        if is_soft and (is_off := abs(targets.sum(axis=1) - 1) > 1e-3).any():
+            row = is_off.argmax()
+            raise GlassnetError(f"Each row of y must sum to 1, but row {row} sums to {targets[row].sum():g}.")
         return targets
 
 

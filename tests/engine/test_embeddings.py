@@ -33,8 +33,17 @@ def plain_inputs(embedding, learned, positions, width):
     return inputs[:, :width]
 
 
-@pytest.mark.parametrize("rows", [5, 150])
-def test_embedding_gradients_match_finite_differences(rows):
+@pytest.mark.parametrize(
+    ("rows", "loss_name"),
+    [
+        (5, "squared_error"),
+        (150, "squared_error"),
+        (20, "cross_entropy"),
+        (20, "tweedie"),
+        (20, "absolute_error"),
+    ],
+)
+def test_embedding_gradients_match_finite_differences(rows, loss_name):
     random = np.random.default_rng(0)
     raw = np.column_stack(
         [random.integers(2, size=40), random.normal(size=40).round(1), random.integers(10, size=40)]
@@ -45,7 +54,8 @@ def test_embedding_gradients_match_finite_differences(rows):
     )
     positions = locate(random.choice(raw, rows) + np.array([0, 0.03, 0]), features.records, features.knots)
     embedding = features.new_embedding(random, 0.5)
-    net, _, y = reference.problem([features.inputs, 9, 5, 2], rows, dtype="float32")
+    net, _, y = reference.problem([features.inputs, 9, 5, 2], rows, loss=loss_name, dtype="float32")
+    y = 0.8 * y + 0.1  # Classes become soft labels.
     whole = replace(net.architecture, embedding_size=count_parameters(embedding))
     parameters, start = whole.new_vector(), len(net.parameters)
     learned = random.normal(1, 0.3, whole.embedding_size).astype(np.float32).astype(float)
@@ -58,7 +68,7 @@ def test_embedding_gradients_match_finite_differences(rows):
     def plain_loss(learned):
         inputs = plain_inputs(embedding, learned, positions, features.inputs)
         z = backprop.forward(net.weights, net.biases, np.tanh, inputs)[1][-1]
-        return ((z - y) ** 2).sum() / (2 * rows)
+        return reference.LOSSES[loss_name](z, y.astype(float))[0].sum() / rows
 
     estimate = np.array(
         [

@@ -89,3 +89,16 @@ def test_huge_logits_give_finite_losses(dtype):
     binary = glassnet.Network([1, 1], loss="binary_cross_entropy", dtype=dtype, weights=[[[1]]])
     assert binary.loss_and_gradients([1e4, -1e4], [0, 0])[0] == pytest.approx(5e3)
     assert binary.loss_and_gradients([30], [1])[0] == pytest.approx(np.exp(-30), rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("dtype", list(TOLERANCE))
+@pytest.mark.parametrize(("classes", "rows"), [(2, 1), (3, 17), (33, 800)])
+def test_soft_labels_and_class_numbers_match_plain_numpy(classes, rows, dtype):
+    net, X, one_hot = reference.problem([4, 9, classes], rows, loss="cross_entropy", dtype=dtype)
+    soft = np.random.default_rng(0).dirichlet(np.ones(classes), rows).astype(dtype)
+    assert_matches_reference(net, X, soft, row_weights=np.arange(1.0, rows + 1))
+    (loss, by_number), (same_loss, by_row) = (
+        net.loss_and_gradients(X, y) for y in (one_hot.argmax(1), one_hot)
+    )
+    assert loss == same_loss
+    reference.assert_close(by_number.weights, by_row.weights, 0)

@@ -39,13 +39,13 @@ def propagate(
 ) -> None:
     """Take the first of `rows` into a block, and on to their predictions, losses and output δ."""
     shape, scratch, output = work.shape[0], work.scratch, work.layers[-1]
-    targets = by_unit(scratch, output, shape.targets, shape.target_lines, block)
+    targets = by_unit(scratch, output, shape.targets, output.units + 1, block)
     _load_inputs(work, data.inputs, data.sparse, data.embedding, rows, block)
     gather_targets(data, rows, targets)
     z = forward(work, data.sparse, rows, block, tiling, dropout)
     prediction = by_unit(scratch, output, output.a, output.units, block)
     delta = by_unit(scratch, output, output.delta, output.units, block)
-    apply_loss(shape.loss, shape.loss_parameter, z, targets, prediction, delta, tally)
+    apply_loss(shape, z, targets, data.targets.shape[1] > 1, prediction, delta, tally)
 
 
 @kernel

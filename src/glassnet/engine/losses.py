@@ -1,5 +1,7 @@
 """Losses. Each returns the prediction ŷ, the loss L and the output delta dL/dz, for a vector of rows."""
 
+from typing import Any
+
 from glassnet.arrays import Array
 from glassnet.engine.activations import logistic
 from glassnet.engine.compiling import kernel
@@ -28,10 +30,10 @@ LOSSES = (
     "absolute_error",
     "huber",
     "quantile",
+    "tweedie",
 )
-SQUARED_ERROR, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, POISSON, ABSOLUTE_ERROR, HUBER, QUANTILE = range(
-    len(LOSSES)
-)
+SQUARED_ERROR, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, POISSON, ABSOLUTE_ERROR, HUBER, QUANTILE = range(7)
+TWEEDIE = LOSSES.index("tweedie")
 
 Outcome = tuple[Vector, Vector, Vector]
 
@@ -53,6 +55,16 @@ def poisson(z: Vector, y: Vector) -> Outcome:
     """Half the Poisson deviance, for ŷ = eᶻ."""
     mean = exp(0.5 * z) * exp(0.5 * z)  # Unlike our exp alone, this overflows where it should.
     return mean, y * (log(where(y > 0.0, y, 1.0)) - z) + mean - y, mean - y
+
+
+@kernel
+def tweedie(z: Vector, y: Vector, power: float) -> Outcome:
+    """Half the Tweedie deviance, for ŷ = eᶻ and a power p between 1 and 2."""
+    root, falling = exp(0.5 * z), exp((1.0 - power) * z)
+    rising = root * falling * root  # ŷ²⁻ᵖ, as `falling` is ŷ¹⁻ᵖ.
+    of_y = where(y > 0.0, exp((2.0 - power) * log(where(y > 0.0, y, 1.0))), 0.0)
+    loss = (rising - of_y) * (1.0 / (2.0 - power)) + (y * falling - of_y) * (1.0 / (power - 1.0))
+    return root * root, loss, rising - y * falling
 
 
 @kernel
@@ -82,21 +94,34 @@ def _independent_output(kind: int, parameter: float, z: Vector, y: Vector) -> Ou
         return pinball(z, y, 1.0 - parameter, parameter)
     if kind == ABSOLUTE_ERROR:
         return pinball(z, y, 1.0, 1.0)
+    if kind == TWEEDIE:
+        return tweedie(z, y, parameter)
     raise NotImplementedError("This loss has no kernel.")
 
 
 @kernel
+def _class_share(targets: Matrix, is_soft: bool, unit: int, row: int) -> Vector:
+    """y[unit], from a line for each class or from one line of class numbers."""
+    if is_soft:
+        share = load(targets, unit, row)
+        return where(share > 0.0, share, 0.0)
+    return where(load(targets, 0, row) == unit, 1.0, 0.0)
+
+
+@kernel
 def cross_entropy(
-    z: Matrix, row: int, label: Vector, weight: Vector, prediction: Matrix, delta: Matrix
+    z: Matrix, row: int, targets: Matrix, is_soft: bool, weight: Vector, prediction: Matrix, delta: Matrix
 ) -> Vector:
-    """ŷ = softmax(z), L = -ln ŷ[label] and dL/dz = ŷ - one-hot(label). Each row is shifted by its own maximum."""
+    """ŷ = softmax(z), L = -Σ y·ln ŷ and dL/dz = ŷ·Σy - y. Each row is shifted by its own maximum."""
     highest = load(z, 0, row)
     for unit in range(1, z.rows):
         highest = at_least(load(z, unit, row), highest)
-    total = at_label = splat(z, 0.0)
+    total = total_share = at_label = splat(z, 0.0)
     for unit in range(z.rows):
         shifted = load(z, unit, row) - highest
-        at_label = where(label == unit, shifted, at_label)
+        share = _class_share(targets, is_soft, unit, row)
+        total_share += share
+        at_label += where(share > 0.0, share * shifted, 0.0)
         exponential = exp(shifted)
         store(prediction, unit, row, exponential)
         total += exponential
@@ -104,24 +129,26 @@ def cross_entropy(
     for unit in range(z.rows):
         probability = load(prediction, unit, row) * scale
         store(prediction, unit, row, probability)
-        store(delta, unit, row, weight * (probability - where(label == unit, 1.0, 0.0)))
-    return log(total) - at_label
+        share = _class_share(targets, is_soft, unit, row)
+        store(delta, unit, row, weight * (probability * total_share - share))
+    return total_share * log(total) - at_label
 
 
 @kernel
 def apply_loss(
-    kind: int, parameter: float, z: Matrix, targets: Matrix, prediction: Matrix, delta: Matrix, tally: Array
+    shape: Any, z: Matrix, targets: Matrix, is_soft: bool, prediction: Matrix, delta: Matrix, tally: Array
 ) -> None:
     """Fill `prediction` and `delta`, and add the loss of each vector of rows to its entry of `tally`.
 
     All are (units, rows): the rows lie along the lanes. The last line of `targets` holds the rows' weights.
     """
     never_inline()
+    kind, parameter = shape.loss, shape.loss_parameter
     for row in range(0, z.columns, lanes(z)):
         is_row = lane_numbers(z) < z.columns - row
         weight = load(targets, targets.rows - 1, row)
         if kind == CROSS_ENTROPY:
-            loss = cross_entropy(z, row, load(targets, 0, row), weight, prediction, delta)
+            loss = cross_entropy(z, row, targets, is_soft, weight, prediction, delta)
         else:
             loss = splat(z, 0.0)
             for unit in range(z.rows):

@@ -19,7 +19,7 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.engine.activations import ACTIVATIONS, RELU
 from glassnet.engine.layout import CACHE_LINE, Architecture, Span, record, round_up
-from glassnet.engine.losses import CROSS_ENTROPY, LOSSES
+from glassnet.engine.losses import LOSSES
 from glassnet.engine.machine.emitter import VECTOR_BYTES
 from glassnet.engine.machine.tiles import PANEL_VECTORS
 from glassnet.engine.machine.vectors import QUAD
@@ -34,7 +34,7 @@ SEGMENT = record("start stop piece is_weight", "rate decay")
 # A hidden layer's weights, and the offsets into the scratch of the matrices that Muon makes from their gradient.
 MUON_LAYER = record("rows columns is_shared weights weight_step x next_x x_step gram factor gram_step")
 SHAPE = record(
-    "loss shards pieces block_rows slots targets target_lines spare spare_rows groups embedding",
+    "loss shards pieces block_rows slots targets spare spare_rows groups embedding",
     "loss_parameter",
 )
 
@@ -87,8 +87,7 @@ def make_plan(
     dense_inputs = 0 if inputs == "sparse" and net.activations else net.sizes[0]
     layers = _place_layers(net, scratch, inputs, dense_inputs, slots * shards, purpose)
     loss = LOSSES.index(net.loss)
-    target_lines = 1 + (1 if loss == CROSS_ENTROPY else net.sizes[-1])
-    targets = scratch.take(target_lines, slots * shards).start
+    targets = scratch.take(net.sizes[-1] + 1, slots * shards).start
     muon_layers = np.array([_place_muon_layer(net, scratch, span) for span in muon_spans], MUON_LAYER)
     spare_rows = net.padded(max(net.sizes[0] if muon else dense_inputs, *net.sizes[1:], slots))
     spare = scratch.take(spare_rows * pieces, PANEL_VECTORS * VECTOR_BYTES // itemsize, spread=False).start
@@ -101,7 +100,6 @@ def make_plan(
         block_rows,
         slots,
         targets,
-        target_lines,
         spare,
         spare_rows,
         groups,

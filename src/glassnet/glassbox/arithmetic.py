@@ -16,6 +16,7 @@ _LOSSES = {
     "cross_entropy": "-ln ŷ[the true class]",
     "binary_cross_entropy": "-Σ y·ln ŷ + (1 - y)·ln(1 - ŷ)",
     "poisson": "Σ y·ln(y / ŷ) + ŷ - y",
+    "tweedie": "Σ tweedie(ŷ, y)",
     "absolute_error": "Σ |ŷ - y|",
     "huber": "Σ huber(ŷ - y)",
     "quantile": "Σ pinball(ŷ - y)",

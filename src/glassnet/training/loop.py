@@ -97,7 +97,7 @@ def train(
     X : array-like of shape (rows, inputs)
         A flat X is one row or, if the network has one input, one column.
     y : array-like of shape (rows,) or (rows, outputs)
-        The targets. For "cross_entropy", class numbers from 0, or one-hot rows.
+        The targets. For "cross_entropy", class numbers from 0, or rows of probabilities.
     optimizer : SGD, Adam or Muon, optional
         By default a new `Adam()`.
     epochs : int, default=100
@@ -192,4 +192,6 @@ def train(
 
 def accuracy(net: Network, data: Data, outputs: Array) -> float:
     """The weighted share of rows whose every output is decided rightly."""
-    return metrics.accuracy(net.decide(outputs), data.targets.round(), data.row_weights())
+    is_soft = net.output_activation == "softmax" and data.targets.shape[1] > 1
+    labels = data.targets.argmax(axis=1)[:, None] if is_soft else data.targets.round()
+    return metrics.accuracy(net.decide(outputs), labels, data.row_weights())

@@ -109,7 +109,7 @@ def read_step(
         layers.append(LayerTrace(*fields))
 
     targets = data.targets
-    if net.output_activation == "softmax":
+    if targets.shape[1] < net.sizes[-1]:
         targets = (targets == np.arange(net.sizes[-1])).astype(targets.dtype)
     targets = np.array(targets[0] if is_flat else targets)
     shown = _settings_of_next_step(subject.optimizer, net) if subject.optimizer else None
