@@ -110,6 +110,17 @@ def test_two_layer_with_fresh_samples():
     ] == close(*losses)
 
 
+def test_two_layer_with_another_width_and_penalty_and_points_held_out():
+    draw, targets = np.random.RandomState(1), np.eye(3)[[0, 1, 2, 2, 1]]
+    X, weights = 10 * draw.randn(5, 4), [0.1 * draw.randn(4, 6), 0.1 * draw.randn(6, 3)]
+    batches = [(X[rows], targets[rows]) for rows in np.random.RandomState(0).choice(3, 1000).reshape(5, 200)]
+    network = weights, [np.zeros(6), np.zeros(3)], "relu", "cross_entropy"
+    losses = plain_sgd(*network, batches, 0.1 * 0.95 ** np.arange(5), 0.01)
+    found = results(two_layer, epochs=1, width=6, l2=0.01, held_out=2)
+    assert found["losses"] == close(*losses)
+    assert found["validation_loss"] == close(*plain_sgd(*network, [(X[3:], targets[3:])], [0]))
+
+
 @pytest.mark.parametrize(("lesson", "count"), [(maclaurin, 4), (product, 4), (two_layer, 3)])
 def test_plots_are_saved(lesson, count, tmp_path):
     page = Page(wants_plots=True)

@@ -1,6 +1,9 @@
+import base64
+import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -23,10 +26,21 @@ def url():
         yield address
 
 
+@pytest.fixture(scope="session")
+def installed():
+    """Finds a program by any of its names. Without it a test is skipped, but in CI it fails."""
+
+    def installed(*names):
+        if not (path := next(filter(None, map(shutil.which, names)), None)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+        return path
+
+    return installed
+
+
 @pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
+def browser(installed):
+    chromium = installed("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
@@ -48,6 +62,19 @@ def visit(browser, url):
     yield visit
     context.close()
     assert not errors
+
+
+@pytest.fixture
+def ask():
+    """Sends a tab a request, and reads the reply as the page does."""
+
+    def unpack(value):
+        return np.frombuffer(base64.b64decode(value["floats"]), "<f4") if "floats" in value else value
+
+    def ask(tab, action, **more):
+        return json.loads(tab.answer(json.dumps({"action": action, **more})), object_hook=unpack)
+
+    return ask
 
 
 @pytest.fixture

@@ -81,6 +81,7 @@ def test_the_address_restores_a_set_up(visit):
     page.get_by_label("Moons").check()
     expect(page).to_have_url(re.compile("data=moons"))
     page.get_by_label("Activation").select_option("gelu")
+    page.get_by_label("Gradients").check()
     page.get_by_label("Noise").fill("0.25")
     press(page, "Add a hidden layer")
     press(page, "Remove a neuron in layer 1")
@@ -90,18 +91,83 @@ def test_the_address_restores_a_set_up(visit):
     expect(again.get_by_label("Activation")).to_have_value("gelu")
     expect(again.locator("#script")).to_contain_text("'moons', noise=0.25")
     assert again.inner_text("#script") == page.inner_text("#script")
-    assert picture(again, "#fit") == picture(page, "#fit")
+    assert [picture(again, part) for part in ("#fit", "#diagram")] == [
+        picture(page, part) for part in ("#fit", "#diagram")
+    ]
 
 
-def test_a_bad_address_and_divergence_are_explained(visit):
-    page = visit("layers=500")
-    expect(page.get_by_role("alert")).to_contain_text("each from 1 to 16")
-    page.get_by_label("Product").check()
-    expect(page).to_have_url(re.compile("data=product"))
-    page.get_by_label("Learning rate").select_option("3")
+def test_a_link_keeps_all_but_its_mistakes_and_the_notice_covers_nothing(visit):
+    query = "data=moons&activation=rleu&layers=3&utm_source=x&edges=gradients"
+    page = visit(query)
+    expect(page.get_by_role("alert")).to_contain_text("Did you mean activation=relu?")
+    expect(page.locator("#script")).to_contain_text("[2, 3, 1], 'tanh'")
+    expect(page.get_by_label("Gradients")).to_be_checked()
+    assert urlsplit(page.url).query == query
+    press(page, "One step")
+    expect(page.locator("#steps")).to_have_text("1")
+    toolbar, notice, main = (page.locator(part).bounding_box() for part in (".toolbar", "#notice", "main"))
+    assert toolbar["y"] + toolbar["height"] <= notice["y"] <= main["y"] - notice["height"]
+    press(page, "Dismiss")
+    expect(page.locator("#notice")).to_be_hidden()
+    page.get_by_label("XOR").check()
+    expect(page).to_have_url(re.compile(r"data=xor&.*layers=3&.*edges=gradients$"))
+
+
+def test_a_blow_up_is_drawn_and_its_warning_outlasts_a_download(visit):
+    page = visit("data=product&rate=1")
+    empty = picture(page, "#losses")
     press(page, "Run")
-    expect(page.get_by_role("alert")).to_contain_text("Training diverged in epoch 1")
+    expect(page.locator("#flag")).to_have_text("Training diverged at step 6")
     expect(page.locator("#run")).to_have_text("Run")
+    assert picture(page, "#losses") != empty
+    with page.expect_download() as download:
+        press(page, "Download model")
+    press(page, "Copy Python")
+    expect(page.locator("#copied")).to_have_text("Copied.")
+    assert download.value.suggested_filename == "product-2-8-8-1-tanh-step-0.glassnet"
+    expect(page.locator("#findings")).to_contain_text("overshoots the minimum")
+    expect(page.locator("#rewound")).to_contain_text("go back to step 0")
+
+
+@pytest.mark.parametrize(
+    ("data", "printed"),
+    [("two-layer", "0.013102 in the last step"), ("maclaurin", "1.8965e-5 over the last epoch")],
+)
+def test_a_lesson_shows_the_figure_that_its_command_prints(visit, data, printed):
+    page = visit(f"data={data}&speed=100")
+    press(page, "Run")
+    expect(page.locator("#loss-note")).to_contain_text(f"{printed}, which is what “glassnet lesson” prints")
+    assert ("copies of 5, each drawn once" in page.inner_text("#fit-legend")) == (data == "two-layer")
+
+
+def test_the_keys_work_in_any_field_and_as_capitals(visit):
+    page = visit()
+    page.get_by_label("Activation").focus()
+    for key, steps in ("s", "1"), ("Shift+S", "2"), ("r", "0"), ("E", "28"):
+        page.keyboard.press(key)
+        expect(page.locator("#steps")).to_have_text(steps)
+    expect(page.get_by_label("Activation")).to_have_value("tanh")
+    page.get_by_label("Seed").select_text()
+    page.keyboard.type("7s")
+    expect(page.locator("#steps")).to_have_text("1")
+    expect(page.locator("#script")).to_contain_text("seed=7")
+
+
+@pytest.mark.parametrize("size", [(1366, 650), (390, 760)])  # What a laptop's and a phone's browser leave.
+def test_a_walk_keeps_the_equations_and_the_active_layer_on_screen(visit, size):
+    page = visit("activation=logistic&layers=6-4-4-4-4-4")
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    expect(page.locator("#flag")).to_have_text("Vanishing gradients")
+    expect(page.locator("#gauges span")).to_have_text([re.compile(r"\de-6"), *[re.compile(r"\d")] * 6])
+    press(page, "Start")
+    for stage, layer in ("Forward out", 6), ("Backward 1", 0), ("Update 6", 5):
+        page.get_by_role("button", name=stage, exact=True).dispatch_event("click")  # A click would scroll.
+        expect(page.locator("#stages [aria-current=true]")).to_have_text(stage)
+        for part in ".scroller", "#next", "#equations div >> nth=0":
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        column = page.locator("#gauges div").nth(layer).evaluate("gauge => parseFloat(gauge.style.left)")
+        left, width = page.locator(".scroller").evaluate("view => [view.scrollLeft, view.clientWidth]")
+        assert left + 30 < column < left + width - 60
 
 
 def test_tabs_are_apart_and_a_closed_one_stops_training(visit, monkeypatch):

@@ -1,7 +1,5 @@
 """Training, as a tab asks for it."""
 
-import base64
-import json
 import re
 
 import numpy as np
@@ -9,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
+from glassnet.playground.curve import Curve, Point
 from glassnet.playground.own_table import OwnTable
 from glassnet.playground.problems import BUILT_IN
 from glassnet.playground.run import Run
@@ -30,13 +29,6 @@ def finished(data):
     return run
 
 
-def ask(tab, action, **more):
-    def unpack(value):
-        return np.frombuffer(base64.b64decode(value["floats"]), "<f4") if "floats" in value else value
-
-    return json.loads(tab.answer(json.dumps({"action": action, **more})), object_hook=unpack)
-
-
 @pytest.mark.parametrize("data", SOURCES)
 @pytest.mark.parametrize(
     "query", [{}, {"optimizer": "adam", "batch": "32", "l2": "0.001", "decay": "0.99", "layers": "3-2"}]
@@ -55,7 +47,7 @@ def test_an_epoch_of_single_steps_is_an_epoch():
     whole.finish_epoch()
     for _ in range(9):  # 280 rows.
         stepped.step()
-    assert (stepped.epochs, stepped.steps, stepped.next_row) == (1, whole.steps, whole.next_row)
+    assert (stepped.epochs, stepped.steps, *stepped.next_batch) == (1, whole.steps, *whole.next_batch)
     assert_allclose(stepped.epoch_losses, whole.epoch_losses, rtol=1e-12)
 
 
@@ -84,7 +76,7 @@ def test_noise_and_split_change_the_rows():
     assert np.hypot(*X.T).max() <= 3 < np.hypot(*new_run("circles", noise="0.5").dataset.rows[0].T).max()
 
 
-def test_a_frame_shows_the_engines_gradients_and_neurons(repeat):
+def test_a_frame_shows_the_engines_gradients_and_neurons(ask, repeat):
     tab = Tab(BUILT_IN)
     ask(tab, "configure", query={"data": "xor", "l2": "0.01"})
     reply = ask(tab, "epoch")
@@ -93,6 +85,9 @@ def test_a_frame_shows_the_engines_gradients_and_neurons(repeat):
     assert frame["losses"][0] == pytest.approx(loss)
     for shown, gradient in zip(frame["gradients"], gradients.weights, strict=True):
         assert_allclose(shown, gradient.ravel(), rtol=1e-6)
+    assert_allclose(np.concatenate(frame["biases"]), np.concatenate(copy["net"].biases), rtol=1e-6)
+    assert_allclose(np.concatenate(frame["biasGradients"]), np.concatenate(gradients.biases), rtol=1e-6)
+    assert_allclose(frame["gradientSizes"], [np.sqrt(np.mean(part**2)) for part in gradients.weights])
     grid, (weights, *_), (biases, *_) = (
         np.transpose(frame["neurons"][0]),
         copy["net"].weights,
@@ -102,16 +97,45 @@ def test_a_frame_shows_the_engines_gradients_and_neurons(repeat):
     assert grid[0, 0] < 0 < grid[0, 1]  # A picture starts at its top left.
 
 
-def test_with_batches_of_one_the_next_step_is_the_walks_update():
+def test_with_batches_of_one_the_next_step_is_the_walks_update(ask):
     tab = Tab(BUILT_IN)
     scene = ask(tab, "configure", query={"batch": "1", "optimizer": "adam"})["scene"]
-    line = ask(tab, "epoch", stage=scene["stages"].index(["update", 1]))["walk"]["lines"][0]
-    promised = float(re.search(r"W\[0,0\] ← .* = (\S+)$", line)[1])
+    stage = scene["stages"].index(["update", 1])
+    walk = ask(tab, "epoch", stage=stage)["walk"]
+    assert "exactly this update" in walk["note"]
+    assert (
+        f"takes row {walk['row']} next" in ask(tab, "look", stage=stage, row=walk["row"] + 1)["walk"]["note"]
+    )
+    promised = float(re.search(r"W\[0,0\] ← .* = (\S+)$", "\n".join(walk["lines"]), re.M)[1])
     assert ask(tab, "step")["frame"]["weights"][0][0] == pytest.approx(promised, rel=5e-4)
 
 
+def test_with_larger_batches_the_walk_says_what_the_next_step_will_use(ask):
+    tab = Tab(BUILT_IN)
+    scene = ask(tab, "configure")["scene"]
+    before = ask(tab, "look", stage=scene["stages"].index(["update", 2]))
+    mean = float(re.search(r"next 10 rows. For W\[0,0\] their mean is (\S+),", before["walk"]["note"])[1])
+    moved = ask(tab, "step")["frame"]["weights"][1][0] - before["frame"]["weights"][1][0]
+    assert moved == pytest.approx(-0.03 * mean, rel=2e-3)
+
+
+def test_a_long_curve_is_thinned_but_keeps_its_ends():
+    curve = Curve(Point(0, 1.0, 1.0))
+    for steps in range(1, 20_001):
+        curve.add(Point(steps, 1 / steps, abs(steps - 777.0)), ends_epoch=True)
+    steps = [point.steps for point in curve.points]
+    assert len(steps) <= 1000
+    assert (steps[0], steps[-1], curve.best_on_test.steps) == (0, 20_000, 777)
+    assert 0 < min(np.diff(steps)) <= max(np.diff(steps)) < 200
+
+
+def test_the_copies_of_a_row_are_known_as_one(ask):
+    scene = ask(Tab(BUILT_IN), "configure", query={"data": "two-layer"})["scene"]
+    assert (len(scene["firstCopies"]), len(set(scene["firstCopies"]))) == (1005, 5)
+
+
 @pytest.mark.parametrize("data", SOURCES)
-def test_every_stage_of_a_walk_has_equations_and_leaves_the_run_alone(data):
+def test_every_stage_of_a_walk_has_equations_and_leaves_the_run_alone(ask, data):
     tab = Tab(BUILT_IN)
     first = ask(tab, "configure", query={"data": data})
     for stage in range(len(first["scene"]["stages"])):
@@ -120,7 +144,7 @@ def test_every_stage_of_a_walk_has_equations_and_leaves_the_run_alone(data):
     assert_array_equal(reply["frame"]["weights"][0], first["frame"]["weights"][0])
 
 
-def test_a_new_pace_keeps_the_run_and_any_other_setting_restarts_it():
+def test_a_new_pace_keeps_the_run_and_any_other_setting_restarts_it(ask):
     tab = Tab(BUILT_IN)
     ask(tab, "epoch")
     assert ask(tab, "configure", query={"speed": "100", "until": "2"})["frame"]["epoch"] == 1
@@ -129,42 +153,10 @@ def test_a_new_pace_keeps_the_run_and_any_other_setting_restarts_it():
     assert ask(tab, "configure", query={"seed": "1"})["frame"]["epoch"] == 0
 
 
-@pytest.mark.parametrize(
-    ("query", "message"),
-    [
-        ({"layers": "4-17"}, "'layers' must be at most 6 widths, each from 1 to 16, not '4-17'"),
-        ({"layers": "1-1-1-1-1-1-1"}, "at most 6 widths"),
-        ({"batch": "0"}, "from 1 to 5000"),
-        ({"rate": "nan"}, "'rate' must be a number"),
-        ({"seed": "many"}, "'seed' must be a whole number"),
-        ({"activation": "step"}, "one of 'identity', 'relu'"),
-        ({"layer": "3"}, "Did you mean 'layers'?"),
-        ({"data": "moon"}, "Did you mean 'moons'?"),
-    ],
-)
-def test_a_bad_setting_is_named_and_the_run_goes_on(query, message):
-    tab = Tab(BUILT_IN)
-    ask(tab, "epoch")
-    assert message in ask(tab, "configure", query=query)["error"]
-    assert ask(tab, "epoch")["frame"]["epoch"] == 2
-
-
-@pytest.mark.parametrize("action", ["step", "epoch", "run"])
-@pytest.mark.parametrize(
-    "query", [{"rate": "3"}, {"rate": "1000", "activation": "relu", "layers": "9-9-9-9"}]
-)
-def test_divergence_is_explained_and_the_model_can_still_be_kept(action, query, tmp_path):
-    tab = Tab(BUILT_IN)
-    ask(tab, "configure", query={"data": "product"} | query)
-    replies = [ask(tab, action, stage=3) for _ in range(30)]
-    assert "lower learning rate" in replies[-1]["divergence"]
-    (tmp_path / "model").write_bytes(base64.b64decode(ask(tab, "download")["model"]))
-    assert np.isfinite(glassnet.load(tmp_path / "model").parameters).all()
-    assert not ask(tab, "reset")["divergence"]
-
-
 @pytest.mark.parametrize("data", [*SOURCES, "table"])
-def test_the_script_uses_public_names_and_prints_the_losses_on_the_page(data, penguins_path, repeat, capsys):
+def test_the_script_uses_public_names_and_prints_the_losses_on_the_page(
+    ask, data, penguins_path, repeat, capsys
+):
     tab = Tab([*BUILT_IN, OwnTable(str(penguins_path), "sex", drop=["year"]).as_problem()])
     ask(tab, "configure", query={"data": data, "l2": "0.01"})
     ask(tab, "epoch")

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import UTC, datetime, time, timedelta
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
+from glassnet.model.columns import Column
 from glassnet.playground.own_table import OwnTable
 from glassnet.playground.run import Run
 from glassnet.playground.script import script
+from glassnet.playground.tab import Tab
+from glassnet.playground.time_axis import time_axis
 from glassnet.playground.toys import split
+
+NOON = datetime(2020, 3, 1, 12, tzinfo=UTC)
 
 
 def trained(path, target, **options):
@@ -75,3 +81,56 @@ def test_a_table_too_big_to_draw_is_refused(columns, classes, message, tmp_path)
     frame.with_columns(label=labels).write_csv(tmp_path / "big.csv")
     with pytest.raises(glassnet.GlassnetError, match=message):
         OwnTable(str(tmp_path / "big.csv"), "label")
+
+
+@pytest.mark.parametrize(
+    ("values", "title", "label", "labelled"),
+    [
+        (
+            [datetime(2020, 3, 1) + timedelta(20 * n) for n in range(50)],
+            "x",
+            "2021",
+            datetime(2021, 1, 1, tzinfo=UTC),
+        ),
+        (
+            [datetime(2020, 3, 1) + timedelta(2 * n) for n in range(50)],
+            "x (2020)",
+            "May",
+            datetime(2020, 5, 1, tzinfo=UTC),
+        ),
+        (
+            [NOON + timedelta(seconds=4 * n) for n in range(50)],
+            "x (2020-Mar-01)",
+            "12:02",
+            NOON + timedelta(minutes=2),
+        ),
+        ([time(8 + n // 15, n) for n in range(50)], "x", "10:00", datetime(1970, 1, 1, 10, tzinfo=UTC)),
+    ],
+)
+def test_an_axis_shows_dates_and_times_as_such(ask, tmp_path, values, title, label, labelled):
+    pl.DataFrame({"x": values, "y": np.linspace(0, 1, 50)}).write_parquet(tmp_path / "days.parquet")
+    scene = ask(Tab([OwnTable(str(tmp_path / "days.parquet"), "y").as_problem()]), "configure")["scene"]
+    [axis], [positions] = scene["axes"], scene["positions"]
+    assert axis["title"] == title
+    assert {text: at for at, text in axis["ticks"]}[label] == pytest.approx(labelled.timestamp(), abs=0.01)
+    assert len(set(positions)) == 50
+
+
+def test_a_download_is_named_for_its_table_target_and_network(ask, tmp_path):
+    pl.DataFrame({"x": range(40), "cost / kg": np.sqrt(range(40))}).write_csv(tmp_path / "my shop.csv")
+    tab = Tab([OwnTable(str(tmp_path / "my shop.csv"), "cost / kg").as_problem()])
+    ask(tab, "step")
+    assert ask(tab, "download")["name"] == "my-shop-cost-kg-1-8-1-tanh-step-1.glassnet"
+
+
+def test_a_date_axis_keeps_its_columns_clock():
+    span = [NOON.timestamp() - 600, NOON.timestamp() + 600]
+    assert (NOON.timestamp(), "21:00") in time_axis(Column("x", "date", zone="Asia/Tokyo"), span)["ticks"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_date_axis_of_any_length_has_a_few_ticks():
+    for seconds in np.geomspace(1, 3e11, 150):  # The last ends beyond the year 9999.
+        ticks = time_axis(Column("x", "date"), [1.6e9, 1.6e9 + seconds])["ticks"]
+        assert 1 <= len(ticks) <= 7
+        assert all(1.6e9 <= at <= 1.6e9 + seconds for at, _ in ticks)

@@ -38,6 +38,9 @@ def product(
     learning_rate: float = 0.01,
     seed: Seed = 3141592,
     layers: Annotated[str, Option(help="The hidden layers' sizes.")] = "8,8",
+    activation: Annotated[
+        str, Option(metavar="NAME", help="tanh, logistic, relu, leaky_relu, silu, gelu or identity.")
+    ] = "tanh",
     reach: Annotated[float, Option("--range", metavar="R", help="Spread the grid over [-R, R].")] = 1.0,
     ordered: Annotated[
         bool, Option("--ordered-split", help="Split the rows without shuffling them.")
@@ -50,7 +53,7 @@ def product(
     sizes = sizes if len(sizes) > 2 and (sizes[0], sizes[-1]) == (2, 1) else (2, *sizes, 1)
     if not 0 < reach < 1e6:
         raise GlassnetError(f"--range must lie between 0 and a million, but is {reach:g}.")
-    own = {"layers": sizes, "reach": reach, "ordered": ordered}
+    own = {"layers": sizes, "reach": reach, "ordered": ordered, "activation": activation}
     _teach("product", out, as_json, epochs=epochs, learning_rate=learning_rate, seed=seed, **own)
 
 
@@ -65,11 +68,16 @@ def two_layer(
     fresh_samples: Annotated[
         bool, Option("--fresh-samples", help="Draw a new sample for each pass.")
     ] = False,
+    width: Annotated[int, Option(min=1, max=10_000, help="The hidden layer's size.")] = 10,
+    l2: Annotated[float, Option(min=0, help="The factor of the squared weights in the loss.")] = 5e-6,
+    held_out: Annotated[
+        int, Option(metavar="POINTS", help="Validate on the last 1 or 2 points, and train on the rest.")
+    ] = 0,
     out: Plots = None,
     as_json: Json = False,
 ) -> None:
     """ReLU and softmax classify a point cloud."""
-    own = {"mended": mended, "fresh_samples": fresh_samples}
+    own = {"mended": mended, "fresh_samples": fresh_samples, "width": width, "l2": l2, "held_out": held_out}
     _teach("two_layer", out, as_json, epochs=epochs, learning_rate=learning_rate, seed=seed, **own)
 
 

@@ -9,14 +9,19 @@ from typing import Any
 import numpy as np
 
 import glassnet
+from glassnet.lessons.checkup import examine
 from glassnet.lessons.page import SEED, Page, half_squared_error
 
-SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 TRAIN_X, TEST_X = np.arange(-100, 100) / 100, np.arange(100, 150) / 100
 
 
 def powers(x: Any, degree: int) -> Any:
     return np.reshape(x, (-1, 1)) ** np.arange(1, degree + 1)
+
+
+def input_names(degree: int) -> list[str]:
+    return ["x", *(f"x{power}".translate(_SUPERSCRIPTS) for power in range(2, degree + 1))]
 
 
 def rows(degree: int = 8) -> tuple[Any, Any, Any, Any]:
@@ -58,11 +63,17 @@ def run(
     page.say("The test rows lie outside the training range, from 1 to 1.49.")
     page.table(["x", "eˣ", "SGD", "least squares"], zip(TEST_X, truth, by_sgd, by_exact, strict=True))
     page.say(f"The test loss is {test_loss:.10g} for SGD, and {exact_loss:.3g} for least squares.")
-    if test_loss > 10 * exact_loss:
+    checkup = examine(net, X, y)
+    if not checkup.has_learned and checkup.loss > 2 * half_squared_error(exact.predict(TRAIN_X[:, None]), y):
+        page.verdict(checkup, history.loss)
+    elif test_loss > 10 * exact_loss:
+        alike = " and ".join(input_names(degree)[-3::2] if degree > 2 else input_names(degree))
         page.say(f"""So the number of terms is not what fails: the same {degree + 1} terms can do far better.
-            SGD has not converged. Between -1 and 1, powers such as x⁶ and x⁸ are nearly the same curve, so
+            SGD has not converged. Between -1 and 1, powers such as {alike} are nearly the same curve, so
             the loss barely tells them apart, and wrong coefficients cancel. Outside that range they stop
             cancelling.""")
+        if exact_loss > checkup.baseline:
+            page.say("With so many powers, even rounding errors grow that way, and spoil the exact fit too.")
     else:
         page.say("SGD does about as well as any fit of this degree. What error remains needs more terms.")
 
@@ -78,5 +89,4 @@ def run(
             ax.legend(fontsize="small")
         ax.set_yscale("log", nonpositive="mask")
         ax.set_title("The fit, far outside its range (the axis omits values below 0)", loc="left")
-        names = ["x" + str(k).translate(SUPERSCRIPTS) for k in range(1, degree + 1)]
-        plot.network(net, page.axes("network", plot.diagram_size(net)), inputs=names)
+        plot.network(net, page.axes("network", plot.diagram_size(net)), inputs=input_names(degree))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import glassnet
+from glassnet.lessons.checkup import Checkup
 from glassnet.metrics import row_scores
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ class Page:
         self.wants_plots = wants_plots
         self.results: dict[str, Any] = {}
         self.blocks: list[str] = []
-        self._plots: dict[str, Axes] = {}
+        self.plots: dict[str, Axes] = {}
 
     def heading(self, text: str) -> None:
         self.blocks.append(f"{text}\n{'-' * len(text)}")
@@ -38,14 +39,29 @@ class Page:
         epochs = sorted({1, *range(100, len(losses), 100), len(losses)})
         self.table(["epoch", "loss"], [(epoch, losses[epoch - 1]) for epoch in epochs])
 
+    def verdict(self, checkup: Checkup, losses: Sequence[float]) -> None:
+        """Say whether the network fits its training rows, and what stands in its way."""
+        findings = checkup.findings(losses)
+        self.heading("How the run went")
+        self.say(f"""The network {"fits" if checkup.has_learned else "does not fit"} its training rows well. Its
+            loss on them is {checkup.loss:.3g}, and one answer for all rows would give {checkup.baseline:.3g}.""")
+        for finding in findings:
+            self.say(f"{finding.title}. {finding.text}")
+        if not checkup.has_learned and not any(finding.is_fault for finding in findings):
+            self.say(
+                "No fault shows in its units or gradients. Try more epochs, another rate or a larger network."
+            )
+        self.results["learned"] = checkup.has_learned
+        self.results["faults"] = [finding.title for finding in findings if finding.is_fault]
+
     def axes(self, name: str, size: tuple[float, float] = (6.4, 4.2)) -> "Axes":
-        self._plots[name] = glassnet.plot.detached_axes(size)
-        return self._plots[name]
+        self.plots[name] = glassnet.plot.detached_axes(size)
+        return self.plots[name]
 
     def save_plots(self, folder: Path, prefix: str) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
-        paths = [folder / f"{prefix}-{name}.png" for name in self._plots]
-        for path, ax in zip(paths, self._plots.values(), strict=True):
+        paths = [folder / f"{prefix}-{name}.png" for name in self.plots]
+        for path, ax in zip(paths, self.plots.values(), strict=True):
             path.write_bytes(glassnet.plot.as_png(ax))
         return paths
 

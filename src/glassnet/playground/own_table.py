@@ -55,7 +55,8 @@ class OwnTable:
         about = f"Predict {target} from {sample}{count(rows, 'row')} in {self._name}."
         about += "" if self._classes else " The losses are those of the standardised target."
         preset = Settings("table", layers=(8,), optimizer="adam", rate=0.003, batch=32, until=200)
-        return Problem("Your table", self._name, about, preset, self.load, ignores=("noise",))
+        stem = f"{Path(self._name).stem}-{target}"
+        return Problem("Your table", self._name, about, preset, self.load, ("noise",), file_stem=stem)
 
     def load(self, settings: Settings) -> Dataset:
         return self.dataset(settings.test_share, settings.seed)
@@ -80,18 +81,16 @@ class OwnTable:
             trained_on = self._examples.take(train)
             write_model(with_scores(model, trained_on, self._table.schema, self._raw[train], held_out), path)
 
-        names = [
-            _input_name(columns[at], level)
-            for at, level in zip(encoding.columns, encoding.levels, strict=True)
-        ]
+        sources = [(columns[at], level) for at, level in zip(encoding.columns, encoding.levels, strict=True)]
         return Dataset(
             partial(self._origin, test_share=test_share, seed=seed),
             (X[train], y[train], X[test], y[test]),
-            names,
+            [_input_name(*source) for source in sources],
             self._table.roles.targets[0],
             self._classes,
             input_units=input_units,
             target_units=target_units,
+            columns=[column if level == OneHot.VALUE else None for column, level in sources],
             save=save,
         )
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import glassnet
 from glassnet import datasets
 from glassnet.arrays import Array
 from glassnet.lessons import maclaurin, two_layer
 from glassnet.lessons.page import SEED
+from glassnet.model.columns import Column
 from glassnet.model.operations import Rescale
 from glassnet.playground import toys
 from glassnet.playground.settings import Settings
@@ -29,6 +30,7 @@ class Dataset:
     from_x: Callable[[Array], Array] | None = None  # Gives all the inputs, if they follow from the first.
     input_units: Rescale | None = None
     target_units: Rescale | None = None
+    columns: Sequence[Column | None] = ()  # For each input, the table's column whose values it holds.
     save: Callable[[glassnet.Network, list[float], Path], None] = lambda net, _, path: glassnet.save(
         net, path
     )
@@ -50,6 +52,12 @@ class Problem:
     preset: Settings
     load: Callable[[Settings], Dataset]
     ignores: tuple[str, ...] = ()  # Settings that its rows do not depend on.
+    reports: Literal["epoch", "step"] | None = None  # Which loss `glassnet lesson` prints for it.
+    file_stem: str = ""  # By default its name in the address.
+
+    @property
+    def is_toy(self) -> bool:
+        return self.preset.data in toys.SHAPES
 
 
 def _toy(settings: Settings) -> Dataset:
@@ -66,7 +74,7 @@ def _lesson(name: datasets.Lesson, settings: Settings, *names: Any, **more: Any)
 
 def _maclaurin(settings: Settings) -> Dataset:
     degree = 8
-    names = ["x", *(f"x{power}".translate(maclaurin.SUPERSCRIPTS) for power in range(2, degree + 1))]
+    names = maclaurin.input_names(degree)
     return _lesson("maclaurin", settings, names, "eˣ", from_x=partial(maclaurin.powers, degree=degree))
 
 
@@ -81,7 +89,7 @@ def _two_layer(settings: Settings) -> Dataset:
 
 
 _a_toy = partial(Problem, "Toys", load=_toy)
-_a_lesson = partial(Problem, "Lessons", ignores=("noise", "test_share"))
+_a_lesson = partial(Problem, "Lessons", ignores=("noise", "test_share"), reports="epoch")
 _row_by_row = partial(Settings, batch=1, order="fixed", seed=SEED, speed=10)
 
 BUILT_IN = (
@@ -107,11 +115,13 @@ BUILT_IN = (
     ),
     _a_lesson(
         "Two-layer",
-        "ReLU and softmax classify five points. The rate decays after every step, so learning soon stops.",
+        "ReLU and softmax classify five points. The training rows are 1,000 draws from them, and the same five "
+        "are the test. The rate decays after every step, so learning soon stops.",
         Settings(
             "two-layer", layers=two_layer.SIZES[1:-1], activation="relu", rate=0.1, decay=two_layer.DECAY,
             batch=two_layer.BATCH_SIZE, order="fixed", l2=two_layer.L2, seed=1, until=100,
         ),
         _two_layer,
+        reports="step",
     ),
 )  # fmt: skip

@@ -8,7 +8,13 @@ from glassnet.playground.run import Run
 
 
 def script(run: Run) -> str:
+    _, steps = run.result()
+    epochs, more_steps = divmod(steps, run.steps_per_epoch)
+    warning = (
+        f"# The run diverged at step {run.steps:,}. This stops at step {steps:,}, where its loss was lowest."
+    )
     lines = [
+        *[warning] * run.has_diverged,
         "import numpy as np",
         "import glassnet",
         "",
@@ -21,9 +27,9 @@ def script(run: Run) -> str:
         lines.append(f"shuffler = np.random.default_rng({run.settings.seed})")
         order = "shuffler.permutation(len(X))"
     train = _spell(run.train, first="net, X[rows], y[rows], optimizer")
-    lines += [f"for epoch in range({run.epochs}):", f"    rows = {order}", f"    {train}"]
-    if run.rows_done:
-        lines += [f"rows = {order}[:{run.rows_done}]  # The unfinished epoch.", train]
+    lines += [f"for epoch in range({epochs}):", f"    rows = {order}", f"    {train}"]
+    if more_steps:
+        lines += [f"rows = {order}[:{more_steps * run.settings.batch}]  # The unfinished epoch.", train]
     lines.append(f'print("training loss:", net.loss_and_gradients(X, y, l2={run.settings.l2!r})[0])')
     lines.append('print("test loss:", net.loss_and_gradients(X_test, y_test)[0])')
     return "\n".join(lines) + "\n"

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-import glassnet
 from glassnet.arrays import Array
+from glassnet.lessons.checkup import examine, look_inside
 from glassnet.metrics import accuracy
 from glassnet.model.operations import Rescale
+from glassnet.playground.findings import findings
 from glassnet.playground.run import Run
+from glassnet.playground.time_axis import time_axis
+from glassnet.training.step import Step
 
 _FIT_STEPS, _NEURON_STEPS = 72, 24  # Points along each axis.
 _NEURON_ROWS, _INPUTS_DRAWN = 48, 16
@@ -35,6 +38,9 @@ class Views:
         """The training rows come first, and then the test rows."""
         dataset = self._dataset
         targets = _in_units(self._y[:, None], dataset.target_units)
+        rows = np.column_stack([self._X, self._y])
+        _, firsts, copy_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        spans = _in_units(self._spans, dataset.input_units).T.tolist()
         return {
             "kind": self._kind,
             "sizes": self._run.net.sizes,
@@ -42,30 +48,44 @@ class Views:
             "target": dataset.target,
             "classes": dataset.classes,
             "trainingRows": len(dataset.rows[0]),
-            "spans": _in_units(self._spans, dataset.input_units).T.tolist(),
+            "stepsPerEpoch": self._run.steps_per_epoch,
+            "firstCopies": firsts[copy_of.ravel()].tolist(),
+            "axes": [self._axis(index, span) for index, span in enumerate(spans)],
             "targetSpan": _spans(targets).ravel().tolist(),
-            "positions": list(_in_units(self._X[:, : self._spans.shape[1]], dataset.input_units).T),
+            # In full: float32 rounds a date's seconds to two minutes.
+            "positions": _in_units(self._X[:, : len(spans)], dataset.input_units).T.tolist(),
             "targets": targets,
         }
 
     def frame(self) -> dict[str, Any]:
         run, net = self._run, self._run.net
         X, y, X_test, y_test = self._dataset.rows
-        loss, gradients = net.loss_and_gradients(X, y, run.settings.l2)
+        checkup, curve = examine(net, X, y, run.settings.l2), np.array(run.curve.points)
         scored = [(X, y), (X_test, y_test)] if net.is_classifier else []
         return {
             "epoch": run.epochs,
-            "progress": run.epochs + run.rows_done / len(X),
             "steps": run.steps,
-            "losses": np.array([loss, net.loss_and_gradients(X_test, y_test)[0]]),
-            "epochLoss": np.array(run.epoch_losses[-1:]),
-            "stepLoss": np.array([] if run.step_loss is None else [run.step_loss]),
+            "losses": run.curve.points[-1][1:],
+            "curve": {"steps": curve[:, 0], "logs": list(np.log10(curve[:, 1:].T + 1e-16))},
+            "epochLoss": run.epoch_losses[-1] if run.epochs else None,
+            "stepLoss": run.step_loss,
+            "findings": findings(run, checkup),
+            "rewoundTo": run.best.steps if run.has_diverged else None,
             "accuracies": np.array([accuracy(net.predict(inputs), labels) for inputs, labels in scored]),
             "weights": net.weights,
-            "gradients": gradients.weights,
+            "biases": net.biases,
+            **gradients(checkup.step),
+            "gradientSizes": checkup.gradient_sizes,
+            "idle": checkup.idle,
             "neurons": self._neurons(),
             "fit": self._fit(),
         }
+
+    def _axis(self, index: int, span: list[float]) -> dict[str, Any]:
+        column = self._dataset.columns[index] if self._dataset.columns else None
+        if column and column.kind in ("date", "time"):
+            return time_axis(column, span)
+        return {"title": self._dataset.inputs[index], "span": span}
 
     def _grid(self, steps: int) -> Array:
         """The centres of equal cells. On a plane they are in a picture's order, from the top left."""
@@ -85,9 +105,15 @@ class Views:
     def _neurons(self) -> list[list[Array]]:
         """For the inputs and then each layer, every unit's activations."""
         inputs = self._neuron_inputs
-        # Only the forward pass is wanted: any targets will do, and a rate so low that the update cannot overflow.
-        layers = glassnet.trace(self._run.net, inputs, np.zeros(len(inputs)), glassnet.SGD(1e-300)).layers
+        layers = look_inside(self._run.net, inputs, np.zeros(len(inputs))).layers  # Any targets will do.
         return [list(inputs.T[:_INPUTS_DRAWN]), *(list(layer.activation.T) for layer in layers)]
+
+
+def gradients(step: Step) -> dict[str, list[Array]]:
+    return {
+        "gradients": [layer.weight_gradient for layer in step.layers],
+        "biasGradients": [layer.bias_gradient for layer in step.layers],
+    }
 
 
 def _spans(columns: Array) -> Array:

@@ -9,6 +9,7 @@ from glassnet.glassbox.arithmetic import number
 from glassnet.glassbox.tracing import Trace
 from glassnet.playground.problems import Dataset
 from glassnet.playground.run import Run
+from glassnet.playground.views import gradients
 
 
 def stages(run: Run) -> list[tuple[str, int]]:
@@ -27,7 +28,7 @@ def walk(run: Run, row: int | None, stage: int) -> dict[str, Any]:
     """Work one stage for a training row, by default the one that training takes next. The run stays as it is."""
     (X, y, _, _), every = run.dataset.rows, stages(run)
     # The page may have asked before it learned that the network or the data had shrunk.
-    row, stage = run.next_row if row is None else min(row, len(X) - 1), min(stage, len(every) - 1)
+    row, stage = int(run.next_batch[0]) if row is None else min(row, len(X) - 1), min(stage, len(every) - 1)
     trace = glassnet.trace(run.net, X[row], y[row], run.optimizer, run.settings.l2)
     phase, column = every[stage]
     labels = {0: _labels("{:.3g}", X[row])}
@@ -37,15 +38,35 @@ def walk(run: Run, row: int | None, stage: int) -> dict[str, Any]:
         elif done == "backward":
             labels[place] = _labels("δ {:.2g}", trace.layers[place - 1].delta)
     rule, lines = _work(trace, phase, column - 1, run.dataset)
-    gradients = [layer.weight_gradient for layer in trace.layers]
     return {
         "row": row,
         "stage": stage,
         "rule": rule,
         "lines": lines,
         "labels": labels,
-        "gradients": gradients,
+        "note": _beside_one_step(run, row, trace, column - 1) if phase == "update" else "",
+        **gradients(trace),
     }
+
+
+def _beside_one_step(run: Run, row: int, trace: Trace, index: int) -> str:
+    """Say whether the button “One step” will make the update shown, and if not, what it will do."""
+    (X, y, _, _), batch = run.dataset.rows, run.next_batch
+    if run.has_diverged:
+        return ""
+    if list(batch) == [row]:
+        return "“One step” makes exactly this update."
+    if len(batch) == 1:
+        return (
+            f"“One step” will differ: it takes row {batch[0]} next. Empty “Training row” to follow that one."
+        )
+    alone = trace.layers[index]
+    together = glassnet.trace(run.net, X[batch], y[batch], run.optimizer, run.settings.l2).layers[index]
+    return (
+        f"“One step” will differ: it averages the gradients of the next {len(batch)} rows. For W[0,0] their mean "
+        f"is {number(together.weight_gradient[0, 0])}, and this row's own is "
+        f"{number(alone.weight_gradient[0, 0])}. At a batch size of 1 the two agree."
+    )
 
 
 def _labels(form: str, values: Array) -> list[str]:

@@ -18,7 +18,7 @@ function stepper(holder, noun, onStep) {
 }
 
 export class Controls {
-  query = {};
+  #query = {};
   #onChange;
   #limits;
   #showDepth;
@@ -40,7 +40,7 @@ export class Controls {
   }
 
   show(query) {
-    this.query = query;
+    this.#query = query;
     for (const field of FIELDS) {
       const value = query[field.name];
       if (field.options && ![...field.options].some((option) => option.value === value)) field.add(new Option(value));
@@ -61,12 +61,12 @@ export class Controls {
   }
 
   #layers() {
-    return this.query.layers.split("-").filter(Boolean).map(Number);
+    return this.#query.layers.split("-").filter(Boolean).map(Number);
   }
 
   #change(changes) {
-    this.show({ ...this.query, ...changes });
-    this.#onChange(this.query);
+    this.show({ ...this.#query, ...changes });
+    this.#onChange(changes);
   }
 
   #build(menu, activations, limits) {

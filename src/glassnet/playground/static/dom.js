@@ -13,6 +13,11 @@ export function write(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
+/** Scrolls sideways, to bring a place to the middle. */
+export function centreOn(scroller, x) {
+  scroller.scrollLeft = x - scroller.clientWidth / 2;
+}
+
 export function figure(value, digits = 4) {
   if (!Number.isFinite(value)) return "∞";
   const isOrdinary = value === 0 || (Math.abs(value) >= 0.001 && Math.abs(value) < 10 ** digits);

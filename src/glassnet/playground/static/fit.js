@@ -8,8 +8,8 @@ const MOST_MARKS = 500; // Of training rows, and again of test rows.
 const middleOf = ({ targetSpan: [low, high] }) => (low + high) / 2;
 
 function plane(sheet, scene, { fit }) {
-  const { inputs, spans, positions, classes, targetSpan } = scene;
-  const { pen, box, place } = axes(sheet, { span: spans[0], title: inputs[0] }, { span: spans[1], title: inputs[1] });
+  const { positions, classes, targetSpan } = scene;
+  const { pen, box, place } = axes(sheet, ...scene.axes);
   const [evens, middle] = [1 / classes.length, middleOf(scene)];
   const shade = classes.length
     ? (cell) => [fit.classes[cell], (fit.chances[cell] - evens) / (1 - evens)]
@@ -20,9 +20,10 @@ function plane(sheet, scene, { fit }) {
   return (row) => place(positions[0][row], positions[1][row]);
 }
 
-function curve(sheet, { inputs, spans: [span], positions, target, targets, targetSpan, classes }, { fit }) {
+function curve(sheet, { axes: [across], positions, target, targets, targetSpan, classes }, { fit }) {
   const title = classes.length ? `chance of ${classes[1]}` : target;
-  const { pen, place } = axes(sheet, { span, title: inputs[0] }, { span: targetSpan, title });
+  const { pen, place } = axes(sheet, across, { span: targetSpan, title });
+  const { span } = across;
   const step = (span[1] - span[0]) / fit.values.length;
   line(pen, Array.from(fit.values, (value, cell) => place(span[0] + (cell + 0.5) * step, value)), INK, 2);
   pen.globalCompositeOperation = "darken"; // The line then shows through the rows that lie on it.
@@ -71,6 +72,16 @@ function styleOf(scene, row) {
   return scene.classes.length ? [CLASS_COLOURS[target], target] : [bySign(target - middleOf(scene)), 0];
 }
 
+/** Rows that are alike get one mark, and a crowd is cut short. Returns the rows to draw, and a note of what is left out. */
+function rowsToDraw({ firstCopies, trainingRows }) {
+  const distinct = firstCopies.filter((first, row) => first === row);
+  const [training, test] = [distinct.filter((row) => row < trainingRows), distinct.filter((row) => row >= trainingRows)];
+  const rows = [...training.slice(0, MOST_MARKS), ...test.slice(0, MOST_MARKS)];
+  const [drawn, different, all] = [rows, distinct, firstCopies].map(({ length }) => length.toLocaleString("en"));
+  const copies = different === all ? "" : ` The ${all} rows are copies of ${different}, each drawn once.`;
+  return [rows, drawn === different ? copies : ` Only ${drawn} of the ${all} rows are drawn.`];
+}
+
 function legendItem(text, ...style) {
   const canvas = element("canvas");
   mark(freshPen(canvas, 14, 14).pen, 7, 7, ...style);
@@ -79,6 +90,7 @@ function legendItem(text, ...style) {
 
 export class Fit {
   #canvas = byId("fit");
+  #rows = [];
   #marks = [];
 
   constructor(onPick) {
@@ -91,27 +103,28 @@ export class Fit {
 
   setScene(scene) {
     const [, description] = plotFor(scene);
+    const [rows, omitted] = rowsToDraw(scene);
+    this.#rows = rows;
     this.#canvas.ariaLabel = description;
     byId("fit-legend").replaceChildren(
       ...scene.classes.map((name, index) => legendItem(name, CLASS_COLOURS[index], index)),
       legendItem("training", isColouredBySplit(scene) ? BLUE : MUTED),
       legendItem("test", isColouredBySplit(scene) ? ORANGE : MUTED, 0, true),
       element("br"),
-      description,
+      description + omitted,
     );
   }
 
   draw(scene, frame, walk) {
     const sheet = freshPen(this.#canvas);
     const placeOf = plotFor(scene)[0](sheet, scene, frame);
-    const some = (first, end, isTest) =>
-      Array.from({ length: Math.min(end - first, MOST_MARKS) }, (_, index) => ({ row: first + index, at: placeOf(first + index), isTest }));
-    this.#marks = [...some(0, scene.trainingRows, false), ...some(scene.trainingRows, scene.targets.length, true)];
+    this.#marks = this.#rows.map((row) => ({ row, at: placeOf(row), isTest: row >= scene.trainingRows }));
     const radius = scene.kind === "curve" ? 2.8 : 3.2;
     for (const { row, at, isTest } of this.#marks) mark(sheet.pen, ...at, ...styleOf(scene, row), isTest, radius);
     if (walk) {
-      mark(sheet.pen, ...placeOf(walk.row), INK, 0, true, 9);
-      mark(sheet.pen, ...placeOf(walk.row), ...styleOf(scene, walk.row), false, 4.5);
+      const at = placeOf(scene.firstCopies[walk.row]);
+      mark(sheet.pen, ...at, INK, 0, true, 9);
+      mark(sheet.pen, ...at, ...styleOf(scene, walk.row), false, 4.5);
     }
   }
 }

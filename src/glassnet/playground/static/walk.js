@@ -1,6 +1,6 @@
 // The panel that takes one row forward and backward through the network.
 
-import { byId, element, write } from "./dom.js";
+import { byId, centreOn, element, write } from "./dom.js";
 
 const INVITATION = "Follow one row forward to its loss, then backward to the change in every weight. Press Start, or click a training row in the plot.";
 
@@ -9,17 +9,21 @@ function stageTitle([phase, column], outputColumn) {
   return phase === "inputs" || phase === "loss" ? title : `${title} ${column === outputColumn ? "out" : column}`;
 }
 
-/** A line, with the result of each of its equations in bold. */
+/** An equation, with its result in bold. */
 function equation(text) {
-  const parts = text.split(/(?<== )(\S+?)(?=, {2}|$)/);
-  return element("div", {}, ...parts.map((part, index) => (index % 2 ? element("b", {}, part) : part)));
+  const [, working, result] = text.match(/^(.*= )(\S+)$/s) ?? [, text];
+  return element("span", {}, working, ...(result ? [element("b", {}, result)] : []));
 }
+
+/** A line may hold several equations. It wraps between them before it wraps inside one. */
+const line = (text) => element("div", {}, ...text.split(",  ").flatMap((part) => [" ", equation(part)]).slice(1));
 
 export class Walk {
   stage = null;
   #stageCount = 0;
   #onChange;
   #lines = "";
+  #drawnStage;
 
   constructor(onChange) {
     this.#onChange = onChange;
@@ -53,12 +57,21 @@ export class Walk {
   }
 
   draw(walk) {
-    [...byId("stages").children].forEach((button, index) => (button.ariaCurrent = index === walk?.stage));
+    const hasMoved = this.#drawnStage !== walk?.stage;
+    this.#drawnStage = walk?.stage;
+    const hasOpened = walk && !document.body.classList.contains("walking");
+    document.body.classList.toggle("walking", Boolean(walk));
+    if (hasOpened) document.querySelector(".network").scrollIntoView();
+    [...byId("stages").children].forEach((button, index) => {
+      button.ariaCurrent = index === walk?.stage;
+      if (hasMoved && index === walk?.stage) centreOn(byId("stages"), button.offsetLeft + button.offsetWidth / 2);
+    });
     write("next", !walk ? "Start" : walk.stage === this.#stageCount - 1 ? "Again" : "Next");
     [byId("back").ariaDisabled, byId("leave").ariaDisabled] = [!walk?.stage, !walk];
     write("rule", walk ? `Row ${walk.row}. ${walk.rule}` : INVITATION);
+    write("walk-note", walk?.note ?? "");
     const lines = walk?.lines ?? [];
-    if (lines.join() !== this.#lines) byId("equations").replaceChildren(...lines.map(equation));
+    if (lines.join() !== this.#lines) byId("equations").replaceChildren(...lines.map(line));
     this.#lines = lines.join();
   }
 
