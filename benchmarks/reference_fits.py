@@ -24,6 +24,11 @@ def read(path):
     return data[:, 1:], data[:, 0], header
 
 
+def right_digits(values, certified):
+    """Of the worst value. Where the certified one is 0, they are decimal places."""
+    return -np.log10(np.max(np.abs(values - certified) / np.where(certified, np.abs(certified), 1)))
+
+
 def marquardt(layers, seed):
     return MLPRegressor(hidden_layer_sizes=layers, activation="tanh", solver="lm", random_state=seed)
 
@@ -35,11 +40,11 @@ def main():
     warnings.simplefilter("ignore")
     for name in POLYNOMIALS:
         x, y, header = read(folder / f"{name}.dat")
-        certified = np.array(re.findall(r"^\s+B\d+\s+(\S+)", header, re.MULTILINE), float)
+        certified, errors = np.array(re.findall(r"^\s+B\d+\s+(\S+)\s+(\S+)", header, re.MULTILINE), float).T
         model = PolynomialRegressor(len(certified) - 1).fit(x, y)
-        print(
-            f"{name}: {-np.log10(np.abs(np.append(model.intercept_, model.coef_) / certified - 1).max()):.1f} digits"
-        )
+        of_values = right_digits(np.append(model.intercept_, model.coef_), certified)
+        of_errors = right_digits(np.append(model.intercept_stderr_, model.coef_stderr_), errors)
+        print(f"{name}: {of_values:.1f} digits of the coefficients, {of_errors:.1f} of their standard errors")
 
     ratios = np.empty((len(CURVES), 10))
     for row, name in zip(ratios, CURVES, strict=True):

@@ -34,6 +34,7 @@ from glassnet.cli.options import (
     Types,
     bounds_pair,
     declared_types,
+    degrees,
     layer_sizes,
 )
 from glassnet.errors import GlassnetError, needing_extra
@@ -97,7 +98,15 @@ def fit(
             help="Limits to predictions; either may be blank.  [default: the target's sign]",
         ),
     ] = None,
-    degree: Annotated[int | None, Option(min=0, help="For polynomial.  [default: 2]")] = None,
+    degree: Annotated[
+        str | None,
+        Option(
+            metavar="N", help="For polynomial: a number, one for each column (3,1), or auto.  [default: 2]"
+        ),
+    ] = None,
+    interactions: Annotated[
+        bool, Option("--interactions", help="For polynomial: add products of columns.")
+    ] = False,
     layers: Annotated[
         str | None, Option(metavar="64,32", help="For mlp: the hidden layers.  [default: 100]")
     ] = None,
@@ -133,6 +142,7 @@ def fit(
     from glassnet.evaluation import score_tables
     from glassnet.tables.reading import ReadOptions
     from glassnet.workflow.fitting import fit_model
+    from glassnet.workflow.polynomials import polynomial_blocks, polynomial_facts
     from glassnet.workflow.roles import Roles
     from glassnet.workflow.settings import ModelSettings
     from glassnet.workflow.sources import Source
@@ -143,7 +153,7 @@ def fit(
         model,
         preset,
         time_limit,
-        degree,
+        degrees(degree),
         sizes,
         activation,
         solver,
@@ -153,6 +163,7 @@ def fit(
         seed,
         jobs,
         bounds_pair(bounds),
+        interactions or None,
     )
     reading = ReadOptions(
         separator, decimal, encoding, header, missing, declared_types(types), drop, sheet, dates
@@ -180,9 +191,8 @@ def fit(
         "seconds": round(perf_counter() - started, 2),
     }
     if model == "polynomial":
-        polynomial = glassnet.PolynomialRegressor._from_description(fitted)
-        lines.insert(0, polynomial.equation())
-        result |= {"equation": lines[0], "intercept": polynomial.intercept_, "coefficients": polynomial.coef_}
+        lines[:0] = [f"{block}\n" for block in polynomial_blocks(fitted)]
+        result |= polynomial_facts(fitted)
     answer("\n".join(lines), result, as_json)
     for sentence in score_tables.meanings(fitted):
         tell(sentence)

@@ -46,6 +46,17 @@ def layer_sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
+def degrees(text: str | None) -> Any:
+    if text is None or text == "auto":
+        return text
+    parts = re.split(r"[,\s]+", text.strip("()[], "))
+    if not all(part.isdecimal() for part in parts):
+        raise GlassnetError(
+            f"--degree takes a whole number, one for each column such as 3,1, or auto, not {text!r}."
+        )
+    return int(parts[0]) if len(parts) == 1 else list(map(int, parts))
+
+
 def declared_types(pairs: list[str] | None) -> dict[str, Any]:
     if wrong := [pair for pair in pairs or () if "=" not in pair]:
         raise GlassnetError(f"--type takes COLUMN=KIND, such as zip=category, not {wrong[0]!r}.")

@@ -1,5 +1,6 @@
 """PolynomialRegressor."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -11,12 +12,17 @@ from glassnet.arrays import Array
 from glassnet.engine.batches import as_data
 from glassnet.errors import GlassnetError, Notes
 from glassnet.estimators.base import Estimator
+from glassnet.model.columns import numbered_names
+from glassnet.model.equations import equations
 from glassnet.model.fitted import FittedModel
+from glassnet.model.fitted_polynomial import FittedPolynomial
 from glassnet.model.operations import Dense, Standardise
-from glassnet.model.polynomials import Chebyshev
+from glassnet.model.polynomials import terms_of
 from glassnet.model.record import Curves, PolynomialTerms
 from glassnet.network import Network
-from glassnet.training.least_squares import raw_powers, solve
+from glassnet.text import count
+from glassnet.training.degrees import DEGREE, Degree, choose_degrees, has_more_terms, supported_degrees
+from glassnet.training.least_squares import LeastSquares
 from glassnet.training.loop import train
 from glassnet.training.optimizers import SGD
 from glassnet.training.subject import Subject
@@ -28,14 +34,17 @@ _TOTAL_DECAY = 0.01  # SGD's rate ends at this share of its start, so that noise
 class PolynomialRegressor(RegressorMixin, Estimator):
     """y = intercept_ + coef_[0]·x + ... + coef_[degree - 1]·x^degree, by least squares.
 
-    With several columns, each gets its own polynomial, and they are added.
+    With several columns, each gets its own polynomial, and they are added. A column with k distinct values
+    gets no power above k - 1.
 
     Parameters
     ----------
-    degree : int, default=2
-        The highest power.
+    degree : int, sequence of int or "auto", default=2
+        The highest power: of all columns, or of each. "auto" chooses each column's from the data.
     solver : {"exact", "sgd"}, default="exact"
-        "exact" needs none of the settings below.
+        "exact" needs none of `epochs`, `learning_rate`, `batch_size` and `random_state`.
+    interactions : bool, default=False
+        Add the products of columns whose powers sum to no more than the highest degree.
     epochs : int, default=1000
         The passes that "sgd" makes over the rows.
     learning_rate : float, optional
@@ -47,10 +56,19 @@ class PolynomialRegressor(RegressorMixin, Estimator):
 
     Attributes
     ----------
-    coef_ : ndarray of shape (columns × degree,) or (targets, columns × degree)
-        The first column's powers from 1 up, then the second's, and so on.
+    coef_ : ndarray of shape (terms,) or (targets, terms)
+        The first column's powers from 1 up, then the second's, and so on. With `interactions`, the order is
+        that of scikit-learn's PolynomialFeatures. A power that the data cannot support has 0.
     intercept_ : float or ndarray of shape (targets,)
         The constant term.
+    powers_ : ndarray of shape (terms, columns)
+        The power of each column in each term.
+    degrees_ : ndarray of shape (columns,)
+        The highest power of each column that was fitted.
+    coef_stderr_, intercept_stderr_ : shaped like `coef_` and `intercept_`
+        Standard errors. NaN if no row was spare, or the data leave the coefficients open.
+    covariance_ : ndarray of shape (1 + terms, 1 + terms) or (targets, 1 + terms, 1 + terms)
+        Of the intercept, and then `coef_`.
     loss_curve_ : list of float
         Each epoch's loss under "sgd", on standardised targets. Empty under "exact".
     n_features_in_ : int
@@ -66,10 +84,10 @@ class PolynomialRegressor(RegressorMixin, Estimator):
     (1.0, [-3.0, 2.0])
     """
 
-    intercept_: Any
     _family = "polynomial"
     _rules: ClassVar[dict[str, checks.Rule]] = {
-        "degree": checks.whole(0),
+        "degree": DEGREE,
+        "interactions": checks.FLAG,
         "solver": checks.one_of("exact", "sgd"),
         "epochs": checks.whole(1),
         "learning_rate": checks.NONE | checks.POSITIVE,
@@ -79,9 +97,10 @@ class PolynomialRegressor(RegressorMixin, Estimator):
 
     def __init__(
         self,
-        degree: int = 2,
+        degree: Degree = 2,
         solver: Literal["exact", "sgd"] = "exact",
         *,
+        interactions: bool = False,
         epochs: int = 1000,
         learning_rate: float | None = None,
         batch_size: int = 32,
@@ -95,11 +114,11 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         Parameters
         ----------
         X : array-like of shape (rows, columns)
-            Finite numbers. A single column needs more distinct values than `degree`.
+            Finite numbers. A single column needs more rows than `degree`.
         y : array-like of shape (rows,) or (rows, targets)
             The values to predict.
         sample_weight : array-like of shape (rows,), optional
-            Each row's weight in the loss.
+            Each row's weight in the loss. Standard errors take it as inverse to the row's variance.
 
         Returns
         -------
@@ -124,25 +143,35 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         weights = np.ones(len(X)) if weights is None else weights / weights.max()
         if not weights.all():
             X, targets, weights = X[weights > 0], targets[weights > 0], weights[weights > 0]
-        self._check_degree(X)
         low, high = X.min(axis=0) / 2, X.max(axis=0) / 2
         to_unit = Standardise(low + high, np.where(high > low, high - low, 1.0))
-        basis = Chebyshev(int(self.degree) or 1)
+        asked, interactions = self._asked_degrees(X), bool(self.interactions)
+        if isinstance(self.degree, str):
+            asked = choose_degrees(X, targets, weights, to_unit, interactions)
+        degrees = supported_degrees(X, asked)
+        problem = LeastSquares(X, targets, weights, to_unit, list(terms_of(degrees, interactions)))
+        self._judge(problem, asked, degrees)
         losses: list[float] = []
-        if self.degree == 0:
-            coefficients = np.average(targets, axis=0, weights=weights)[:, None, None] * [1.0, 0.0]
-        elif self.solver == "exact":
-            coefficients = self._solve(X, targets, weights, to_unit, basis)
+        if self.solver == "exact" or not problem.terms:
+            coefficients = problem.solve()
         else:
-            coefficients, losses = self._descend(basis.apply(to_unit.apply(X)), targets, weights)
-        constant, *slopes = coefficients[..., 0].T
-        if not slopes:  # Even a constant needs a network with inputs.
-            slopes = list(np.zeros((X.shape[1], len(constant))))
-        sizes = len(slopes), targets.shape[1]
-        linear = Dense(Network(sizes, dtype="float64", seed=0, weights=[slopes], biases=[constant]))
-        terms = PolynomialTerms(coefficients, np.asarray(y).ndim == 1)
+            coefficients, losses = self._descend(problem.basis.apply(to_unit.apply(X)), targets, weights)
+        constant, slopes = coefficients[:, 0, 0], coefficients[:, 1:, 0].T
+        if not problem.terms:  # Even a constant needs a network with inputs.
+            slopes = np.zeros((X.shape[1], len(constant)))
+        linear = Dense(Network(slopes.shape, dtype="float64", seed=0, weights=[slopes], biases=[constant]))
+        record = PolynomialTerms(
+            coefficients,
+            np.asarray(y).ndim == 1,
+            tuple(asked),
+            interactions,
+            *problem.uncertainty(coefficients),
+        )
         return self._new_model(
-            task="regression", operations=(to_unit, basis, linear), polynomial=terms, curves=Curves(losses)
+            task="regression",
+            operations=(to_unit, problem.basis, linear),
+            polynomial=record,
+            curves=Curves(losses),
         )
 
     def predict(self, X: Any) -> Array:
@@ -168,13 +197,44 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         model = self._fitted()
         return model.decide(model.outputs(self._numbers(X)))
 
-    def equation(self, digits: int = 10) -> str:
-        """Write the fitted polynomial as text.
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Give a range that holds a new reading with probability `coverage`, if the noise is normal.
+
+        It allows for the noise, and for the doubt in the coefficients.
 
         Parameters
         ----------
-        digits : int, default=10
-            The significant digits of each coefficient.
+        X : array-like of shape (rows, columns)
+            Rows with the columns that were trained on.
+        coverage : float, default=0.9
+            Between 0 and 1.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2) or (rows, targets, 2)
+            The low and high ends.
+
+        Examples
+        --------
+        >>> from glassnet import PolynomialRegressor
+        >>> line = PolynomialRegressor(degree=1).fit([[0], [0], [2], [2]], [0.9, 1.1, 4.9, 5.1])
+        >>> line.predict_interval([[1]]).round(2).tolist()
+        [[2.54, 3.46]]
+        """
+        model, rows = self._fitted(), self._numbers(X)
+        ends = self._polynomial.interval(rows, model.outputs(rows), coverage)
+        return ends[:, 0] if ends.shape[1] == 1 else ends
+
+    def equation(self, digits: int | None = None) -> str:
+        """Write the fitted polynomial as text that evaluates to the fit.
+
+        Where powers of x would cancel, it has powers such as (x - 1550)^2. Where those would too, at very high
+        degrees, it has the Chebyshev polynomials T1, T2, ...
+
+        Parameters
+        ----------
+        digits : int, optional
+            The significant digits of each coefficient. By default 10, or as many more as it takes.
 
         Returns
         -------
@@ -188,47 +248,69 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         >>> model.equation()
         'y = 1 - 3*x + 2*x^2'
         """
-        model = self._fitted()
-        names = list(self.feature_names_in_) if model.named else _variables("x", len(model.columns))
-        powers = range(1, self.coef_.shape[-1] // len(names) + 1)
-        terms = [name if power == 1 else f"{name}^{power}" for name in names for power in powers]
-        constants, lines = np.atleast_1d(self.intercept_), []
-        targets = model.target_names or _variables("y", len(constants))
-        for target, constant, row in zip(targets, constants, np.atleast_2d(self.coef_), strict=True):
-            factors = (f" {'-' if value < 0 else '+'} {abs(value):.{digits}g}" for value in row)
-            parts = (f"{factor}*{term}" for factor, term in zip(factors, terms, strict=True))
-            lines.append(f"{target} = {constant:.{digits}g}{''.join(parts)}")
-        return "\n".join(lines)
+        checks.check_option("digits", digits, checks.whole(1))
+        return "\n".join(map(str, equations(self._polynomial, digits)))
+
+    # These are worked out when first read, as that can take longer than the fit.
+    intercept_ = property(lambda self: self._by_target(self._polynomial.raw.coefficients[:, 0]))
+    coef_ = property(lambda self: self._by_target(self._polynomial.raw.coefficients[:, 1:]))
+    intercept_stderr_ = property(lambda self: self._by_target(self._polynomial.raw.errors[:, 0]))
+    coef_stderr_ = property(lambda self: self._by_target(self._polynomial.raw.errors[:, 1:]))
+    covariance_ = property(lambda self: self._by_target(self._polynomial.raw.covariance))
+    powers_ = property(lambda self: self._polynomial.powers)
+    degrees_ = property(lambda self: self._polynomial.degrees)
+
+    @property
+    def _polynomial(self) -> FittedPolynomial:
+        self._fitted()
+        return self._view
+
+    def _by_target(self, values: Array) -> Any:
+        if not self._polynomial.record.is_flat:
+            return values
+        return values[0] if values.ndim > 1 else float(values[0])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def _check_degree(self, X: Array) -> None:
-        if X.shape[1] == 1 and (distinct := len(np.unique(X))) <= self.degree:
+    def _asked_degrees(self, X: Array) -> list[int]:
+        """For "auto", the least that it will try."""
+        (rows, width), given = X.shape, 1 if isinstance(self.degree, str) else self.degree
+        degrees = list(map(int, given)) if isinstance(given, Sequence | np.ndarray) else [int(given)] * width
+        if len(degrees) != width:
             raise GlassnetError(
-                f"A polynomial of degree {self.degree} needs at least {self.degree + 1} distinct values "
-                f"of x, but there are {distinct} in {len(X)} sample(s). Lower the degree, or add data."
+                f"`degree` lists {count(len(degrees), 'degree')}, but X has {count(width, 'column')}."
             )
-        if X.shape[1] * self.degree > _MOST_TERMS:
+        if width == 1 and rows <= degrees[0]:
             raise GlassnetError(
-                f"{X.shape[1]} columns of degree {self.degree} are past the limit of {_MOST_TERMS:,} terms."
+                f"A polynomial of degree {degrees[0]} needs at least {degrees[0] + 1} distinct values of x, "
+                f"but there are {len(np.unique(X))} in {rows} sample(s). Lower the degree, or add data."
             )
+        if has_more_terms(degrees, self.interactions, _MOST_TERMS):
+            raise GlassnetError(
+                f"{count(width, 'column')} of degree {max(degrees)} are past the limit of {_MOST_TERMS:,} terms."
+            )
+        return degrees
 
-    def _solve(
-        self, X: Array, targets: Array, weights: Array, to_unit: Standardise, basis: Chebyshev
-    ) -> Array:
-        solution = solve(X, targets, weights, to_unit, basis)
-        if not solution.is_determined and X.shape[1] == 1:
+    def _judge(self, problem: LeastSquares, asked: list[int], degrees: list[int]) -> None:
+        """Say what the data could not determine."""
+        if problem.rank < problem.size and len(degrees) == 1 and self.solver == "exact":
             raise GlassnetError(
-                f"The distinct values of x are too few or too close to determine degree {self.degree}. "
-                "Lower it."
+                f"The distinct values of x are too few or too close to determine degree {degrees[0]}. Lower it."
             )
-        if not solution.is_determined:
-            cause = "The columns have too few distinct values, or repeat each other"
-            Notes().add([f"{cause}: coef_ is one of many equal fits."])
-        return solution.coefficients
+        names = getattr(self, "feature_names_in_", numbered_names(len(degrees)))
+        notes = [
+            f"Column {name!r} has {count(degree + 1, 'distinct value')}, so its degree is {degree}, not {wanted}."
+            for name, degree, wanted in zip(names, degrees, asked, strict=True)
+            if degree < wanted
+        ]
+        if problem.rank < problem.size:
+            notes.insert(
+                0, "The rows are too few, or the columns repeat each other: coef_ is one of many equal fits."
+            )
+        Notes().add(notes)
 
     def _descend(self, terms: Array, targets: Array, weights: Array) -> tuple[Array, list[float]]:
         shift, scale = targets.mean(axis=0), targets.std(axis=0) + (np.ptp(targets, axis=0) == 0)
@@ -245,12 +327,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
 
     def _take(self, model: FittedModel) -> None:
         super()._take(model)
-        assert model.polynomial is not None
-        to_unit = model.find(Standardise)
-        powers = np.array([raw_powers(pairs, to_unit) for pairs in model.polynomial.coefficients])
-        self.coef_, self.intercept_ = powers[:, 1:], powers[:, 0]
-        if model.polynomial.is_flat:
-            self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
+        self._view = FittedPolynomial(model)
         self.loss_curve_ = model.curves.training
 
     def _subject(self, X: Any, y: Any, member: int) -> Subject:
@@ -258,7 +335,3 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         terms, targets = model.as_network_sees(rows, self._numeric_targets(y, len(rows)))
         optimizer = SGD(self.learning_rate or 1 / (terms.shape[1] + 1)) if self.solver == "sgd" else None
         return Subject(model.networks()[0], as_data("float64", terms, targets), optimizer)
-
-
-def _variables(letter: str, count: int) -> list[str]:
-    return [letter] if count == 1 else [f"{letter}{number}" for number in range(1, count + 1)]

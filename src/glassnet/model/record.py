@@ -65,3 +65,10 @@ class SavedSolver:
 class PolynomialTerms:
     coefficients: Array  # (targets, terms, 2) in the Chebyshev basis: each is the sum of two floats.
     is_flat: bool  # Whether the targets came as a flat array.
+    # The degrees that were asked for, which set the layout of `coef_` even where the data allowed less.
+    degrees: tuple[int, ...] | None = None
+    interactions: bool = False
+    # The coefficients' covariance is deviation² · root · rootᵀ. Without spare rows, it is not known.
+    root: Array | None = None  # (terms, rank)
+    deviations: Array | None = None  # Of each target's noise, in a row of average weight.
+    freedom: int = 0  # The rows less the rank.

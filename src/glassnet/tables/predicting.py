@@ -10,6 +10,7 @@ from glassnet.errors import Notes, listing
 from glassnet.model.adjustments import Trend
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
+from glassnet.model.fitted_polynomial import FittedPolynomial
 from glassnet.model.operations import Ensemble
 from glassnet.tables.encoding import Encoder, Novelty
 from glassnet.tables.reading import Expected
@@ -56,8 +57,9 @@ class Predictor:
         self, table: Any, novelty: Novelty, n_jobs: int | None, coverage: float
     ) -> tuple[Array, Array]:
         """The outputs, and the (rows, targets, 2) ends of their intervals."""
+        source = FittedPolynomial(self.model) if self.model.polynomial else self.model
         parts = [
-            (outputs, self.model.interval(raw, outputs, coverage))
+            (outputs, source.interval(raw, outputs, coverage))
             for raw, outputs in self.chunks(table, novelty, n_jobs)
         ]
         outputs, ends = map(np.concatenate, zip(*parts, strict=True))

@@ -3,8 +3,10 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError, numbering_rows
@@ -21,7 +23,7 @@ from glassnet.tabular.survey import Schema
 from glassnet.tabular.targets import Bounds, choose_bounds
 
 # Fits a model to a matrix of numbers with no gaps, its targets or class numbers, and the rows' weights.
-Learner = Callable[[Array, Array, Array | None], FittedModel]
+Learner = Callable[[Any, Array, Array | None], FittedModel]
 
 _FOLDS = 5
 _ROWS_FOR_ONE_FOLD = 2000  # From here on, a fifth of the rows gives a steady score.
@@ -78,7 +80,8 @@ def fit_plain(
         y = examples.targets[rows, 0] if examples.targets.shape[1] == 1 else examples.targets[rows]
         weights = None if examples.weights is None else examples.weights[rows]
         if is_polynomial:
-            return learn(raw[rows], y, weights)
+            names = [column.name for column in schema.columns]  # Its notes name columns.
+            return learn(pl.DataFrame(raw[rows], names, orient="row"), y, weights)
         encoding = one_hot(schema.columns, raw[rows])
         model = on_table(learn(encoding.apply(raw[rows]), y, weights), encoding, schema.columns)
         return replace(model, operations=(*model.operations, clip)) if clip else model

@@ -1,73 +1,96 @@
 """Polynomial least squares, to nearly every digit that the data determine.
 
 The fit is made in Chebyshev polynomials of x mapped to [-1, 1], which are far from collinear. A QR
-factorisation gives a first answer, and extra-precise residuals refine it. Only then is it rewritten in powers
-of the raw x.
+factorisation gives a first answer, and extra-precise residuals refine it.
 """
 
-import decimal
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.engine.residuals import project_residuals
 from glassnet.model.operations import Standardise
-from glassnet.model.polynomials import Chebyshev
+from glassnet.model.polynomials import Chebyshev, Term
 
 _BLOCK_VALUES = 1 << 17
 _MOST_REFINEMENTS = 6
 _SMALLEST_SINGULAR_SHARE = 1e-12
+_SETTLED = 1e-30  # A pair of floats holds about 32 digits.
 
 
-@dataclass
-class Solution:
-    coefficients: Array  # (targets, terms, 2): the constant comes first, and each number is high + low.
-    is_determined: bool
+class LeastSquares:
+    """The problem of fitting a constant and `terms` to the (rows, targets) `y`."""
 
+    def __init__(
+        self, X: Array, y: Array, weights: Array, to_unit: Standardise, terms: Sequence[Term]
+    ) -> None:
+        self.X, self.y, self.weights, self.to_unit, self.terms = X, y, weights, to_unit, terms
+        self.basis, self.size = Chebyshev.making(terms, X.shape[1]), len(terms) + 1
+        # R of the weighted [1, terms, y], which has the same sums of squares and products in fewer rows.
+        self.triangle = np.empty((0, self.size + y.shape[1]))
+        rows = max(_BLOCK_VALUES // self.size, 4 * self.size)
+        for block in (slice(start, start + rows) for start in range(0, len(X), rows)):
+            values = self.basis.apply(to_unit.apply(X[block]))[:, : len(terms)]
+            weighted = np.column_stack([np.ones(len(values)), values, y[block]]) * np.sqrt(
+                weights[block, None]
+            )
+            self.triangle = np.asarray(np.linalg.qr(np.vstack([self.triangle, weighted]), "r"))
 
-def solve(X: Array, y: Array, weights: Array, to_unit: Standardise, basis: Chebyshev) -> Solution:
-    """Where the data leave a choice, take the smallest coefficients."""
-    terms = 1 + X.shape[1] * basis.degree
-    triangle, rows = np.empty((0, terms + y.shape[1])), max(_BLOCK_VALUES // terms, 4 * terms)
-    for block in (slice(start, start + rows) for start in range(0, len(X), rows)):
-        design = np.column_stack([np.ones(len(X[block])), basis.apply(to_unit.apply(X[block])), y[block]])
-        weighted = design * np.sqrt(weights[block, None])
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, weighted]), "r"))
-    left, singular, right = np.linalg.svd(triangle[:terms, :terms], full_matrices=False)
-    kept = singular > _SMALLEST_SINGULAR_SHARE * singular[0]
-    inverse = right[kept].T / singular[kept]
+    @cached_property
+    def _inverse(self) -> tuple[Array, Array]:
+        """The triangle's pseudo-inverse, as a (size, rank) and a (rank, size) factor."""
+        left, singular, right = np.linalg.svd(self.triangle[: self.size, : self.size], full_matrices=False)
+        kept = singular > _SMALLEST_SINGULAR_SHARE * singular[0]
+        return right[kept].T / singular[kept], left[:, kept].T
 
-    coefficients = np.zeros((y.shape[1], terms, 2))
-    coefficients[..., 0] = (inverse @ (left[:, kept].T @ triangle[:terms, terms:])).T
-    for target, pairs in zip(y.T, coefficients, strict=True):
+    @property
+    def rank(self) -> int:
+        return self._inverse[0].shape[1]
+
+    def solve(self) -> Array:
+        """Return (targets, size, 2): each number is high + low. Where the data leave a choice, take the smallest."""
+        root, rotation = self._inverse
+        coefficients = np.zeros((self.y.shape[1], self.size, 2))
+        coefficients[..., 0] = (root @ (rotation @ self.triangle[: self.size, self.size :])).T
+        if all(len(term) == 1 for term in self.terms):  # The precise residuals know no products.
+            for target, pairs in zip(self.y.T, coefficients, strict=True):
+                self._refine(target, pairs)
+        return coefficients
+
+    def _refine(self, target: Array, pairs: Array) -> None:
+        root, shift, factor = self._inverse[0], self.to_unit.shift, 1 / self.to_unit.scale
+        places = [0, *(column * self.basis.degree + power for [(column, power)] in self.terms)]
+        every_power = np.zeros((1 + len(shift) * self.basis.degree, 2))
         best, least = pairs.copy(), np.inf
         for _ in range(_MOST_REFINEMENTS):
-            gap = inverse.T @ project_residuals(X, target, weights, to_unit.shift, 1 / to_unit.scale, pairs)
+            every_power[places] = pairs
+            gap = root.T @ project_residuals(self.X, target, self.weights, shift, factor, every_power)[places]
             if not np.abs(gap).max() < least / 2:
                 break
-            best, least = pairs.copy(), np.abs(gap).max()
-            low = pairs[:, 1] + inverse @ gap
+            best, least, step = pairs.copy(), np.abs(gap).max(), root @ gap
+            if np.abs(step).max() <= _SETTLED * np.abs(pairs).max():
+                break
+            low = pairs[:, 1] + step
             high = pairs[:, 0] + low
             pairs[:, 0], pairs[:, 1] = high, low - (high - pairs[:, 0])
         pairs[:] = best
-    return Solution(coefficients, bool(kept.sum() == terms))
+
+    def uncertainty(self, coefficients: Array) -> tuple[Array | None, Array | None, int]:
+        """The `root`, `deviations` and `freedom` of `PolynomialTerms`. Weights count as inverse variances."""
+        freedom, unit = len(self.X) - self.rank, np.sqrt(self.weights.mean())
+        if freedom < 1:
+            return None, None, 0
+        residuals = self.triangle[:, : self.size] @ coefficients[..., 0].T - self.triangle[:, self.size :]
+        return self._inverse[0] * unit, norms(residuals) / (unit * np.sqrt(freedom)), freedom
+
+    def residual_norms(self, places: Sequence[int]) -> Array:
+        """For each target, if only the coefficients at these places are fitted."""
+        chosen = np.column_stack([self.triangle[:, places], self.triangle[:, self.size :]])
+        return norms(np.asarray(np.linalg.qr(chosen, "r"))[len(places) :, len(places) :])
 
 
-def raw_powers(pairs: Array, to_unit: Standardise) -> Array:
-    """Rewrite one target's (terms, 2) Chebyshev coefficients as the constant, then each x's powers 1, 2, ..."""
-    with decimal.localcontext(prec=60):  # The powers of an x far from 0 cancel in most of their digits.
-        exact = np.vectorize(decimal.Decimal, otypes=[object])
-        constant, *coefficients = exact(pairs).sum(axis=1)
-        degree, powers = len(coefficients) // len(to_unit.shift), []
-        centres, factors = exact(to_unit.shift), exact(1 / to_unit.scale)
-        for column, (centre, factor) in enumerate(zip(centres, factors, strict=True)):
-            before, current, total = exact(np.zeros((3, degree + 1)))
-            current[0] = decimal.Decimal(1)
-            for order, coefficient in enumerate(coefficients[column * degree : (column + 1) * degree]):
-                times_t = (np.roll(current, 1) - centre * current) * factor
-                before, current = current, 2 * times_t - before if order else times_t
-                total += coefficient * current
-            constant += total[0]
-            powers += list(total[1:])
-    return np.array([constant, *powers], dtype=float)
+def norms(columns: Array) -> Array:
+    """No square is formed, so none overflows."""
+    return np.hypot.reduce(columns, axis=0, initial=0.0)

@@ -29,6 +29,7 @@ from glassnet.tabular.sizing import Preset
 from glassnet.tabular.streaming import fit_streamed
 from glassnet.tabular.table_model import Options, fit_table
 from glassnet.tabular.targets import Bounds
+from glassnet.training.degrees import Degree
 from glassnet.workflow.outputs import check_output
 from glassnet.workflow.roles import Roles, TaskChoice
 from glassnet.workflow.settings import ModelKind, ModelSettings
@@ -50,7 +51,8 @@ def fit(
     time: str | None = None,
     weight: str | None = None,
     bounds: Bounds | None = None,
-    degree: int | None = None,
+    degree: Degree | None = None,
+    interactions: bool = False,
     layers: int | Sequence[int] | None = None,
     activation: str | None = None,
     solver: str | None = None,
@@ -94,8 +96,8 @@ def fit(
         The column whose rows are held out together, that orders the rows, or that says how much each counts.
     bounds : (low, high), optional
         As in `TableRegressor`.
-    degree : int, optional
-        For "polynomial".
+    degree, interactions : optional
+        For "polynomial", as in `PolynomialRegressor`.
     layers, activation : optional
         For "mlp": the hidden layers' sizes, and their activation.
     solver, epochs, learning_rate, batch_size : optional
@@ -142,6 +144,7 @@ def fit(
         seed,
         jobs,
         bounds,
+        interactions or None,
     )
     options = ReadOptions(separator, decimal, encoding, header, missing, types or {}, drop, sheet, dates)
     roles = Roles(as_texts(target), task, weight, groups, time)
@@ -217,7 +220,7 @@ def _train(
         with table.naming_places():
             if settings.model == "table":
                 return fit_table(examples, schema, options, validation, executor)
-            learn = settings.estimator(examples.classes is not None)._learn
+            learn = settings.estimator(examples.classes is not None, schema)._learn
             return fit_plain(
                 learn,
                 examples,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import glassnet
 from glassnet import checks
 from glassnet.errors import GlassnetError, listing
 from glassnet.evaluation import score_tables
@@ -16,6 +15,7 @@ from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standard
 from glassnet.model.polynomials import Chebyshev
 from glassnet.persistence import Location, Model, describe
 from glassnet.text import count, number, printable
+from glassnet.workflow.polynomials import polynomial_blocks, polynomial_facts
 
 _MOST_COLUMNS = 60
 _SHAPE = "sizes", "activations", "loss", "dtype"
@@ -102,7 +102,7 @@ class Inspection(Displayed):
             "training": training,
         }
         if model.polynomial:
-            data["equation"] = glassnet.PolynomialRegressor._from_description(model).equation()
+            data |= polynomial_facts(model)
         if self._member is not None:
             layers = zip(networks[self._member].weights, networks[self._member].biases, strict=True)
             data["neurons"] = [
@@ -115,8 +115,8 @@ class Inspection(Displayed):
         yield f"{model.class_name}: {task_line(model.target_names, model.classes, model.task)}"
         if model.task == "classification":
             yield f"Classes: {listing(model.class_labels)}"
-        if "equation" in data:
-            yield data["equation"]
+        if model.polynomial:
+            yield from polynomial_blocks(model)
         yield _columns(model)
         first = data["networks"][0]
         architecture = [

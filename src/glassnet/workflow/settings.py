@@ -1,15 +1,17 @@
 """The options of `fit` that choose and size the model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import glassnet
 from glassnet import checks
-from glassnet.errors import GlassnetError, SettingError
+from glassnet.errors import GlassnetError, SettingError, listing
 from glassnet.network import ACTIVATION
 from glassnet.tabular.sizing import PRESETS, Preset
+from glassnet.tabular.survey import Schema
 from glassnet.tabular.targets import BOUNDS, Bounds
+from glassnet.training.degrees import DEGREE, Degree
 
 ModelKind = Literal["table", "mlp", "polynomial"]
 
@@ -19,7 +21,8 @@ _OPTIONS = {  # The models that take each one, and its values.
     "preset": (_TABLE, checks.one_of(*PRESETS)),
     "time_limit": (_TABLE, checks.POSITIVE),
     "bounds": (("table", "mlp"), BOUNDS),
-    "degree": (("polynomial",), checks.whole(0)),
+    "degree": (("polynomial",), DEGREE),
+    "interactions": (("polynomial",), checks.FLAG),
     "layers": (_MLP, checks.whole(1) | checks.each(checks.whole(1))),
     "activation": (_MLP, ACTIVATION),
     "epochs": (_PLAIN, checks.whole(1)),
@@ -35,7 +38,7 @@ class ModelSettings:
     model: ModelKind = "table"
     preset: Preset | None = None
     time_limit: float | None = None
-    degree: int | None = None
+    degree: Degree | None = None
     layers: int | Sequence[int] | None = None
     activation: str | None = None
     solver: str | None = None
@@ -45,6 +48,7 @@ class ModelSettings:
     seed: int = 0
     jobs: int | None = None
     bounds: Bounds | None = None
+    interactions: bool | None = None
 
     def __post_init__(self) -> None:
         for name, rule in (
@@ -65,7 +69,7 @@ class ModelSettings:
                 f"`{option}` goes with {' or '.join(f'`model={model!r}`' for model in models)}."
             )
 
-    def estimator(self, is_classifier: bool) -> Any:
+    def estimator(self, is_classifier: bool, schema: Schema) -> Any:
         """The MLP or polynomial. This imports scikit-learn."""
         if is_classifier and self.solver == "lm":
             raise GlassnetError("`solver='lm'` fits numbers, not classes.")
@@ -76,9 +80,20 @@ class ModelSettings:
         }
         if self.model == "polynomial":
             kind: Any = glassnet.PolynomialRegressor
-            given |= {"degree": self.degree, "epochs": self.epochs, "learning_rate": self.learning_rate}
+            given |= {"degree": self._degree(schema), "interactions": self.interactions}
+            given |= {"epochs": self.epochs, "learning_rate": self.learning_rate}
         else:
             kind = glassnet.MLPClassifier if is_classifier else glassnet.MLPRegressor
             given |= {"hidden_layer_sizes": self.layers, "activation": self.activation, "n_jobs": self.jobs}
             given |= {"max_iter": self.epochs, "learning_rate_init": self.learning_rate}
         return kind(**{name: value for name, value in given.items() if value is not None})
+
+    def _degree(self, schema: Schema) -> Degree | None:
+        """A list may have a degree for each of the table's inputs, even for those that were left out."""
+        if self.degree is None or isinstance(self.degree, str) or not isinstance(self.degree, Iterable):
+            return self.degree
+        degrees, used = list(self.degree), [column.name for column in schema.columns]
+        for names in used, list(schema.inputs):
+            if len(degrees) == len(names):
+                return [degrees[names.index(name)] for name in used]
+        raise GlassnetError(f"`degree` takes one number, or one for each of {listing(used)}.")

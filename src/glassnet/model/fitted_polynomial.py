@@ -1,0 +1,148 @@
+"""What follows from a fitted polynomial: its coefficients in powers of x, their errors, and its intervals."""
+
+import decimal
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from glassnet import checks
+from glassnet.arrays import Array
+from glassnet.errors import GlassnetError, require
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Dense, Standardise, require_numbers
+from glassnet.model.polynomials import Chebyshev, Term, terms_of
+
+_DIGITS = 60  # The powers of an x far from 0 cancel in most of their digits.
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A polynomial in one basis. The constant comes first."""
+
+    coefficients: Array  # (targets, terms)
+    root: Array  # (targets, terms, any): times its transpose, the covariance. NaN if that is not known.
+
+    @property
+    def errors(self) -> Array:
+        return np.hypot.reduce(self.root, axis=2, initial=0.0)
+
+    @property
+    def covariance(self) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.root @ self.root.swapaxes(1, 2)
+
+
+class FittedPolynomial:
+    """It raises ValueError if the model's parts do not fit together."""
+
+    def __init__(self, model: FittedModel) -> None:
+        assert model.polynomial is not None
+        self.model, self.record, self.width = model, model.polynomial, len(model.columns)
+        self.to_unit, self.basis = model.find(Standardise), model.find(Chebyshev)
+        (inputs, targets), count = model.find(Dense).network.sizes, self.record.coefficients.shape[1]
+        require(count in (1, inputs + 1), "each term has a coefficient")
+        require(self.record.coefficients.shape == (targets, count, 2), "each target has its coefficients")
+        if self.record.root is not None:
+            require(self.record.freedom > 0, "errors come from spare rows")
+            require_numbers((count, self.record.root.shape[-1]), self.record.root)
+            require_numbers((targets,), np.asarray(self.record.deviations))
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """Those that were fitted, from the constant on."""
+        return [(), *self.basis.terms(self.width)][: self.record.coefficients.shape[1]]
+
+    @cached_property
+    def listed_terms(self) -> list[Term]:
+        """Those that were asked for. Any that the data could not determine have a coefficient of 0."""
+        degrees = self.record.degrees
+        return self.terms if degrees is None else [(), *terms_of(degrees, self.record.interactions)]
+
+    @property
+    def degrees(self) -> Array:
+        return self._powers(self.terms).max(axis=0)
+
+    @property
+    def powers(self) -> Array:
+        return self._powers(self.listed_terms[1:])
+
+    def _powers(self, terms: Sequence[Term]) -> Array:
+        powers = np.zeros((len(terms), self.width), np.int64)
+        for row, term in zip(powers, terms, strict=True):
+            for column, power in term:
+                row[column] = power
+        return powers
+
+    @cached_property
+    def raw(self) -> Expansion:
+        """In the listed terms of x itself."""
+        return self.about([0.0] * self.width, self.listed_terms)
+
+    @cached_property
+    def chebyshev(self) -> Expansion:
+        coefficients, root, deviations = (
+            self.record.coefficients[..., 0],
+            self.record.root,
+            self.record.deviations,
+        )
+        if root is None or deviations is None or root.shape[1] < len(root):
+            return Expansion(coefficients, np.full((*coefficients.shape, 1), np.nan))
+        return Expansion(coefficients, deviations[:, None, None] * root)
+
+    def about(self, centres: Sequence[float], terms: Sequence[Term]) -> Expansion:
+        """In these `terms` of x - centre."""
+        places = {term: place for place, term in enumerate(terms)}
+        change = np.zeros((len(terms), len(self.terms)))
+        with decimal.localcontext(prec=_DIGITS), np.errstate(over="ignore", invalid="ignore"):
+            maps = zip(self.to_unit.shift.tolist(), centres, (1 / self.to_unit.scale).tolist(), strict=True)
+            tables = [
+                _in_powers(self.basis.degree, Decimal(shift) - Decimal(centre), Decimal(factor))
+                for shift, centre, factor in maps
+            ]
+            given = np.vectorize(Decimal, otypes=[object])(self.record.coefficients).sum(axis=2).T
+            totals = np.zeros((len(terms), given.shape[1]), object)
+            for index, term in enumerate(self.terms):
+                for parts in product(*(enumerate(tables[column][order]) for column, order in term)):
+                    factors = zip(term, parts, strict=True)
+                    place = places[tuple((column, power) for (column, _), (power, _) in factors if power)]
+                    change[place, index] = share = math.prod(share for _, share in parts)
+                    totals[place] += share * given[index]
+            return Expansion(totals.T.astype(float), change @ self.chebyshev.root)
+
+    def interval_parts(self, coverage: float) -> tuple[Array, Array]:
+        """An interval reaches √(1 + |[1, terms] · root|²) times its target's margin. Return root and margins."""
+        from scipy.special import stdtrit  # Only intervals should wait for SciPy.
+
+        checks.check_settings("predict_interval", {"coverage": coverage}, coverage=checks.number(0, 1, "()"))
+        root, deviations = self.record.root, self.record.deviations
+        if root is None or deviations is None:
+            raise GlassnetError(
+                "This polynomial has no prediction intervals: it had no more rows than coefficients, "
+                "or an earlier release saved it. Fit it again, to more rows than it has coefficients."
+            )
+        unused = self.model.find(Dense).network.sizes[0] + 1 - len(root)
+        return np.pad(root, [(0, unused), (0, 0)]), deviations * stdtrit(
+            self.record.freedom, 0.5 + coverage / 2
+        )
+
+    def interval(self, raw: Array, outputs: Array, coverage: float) -> Array:
+        """Return (rows, targets, 2): the low and high ends, by Student's t."""
+        root, margins = self.interval_parts(coverage)
+        doubts = self.basis.apply(self.to_unit.apply(raw)) @ root[1:] + root[0]
+        reach = np.hypot.reduce(doubts, axis=1, initial=1.0)[:, None] * margins
+        return outputs[..., None] + reach[..., None] * [-1, 1]
+
+
+def _in_powers(degree: int, middle: Decimal, factor: Decimal) -> list[list[Decimal]]:
+    """For each k up to `degree`, the coefficients of 1, u, u², ... in Tₖ((u - middle) · factor)."""
+    zero = Decimal(0)
+    table = [[Decimal(1)], [-middle * factor, factor]]
+    while len(table) <= degree:
+        neighbours = zip([zero, *table[-1]], [*table[-1], zero], [*table[-2], zero, zero], strict=True)
+        table.append([2 * factor * (lower - middle * same) - before for lower, same, before in neighbours])
+    return table
