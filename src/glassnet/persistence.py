@@ -61,7 +61,9 @@ def load(path: Location) -> Model:
         raise damaged(path, error) from None
 
 
-def export(model: "Model | Location", path: Location) -> dict[str, Any]:
+def export(
+    model: "Model | Location", path: Location, *, dtype: Any = "float64", interval: float | None = None
+) -> dict[str, Any]:
     """Write a model, with its preprocessing, as ONNX or as C.
 
     Parameters
@@ -69,11 +71,18 @@ def export(model: "Model | Location", path: Location) -> dict[str, Any]:
     model : a fitted estimator, a Network, or the path of a model file
     path : str or path
         It ends in .onnx, or in .c, which gets a .h beside it.
+    dtype : {"float64", "float32"}
+        That of the inputs and outputs. "float32" uses nothing wider anywhere, and refuses a model that
+        needs more digits.
+    interval : float, optional
+        For a polynomial: also export its prediction intervals, with this coverage.
 
     Returns
     -------
     dict
-        The "files" written. For C, also the "prefix" of its names, "flash_bytes" and "ram_bytes".
+        The "files" written. For C, also the "prefix" of its names, the "flash_bytes" and "ram_bytes"
+        that hold on any of the "devices", and each one's own. For float32, also the "rounding_error": the
+        largest change in a prediction that it was seen to make, as a share of the predictions' range.
 
     Examples
     --------
@@ -83,7 +92,7 @@ def export(model: "Model | Location", path: Location) -> dict[str, Any]:
     """
     from glassnet.exporting import export_model
 
-    return export_model(describe(model), path)
+    return export_model(describe(model), path, dtype, interval)
 
 
 def as_object(model: FittedModel) -> Model:
@@ -100,7 +109,7 @@ def describe(model: Any) -> FittedModel:
     if isinstance(model, Network):
         outputs = model.sizes[-1]
         task: Task = "classification" if model.is_classifier else "regression"
-        if model.output_activation == "logistic" and outputs > 1:
+        if model.is_classifier and model.output_activation == "logistic" and outputs > 1:
             task = "multilabel"
         classes = np.arange(max(outputs, 2)) if model.is_classifier else None
         columns = tuple(map(Column, numbered_names(model.sizes[0])))

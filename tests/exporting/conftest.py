@@ -10,7 +10,7 @@ import glassnet
 
 @pytest.fixture(params=[run_onnx, run_c], ids=["onnx", "c"])
 def run(request, tmp_path):
-    return lambda model, X: request.param(model, X, tmp_path)
+    return lambda model, X, **options: request.param(model, X, tmp_path, **options)
 
 
 def _shop(rows, seed, reach, cities):

@@ -17,19 +17,23 @@ from glassnet.persistence import describe
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 
 
-def tool(name, *arguments, cwd=None):
+def finished(name, *arguments, cwd=None):
     if not shutil.which(name) and not os.environ.get("CI"):
         pytest.skip(f"{name} is not installed")
-    done = subprocess.run([name, *arguments], capture_output=True, text=True, cwd=cwd)
+    done = subprocess.run([name, *arguments], capture_output=True, text=True, cwd=cwd, timeout=300)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done
+
+
+def tool(name, *arguments, cwd=None):
+    return finished(name, *arguments, cwd=cwd).stdout
 
 
 def cc(*arguments, cwd=None):
     return tool("cc", "-std=c99", *STRICT, *arguments, cwd=cwd)
 
 
-def plain(values):
+def plain(values, dtype="float64"):
     """A column in the form that the manual asks for."""
     if values.dtype == pl.String:
         return values.to_numpy()
@@ -37,46 +41,56 @@ def plain(values):
         values = values.dt.epoch("ms") / 1e3
     elif values.dtype == pl.Time:
         values = values.cast(pl.Int64) / 1e9
-    return values.cast(pl.Float64).to_numpy()
+    return values.cast(pl.Float64).to_numpy().astype(dtype)
 
 
-def onnx_session(model, folder):
-    [path] = glassnet.export(model, folder / "model.onnx")["files"]
+def onnx_session(model, folder, **options):
+    [path] = glassnet.export(model, folder / "model.onnx", **options)["files"]
     onnx.checker.check_model(path, full_check=True)
     return onnxruntime.InferenceSession(path)
 
 
-def run_onnx(model, X, folder):
-    """Return the predictions and, for a classifier, the probabilities."""
-    session = onnx_session(model, folder)
+def run_onnx(model, X, folder, dtype="float64", interval=None):
+    """Return the predictions and, for a classifier, the probabilities; or with `interval`, its ends."""
+    session = onnx_session(model, folder, dtype=dtype, interval=interval)
     if isinstance(X, np.ndarray):
-        return session.run(None, {"X": X.astype(float)})
+        return session.run(None, {"X": X.astype(dtype)})
     X = X.with_columns(pl.col(pl.String).fill_null(""))
-    return session.run(None, {given.name: plain(X[given.name]) for given in session.get_inputs()})
+    return session.run(None, {given.name: plain(X[given.name], dtype) for given in session.get_inputs()})
 
 
-def c_results(model, X, folder):
+def c_results(model, X, folder, dtype="float64", interval=None):
     """Return each row's status, its outputs, and the library."""
-    glassnet.export(model, folder / "model.c")
-    cc("-O2", "-shared", "-fPIC", "model.c", "-o", "model.so", "-lm", cwd=folder)
+    glassnet.export(model, folder / "model.c", dtype=dtype, interval=interval)
+    cc("-O2", "-Wdouble-promotion", "-shared", "-fPIC", "model.c", "-o", "model.so", "-lm", cwd=folder)
     library, description = ctypes.CDLL(str(folder / "model.so")), describe(model)
     if not isinstance(X, np.ndarray):
         names = strings(library, "model_columns", len(description.columns))
-        X = np.column_stack([_c_column(library, place, X[name]) for place, name in enumerate(names)])
+        X = np.column_stack([_c_column(library, place, X[name], dtype) for place, name in enumerate(names)])
     width = len(description.class_labels) or description.check()
-    X, outputs = np.ascontiguousarray(X, float), np.zeros((len(X), width))
+    X, outputs = np.ascontiguousarray(X, dtype), np.zeros((len(X), width), dtype)
+    if interval:
+        outputs = np.zeros((3, *outputs.shape), dtype)
+        calls = zip(X, *outputs, strict=True)
+        return (
+            np.array([library.model_predict_interval(*(part.ctypes for part in call)) for call in calls]),
+            outputs,
+            library,
+        )
     statuses = [library.model_predict(row.ctypes, out.ctypes) for row, out in zip(X, outputs, strict=True)]
     return np.array(statuses), outputs, library
 
 
-def run_c(model, X, folder):
+def run_c(model, X, folder, dtype="float64", interval=None):
     """As `run_onnx`."""
-    (statuses, outputs, library), description = c_results(model, X, folder), describe(model)
+    (statuses, outputs, library), description = c_results(model, X, folder, dtype, interval), describe(model)
     if description.task == "classification":
         labels = dict(zip(map(str, description.classes), description.classes, strict=True))
         names = strings(library, "model_labels", outputs.shape[1])
         return [np.array([labels[names[status]] for status in statuses]), outputs]
     assert not statuses.any()
+    if interval:
+        return list(map(description.decide, outputs))
     return [description.decide(outputs), *[outputs] * (description.task == "multilabel")]
 
 
@@ -84,10 +98,10 @@ def strings(library, name, count):
     return [text.decode() for text in (ctypes.c_char_p * count).in_dll(library, name)]
 
 
-def _c_column(library, place, values):
+def _c_column(library, place, values, dtype):
     if values.dtype != pl.String:
         return plain(values)
-    library.model_category.restype = ctypes.c_double
+    library.model_category.restype = np.ctypeslib.as_ctypes_type(dtype)
     return [library.model_category(place, None if text is None else text.encode()) for text in values]
 
 

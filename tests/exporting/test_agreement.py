@@ -92,6 +92,15 @@ def test_a_polynomial_of_several_columns(assert_agrees):
     assert_agrees(glassnet.PolynomialRegressor(3).fit(X, np.sin(X[:, :2])), 2 * X, 1e-9)
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("float64", 1e-9)])
+@pytest.mark.parametrize(("degree", "targets"), [((3, 0, 2), 0), (2, slice(2)), (0, 0)])
+def test_a_polynomial_with_products_and_intervals(run, degree, targets, dtype, tolerance):
+    model = glassnet.PolynomialRegressor(degree, interactions=True).fit(X, np.sin(X * X[:, 2:])[:, targets])
+    values, *ends = run(model, 2 * X, dtype=dtype, interval=0.8)
+    np.testing.assert_allclose(values, model.predict(2 * X), atol=tolerance)
+    np.testing.assert_allclose(np.stack(ends, axis=-1), model.predict_interval(2 * X, 0.8), atol=tolerance)
+
+
 def test_a_table_regressor(assert_agrees, regressor, new_rows):
     assert describe(regressor).all(Trend)
     assert describe(regressor).find(Ensemble).features["period"].any()

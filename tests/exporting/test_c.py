@@ -17,8 +17,9 @@ def test_it_needs_the_memory_that_it_reports_and_only_libm(regressor, tmp_path, 
     cc(level, "-fstack-usage", "-fno-stack-protector", "-c", "model.c", cwd=tmp_path)
     text, data, bss = map(int, tool("size", tmp_path / "model.o").splitlines()[1].split()[:3])
     stack = sum(int(line.split("\t")[1]) for line in (tmp_path / "model.su").read_text().splitlines())
-    assert text + data <= result["flash_bytes"] <= 1.05 * (text + data)
-    assert stack <= result["ram_bytes"] <= stack + 1024
+    own = result["devices"]["x86-64"]
+    assert text + data <= own["flash_bytes"] <= min(result["flash_bytes"], 1.05 * (text + data))
+    assert stack <= own["ram_bytes"] <= result["ram_bytes"] <= stack + 1024
     assert bss == 0
     needed = set(tool("nm", "--undefined-only", tmp_path / "model.o").split())
     assert needed <= {"U", "_GLOBAL_OFFSET_TABLE_", "exp", "expf", "tanhf", "floor"}

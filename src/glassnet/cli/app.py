@@ -300,14 +300,26 @@ def inspect(
 def export(
     model: ModelFile,
     out: Annotated[Path, Option(metavar="FILE", help="A .onnx file, or a .c file that gets a .h beside it.")],
+    dtype: Annotated[
+        Literal["float64", "float32"], Option(help="float32 uses no double anywhere, for small devices.")
+    ] = "float64",
+    interval: Annotated[
+        float | None, Option(metavar="COVERAGE", help="For a polynomial: add intervals with this coverage.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a model as ONNX or C, to run without Python."""
-    result = glassnet.export(model, out)
+    result = glassnet.export(model, out, dtype=dtype, interval=interval)
     text = f"Wrote {' and '.join(result['files'])}."
     if "prefix" in result:
         needs = f"{result['flash_bytes']:,} bytes of flash and {result['ram_bytes']:,} bytes of RAM"
         text += f"\nCall {result['prefix']}_predict. It needs up to {needs}."
+        for name, own in result["devices"].items():
+            text += f"\n  On {name}: {own['flash_bytes']:,} and {own['ram_bytes']:,}."
+    if "rounding_error" in result:
+        text += (
+            f"\nfloat32 changes predictions by about {result['rounding_error']:.0e} of their range at most."
+        )
     answer(text, result, as_json)
 
 

@@ -18,9 +18,10 @@ _FORMULAS = {
     "relu": "z < 0 ? 0 : z",
     "tanh": "REAL(tanh)(z)",
     "logistic": "1 / (1 + REAL(exp)(-z))",
-    "leaky_relu": f"z < 0 ? (real){LEAK} * z : z",
+    "leaky_relu": f"z < 0 ? REAL({LEAK}) * z : z",
     "silu": "z / (1 + REAL(exp)(-z))",
-    "gelu": f"z / (1 + REAL(exp)(-z * ((real){GELU_LINEAR} + (real){GELU_CUBIC} * z * z)))",
+    "gelu": f"z / (1 + REAL(exp)(-z * (REAL({GELU_LINEAR}) + REAL({GELU_CUBIC}) * z * z)))",
+    "sin": "REAL(sin)(z)",
     "exp": "REAL(exp)(z)",
 }
 _ACTIVATION = """\
@@ -36,7 +37,7 @@ static void apply_{name}(int count, real *units)
 def _activation(program: Program, name: str) -> str:
     if name == "identity":
         return "0"
-    program.include(name, "" if name == "softmax" else _ACTIVATION.format(name=name, formula=_FORMULAS[name]))
+    program.include(name, _ACTIVATION.format(name=name, formula=_FORMULAS[name]) if name in _FORMULAS else "")
     return f"apply_{name}"
 
 
@@ -71,7 +72,11 @@ def _scaling(
 
 
 def _chebyshev(operation: Chebyshev, program: Program, x: Vector, raw: Vector) -> Vector:
-    return program.apply("chebyshev", x.size, operation.degree, x, size=x.size * operation.degree)
+    x = program.apply("chebyshev", x.size, operation.degree, x, size=x.size * operation.degree)
+    if operation.factors is None:
+        return x
+    (count, width), factors = operation.factors.shape, program.array("factors", operation.factors, "int32")
+    return program.apply("multiply", count, width, factors, x, size=count)
 
 
 def _one_hot(operation: OneHot, program: Program, x: Vector, raw: Vector) -> Vector:
@@ -116,7 +121,7 @@ def _blend(operation: Blend, program: Program, x: Vector, raw: Vector) -> Vector
     for member, weight in zip(operation.members, operation.weights, strict=True):
         outputs = _dense(member, program, inputs, raw)
         outputs = _scaling("restore", operation.units, program, outputs, raw) if operation.units else outputs
-        x, share = program.apply("mix", x.size, str(share), x, str(weight), outputs, size=x.size), 1.0
+        x, share = program.apply("mix", x.size, share, x, weight, outputs, size=x.size), 1.0
     return x
 
 
@@ -134,12 +139,12 @@ def _trend(operation: Trend, program: Program, x: Vector, raw: Vector) -> Vector
 def _shrink(operation: Shrink, program: Program, x: Vector, raw: Vector) -> Vector:
     known, value = operation.known, f"{raw.name}[{operation.known.column}]"
     if isinstance(known, Past):
-        is_new = f"{value} > {known.last}"
+        is_new = f"{value} > {program.literal(float(known.last))}"
     else:
         program.include("is_among")
         is_new = f"!is_among({len(known.values)}, {program.array('known', known.values)}, {known.has_gaps:d}, {value})"
     centre = program.array("centre", operation.centre)
-    return program.apply("shrink", is_new, str(operation.share), x.size, centre, x, size=x.size)
+    return program.apply("shrink", is_new, operation.share, x.size, centre, x, size=x.size)
 
 
 def _clip(operation: Clip, program: Program, x: Vector, raw: Vector) -> Vector:

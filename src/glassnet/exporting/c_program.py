@@ -4,20 +4,18 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from textwrap import indent
 from typing import NamedTuple
 
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.engine.layout import round_up
 from glassnet.exporting import c_text
+from glassnet.exporting.c_sizes import Needs, memory
 from glassnet.exporting.interface import Names, utf8
+from glassnet.exporting.parts import as_float32
 
-_TYPES = {"float32": "float", "float64": "double", "int32": "int"}
-
-# Sizes are for a 64-bit machine, which needs the most. The allowances cover gcc's -Os and -O2 on x86-64.
-_FIELD_BYTES, _ALIGNMENT = 8, 32
-_CODE_BYTES, _CODE_BYTES_PER_PIECE, _FRAME_BYTES = 768, 384, 384
+TYPES = {"float32": "float", "float64": "double", "int32": "int"}
 
 
 class Vector(NamedTuple):
@@ -28,66 +26,92 @@ class Vector(NamedTuple):
 
 
 class Program:
-    def __init__(self, real: str) -> None:
-        self.real = real  # The dtype of the networks.
-        self.statements: list[str] = []  # The body of the predicting function.
-        self.ram_bytes = _FRAME_BYTES
+    def __init__(self, number: str, real: str) -> None:
+        self.number, self.real = number, real  # The dtype of all but the networks, and theirs.
+        self.statements: list[str] = []  # The body of the function that is being written.
         self._names, self._pieces, self._constants = Names(), dict[str, str](), list[str]()
-        self._constant_bytes = 0
+        self._functions, self._needs = list[str](), Needs()
 
-    @property
-    def flash_bytes(self) -> int:
-        return self._constant_bytes + _CODE_BYTES + _CODE_BYTES_PER_PIECE * len(self._pieces)
+    def end_function(self, signature: str) -> None:
+        self._functions.append(signature + "\n{\n" + indent("\n".join(self.statements), "    ") + "\n}")
+        self.statements = []
 
     def definitions(self) -> str:
-        function = "name##f" if self.real == "float32" else "name"
-        precision = f"typedef {_TYPES[self.real]} real;\n#define REAL(name) {function}"
-        return "\n\n".join([precision, *self._pieces.values(), *self._constants])
+        precisions = [
+            f"typedef {TYPES[dtype]} {name};\n#define {name.upper()}(name) ({name})name{'##f' * (dtype == 'float32')}"
+            for name, dtype in (("number", self.number), ("real", self.real))
+        ]
+        parts = *precisions, _kernels()["flash"], *self._pieces.values(), *self._constants, *self._functions
+        return "\n\n".join(parts)
+
+    def memory(self) -> dict[str, dict[str, int]]:
+        code = "\n".join([*self._pieces.values(), *self._functions])
+        calls = {
+            (name, getattr(self, kind.lower()))
+            for kind, name in re.findall(r"(REAL|NUMBER)\(([a-z]+)\)", code)
+        }
+        return memory(self._needs, code, calls | {("", self.number)})
 
     def include(self, piece: str, code: str = "") -> None:
         """Add this code once. Without code, add the piece of kernels.c."""
         if piece not in self._pieces:
             self._pieces[piece] = code or _kernels()[piece]
 
-    def call(self, kernel: str, *arguments: Vector | str | int) -> None:
+    def call(self, kernel: str, *arguments: Vector | str | float) -> None:
         self.include(kernel)
-        listed = ", ".join(part.name if isinstance(part, Vector) else str(part) for part in arguments)
+        listed = ", ".join(
+            part.name if isinstance(part, Vector) else self.literal(part) for part in arguments
+        )
         self.statements.append(f"{kernel}({listed});")
 
-    def apply(self, kernel: str, *arguments: Vector | str | int, size: int) -> Vector:
+    def apply(self, kernel: str, *arguments: Vector | str | float, size: int) -> Vector:
         """Call a kernel whose last argument is its result."""
         result = self.vector("values", size)
         self.call(kernel, *arguments, result)
         return result
 
-    def vector(self, name: str, size: int, dtype: str = "float64") -> Vector:
-        vector = Vector(self._names.new(name), size)
-        self.statements.append(f"{_TYPES[dtype]} {vector.name}[{size}];")
-        self.ram_bytes += round_up(size * np.dtype(dtype).itemsize, _ALIGNMENT)
+    def vector(self, name: str, size: int, dtype: str = "") -> Vector:
+        vector, dtype = Vector(self._names.new(name), size), dtype or self.number
+        self.statements.append(f"{TYPES[dtype]} {vector.name}[{size}];")
+        self._needs.stack.update({dtype: size, "padding": 1})
         return vector
 
-    def array(self, name: str, values: Array, dtype: str = "float64") -> str:
-        values, name = values.astype(dtype), self._names.new(name)
-        self._define(
-            f"static const {_TYPES[dtype]} {name}", c_text.numbers(values), values.nbytes, per_line=8
-        )
-        return name
+    def literal(self, value: object) -> str:
+        """A float is written in the program's precision."""
+        if isinstance(value, float | np.floating):
+            return _spelt(np.array([value], float), self.number)[0]
+        return str(value)
+
+    def array(self, name: str, values: Array, dtype: str = "") -> str:
+        dtype = dtype or self.number
+        self._needs.constants[dtype] += values.size
+        return self._in_flash(TYPES[dtype], name, c_text.braces(_spelt(values, dtype), per_line=8))
 
     def records(self, kind: str, name: str, rows: Sequence[Sequence[object]]) -> str:
-        items, name = ["{" + ", ".join(map(str, row)) + "}" for row in rows], self._names.new(name)
-        self._define(f"static const {kind} {name}", items, _FIELD_BYTES * sum(map(len, rows)))
-        return name
-
-    def public_strings(self, name: str, texts: Sequence[object]) -> None:
-        self._define(f"const char *const {name}", list(map(self.string, texts)), _FIELD_BYTES * len(texts))
+        items = ["{" + ", ".join(map(self.literal, row)) + "}" for row in rows]
+        self._needs.constants["field"] += sum(map(len, rows))
+        return self._in_flash(kind, name, c_text.braces(items, per_line=1))
 
     def string(self, text: object) -> str:
-        self._constant_bytes += round_up(len(utf8(text)) + 1, _FIELD_BYTES)
-        return c_text.string(text)
+        self._needs.constants["byte"] += len(utf8(text)) + 1
+        return self._in_flash("char", "text", c_text.characters(text))
 
-    def _define(self, declaration: str, items: list[str], size: int, per_line: int = 1) -> None:
-        self._constants.append(f"{declaration}[{len(items)}] = {c_text.braces(items, per_line)};")
-        self._constant_bytes += round_up(size, _ALIGNMENT)
+    def public_strings(self, name: str, texts: Sequence[object]) -> None:
+        """Callers use them as ordinary strings, so they cannot be marked for flash."""
+        items = c_text.braces(list(map(c_text.string, texts)), per_line=1)
+        self._constants.append(f"const char *const {name}[{len(texts)}] = {items};")
+        letters = sum(len(utf8(text)) + 1 for text in texts)
+        self._needs.names.update({"pointer": len(texts), "byte": letters, "padding": len(texts) + 1})
+
+    def _in_flash(self, kind: str, name: str, contents: str) -> str:
+        name = self._names.new(name)
+        self._constants.append(f"static const {kind} {name}[] FLASH = {contents};")
+        self._needs.constants["padding"] += 1
+        return name
+
+
+def _spelt(values: Array, dtype: str) -> list[str]:
+    return c_text.numbers(as_float32(values) if dtype == "float32" else values.astype(dtype))
 
 
 @cache

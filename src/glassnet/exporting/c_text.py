@@ -1,6 +1,7 @@
 """Users' text and the model's numbers, as C spells them. All of it comes out as printable ASCII."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 
@@ -11,12 +12,21 @@ _LONGEST_LITERAL = 4095  # C99 promises no more.
 _LONGEST_NAME, _LONGEST_QUOTE = 40, 60
 # Quotes and backslashes could end a literal, ? could start a trigraph, and * could open or close a comment.
 _UNSAFE = re.compile(rb'[^ -~]|["\\*]|\?(?=\?)')
+# Where a double has 32 bits, its largest value is another.
+_NAMED = {"inf": "(number)INFINITY", str(sys.float_info.max): "DBL_MAX"}
+_NAMED |= {f"-{text}": f"-{name}" for text, name in _NAMED.items()}
 
 
 def string(text: object) -> str:
+    spelt = characters(text)
+    return "(const char[])" * spelt.startswith("{") + spelt
+
+
+def characters(text: object) -> str:
+    """What initialises an array of char."""
     data = utf8(text)
     if len(data) > _LONGEST_LITERAL:
-        return "(const char[]){" + "".join(f"'\\{byte:o}', " for byte in data) + "0}"
+        return "{" + "".join(f"'\\{byte:o}', " for byte in data) + "0}"
     return '"' + _UNSAFE.sub(lambda match: b"\\%03o" % match[0][0], data).decode() + '"'
 
 
@@ -35,7 +45,7 @@ def identifier(text: str) -> str:
 def numbers(values: Array) -> list[str]:
     """The fewest digits that give the same numbers back."""
     suffix = "f" * (values.dtype == "float32")
-    return [text + suffix for text in values.ravel().astype(str).tolist()]
+    return [_NAMED.get(text, text + suffix) for text in values.ravel().astype(str).tolist()]
 
 
 def braces(items: Sequence[str], per_line: int) -> str:

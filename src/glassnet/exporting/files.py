@@ -5,9 +5,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from glassnet.checks import PATH, all_finite, check_option
-from glassnet.errors import GlassnetError, needing_extra
+import numpy as np
+
+from glassnet.checks import PATH, all_finite, check_option, number, one_of
+from glassnet.errors import GlassnetError, Notes, needing_extra
 from glassnet.exporting.c_model import as_c
+from glassnet.exporting.parts import reach_of
+from glassnet.exporting.rounding import MOST_ERROR, WORTH_A_NOTE, Rounding, float32_rounding
 from glassnet.model.fitted import FittedModel
 from glassnet.storage.atomic import replacing
 from glassnet.storage.model_file import refuse_to_replace_model
@@ -15,20 +19,42 @@ from glassnet.storage.model_file import refuse_to_replace_model
 _C_SIGNATURE = b"/* A glassnet model in C99."  # Every source and header starts with it.
 
 
-def export_model(model: FittedModel, path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Return the `files` written. For C, add the `prefix` of its names, `flash_bytes` and `ram_bytes`."""
+def export_model(
+    model: FittedModel, path: str | os.PathLike[str], dtype: Any = "float64", interval: float | None = None
+) -> dict[str, Any]:
+    """As `glassnet.export`."""
     check_option("path", path, PATH)
-    path = Path(path)
+    check_option("interval", interval, number(0, 1, "()"))
+    path, dtype = Path(path), _dtype_name(dtype)
+    if (suffix := path.suffix.lower()) not in (".onnx", ".c"):
+        raise GlassnetError(f"The suffix chooses the format, so {path} must end in .onnx or .c.")
     if not all(all_finite(network.parameters) for network in model.networks()):
         raise GlassnetError("Some of the network's weights are NaN or infinite, so it cannot be exported.")
-    if path.suffix.lower() == ".onnx":
+    reach = None if interval is None else reach_of(model, interval)
+    facts = {"rounding_error": _accepted(float32_rounding(model, reach))} if dtype == "float32" else {}
+    if suffix == ".onnx":
         with needing_extra("onnx", "Export to ONNX"):
             from glassnet.exporting.onnx_model import as_onnx
-        return _write({path: as_onnx(model)})
-    if path.suffix.lower() == ".c":
-        source, header, facts = as_c(model, path.stem)
-        return _write({path: source.encode(), path.with_suffix(".h"): header.encode()}) | facts
-    raise GlassnetError(f"The suffix chooses the format, so {path} must end in .onnx or .c.")
+        return _write({path: as_onnx(model, dtype, reach)}) | facts
+    needs_float64 = dtype == "float64" and float32_rounding(model, reach).error > MOST_ERROR
+    source, header, sizes = as_c(model, path.stem, dtype, reach, needs_float64)
+    return _write({path: source.encode(), path.with_suffix(".h"): header.encode()}) | sizes | facts
+
+
+def _dtype_name(dtype: Any) -> str:
+    name = np.dtype(dtype).name if dtype is None or isinstance(dtype, type | np.dtype) else dtype
+    check_option("dtype", name, one_of("float32", "float64"))
+    return name
+
+
+def _accepted(rounding: Rounding) -> float:
+    error, cause = rounding
+    effect = f"change predictions by {error:.2%} of their range" if error < 1 else "spoil the predictions"
+    if error > MOST_ERROR:
+        raise GlassnetError(f"float32 would {effect}. {cause} Or export with `dtype='float64'`.")
+    if error > WORTH_A_NOTE:
+        Notes().add([f"float32 may {effect}. {cause}"])
+    return error
 
 
 def _write(contents: dict[Path, bytes]) -> dict[str, Any]:

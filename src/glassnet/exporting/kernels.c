@@ -1,59 +1,114 @@
 /* The pieces of an exported model. Each starts at its "piece" line, and is copied only if the model needs it.
-   `real` is the precision of the model's networks, and REAL(exp) is the maths function of that precision. */
+   `real` is the precision of the model's networks, and REAL(exp) is the maths function of that precision.
+   `number` and NUMBER(exp) are the same for all else. Every constant must be fetched with READ. */
+
+/* piece: flash */
+/* AVR would copy constants to its RAM, unless they are marked for flash and read by their own instructions. */
+#ifdef __AVR__
+#include <avr/pgmspace.h>
+#define FLASH PROGMEM
+#define READ(x) (__extension__({ \
+    union { char bytes[sizeof(x)]; __typeof__(x) value; } copy; \
+    memcpy_P(copy.bytes, &(x), sizeof(x)); \
+    copy.value; \
+}))
+#else
+#define FLASH
+#define READ(x) (x)
+#endif
 
 /* piece: standardise */
-static void standardise(int count, const double *shift, const double *scale, const double *x, double *y)
+static void standardise(int count, const number *shift, const number *scale, const number *x, number *y)
 {
-    for (int i = 0; i < count; i++) y[i] = (x[i] - shift[i]) / scale[i];
+    for (int i = 0; i < count; i++) y[i] = (x[i] - READ(shift[i])) / READ(scale[i]);
 }
 
 /* piece: restore */
-static void restore(int count, const double *shift, const double *scale, const double *x, double *y)
+static void restore(int count, const number *shift, const number *scale, const number *x, number *y)
 {
-    for (int i = 0; i < count; i++) y[i] = x[i] * scale[i] + shift[i];
+    for (int i = 0; i < count; i++) y[i] = x[i] * READ(scale[i]) + READ(shift[i]);
 }
 
 /* piece: chebyshev */
-static void chebyshev(int count, int degree, const double *x, double *y)
+static void chebyshev(int count, int degree, const number *x, number *y)
 {
     for (int i = 0; i < count; i++) {
-        double before = 1, term = x[i];
+        number before = 1, term = x[i];
         for (int k = 0; k < degree; k++) {
-            const double next = 2 * x[i] * term - before;
+            const number next = 2 * x[i] * term - before;
             *y++ = before = term;
             term = next;
         }
     }
 }
 
-/* piece: pick */
-static void pick(int count, const int *places, const double *x, double *y)
+/* piece: multiply */
+/* Each result is a product of `width` values of x, which are numbered from 1. 0 stands for no factor. */
+static void multiply(int count, int width, const int *factors, const number *x, number *y)
 {
-    for (int i = 0; i < count; i++) y[i] = x[places[i]];
+    for (int i = 0; i < count; i++) {
+        y[i] = 1;
+        for (int k = 0; k < width; k++, factors++) {
+            const int place = READ(*factors);
+            if (place) y[i] *= x[place - 1];
+        }
+    }
+}
+
+/* piece: widen */
+static void widen(
+    int count, const number *doubts, int width, const number *margins, const number *x, number *lower, number *upper)
+{
+    number variance = 1;
+    for (int i = 0; i < count; i++) variance += doubts[i] * doubts[i];
+    for (int i = 0; i < width; i++) {
+        const number reach = READ(margins[i]) * NUMBER(sqrt)(variance);
+        lower[i] = x[i] - reach;
+        upper[i] = x[i] + reach;
+    }
+}
+
+/* piece: pick */
+static void pick(int count, const int *places, const number *x, number *y)
+{
+    for (int i = 0; i < count; i++) y[i] = x[READ(places[i])];
 }
 
 /* piece: unmark */
-typedef struct { int column; double value; } Marker;
+typedef struct { int column; number value; } Marker;
 
 /* Copy a row, with NAN for the values that stood for a missing one in training. */
-static void unmark(int count, const Marker *markers, int width, const double *x, double *y)
+static void unmark(int count, const Marker *markers, int width, const number *x, number *y)
 {
     for (int i = 0; i < width; i++) y[i] = x[i];
-    for (int i = 0; i < count; i++)
-        if (x[markers[i].column] == markers[i].value) y[markers[i].column] = (double)NAN;
+    for (int i = 0; i < count; i++) {
+        const int column = READ(markers[i].column);
+        if (x[column] == READ(markers[i].value)) y[column] = (number)NAN;
+    }
 }
 
 /* piece: one_hot */
-typedef struct { int column, is_value, level; double if_missing; } Indicator;
+typedef struct { int column, is_value, level; number if_missing; } Indicator;
 
 /* One-hot encoding. A negative level matches nothing. */
-static void one_hot(int count, const Indicator *output, const double *x, double *y)
+static void one_hot(int count, const Indicator *output, const number *x, number *y)
 {
     for (int i = 0; i < count; i++, output++) {
-        const double value = x[output->column];
-        if (isnan(value)) y[i] = output->if_missing;
-        else if (output->is_value) y[i] = value;
-        else y[i] = output->level >= 0 && value == output->level;
+        const number value = x[READ(output->column)];
+        const int level = READ(output->level);
+        if (isnan(value)) y[i] = READ(output->if_missing);
+        else if (READ(output->is_value)) y[i] = value;
+        else y[i] = level >= 0 && value == level;
+    }
+}
+
+/* piece: softplus */
+/* AVR has no log1p. The ratio makes up for what 1 + small loses. */
+static void apply_softplus(int count, real *z)
+{
+    for (int i = 0; i < count; i++) {
+        const real small = REAL(exp)(z[i] > 0 ? -z[i] : z[i]), sum = 1 + small;
+        z[i] = (z[i] > 0 ? z[i] : 0) + (sum == 1 ? small : REAL(log)(sum) * small / (sum - 1));
     }
 }
 
@@ -71,10 +126,10 @@ typedef struct { int inputs, units; const real *weights, *biases; void (*activat
 
 static void weigh(int inputs, int units, const real *w, const real *b, const real *x, real *restrict z)
 {
-    for (int j = 0; j < units; j++) z[j] = b[j] + x[0] * w[j];
+    for (int j = 0; j < units; j++) z[j] = READ(b[j]) + x[0] * READ(w[j]);
     for (int i = 1; i < inputs; i++) {
         w += units;
-        for (int j = 0; j < units; j++) z[j] += x[i] * w[j];
+        for (int j = 0; j < units; j++) z[j] += x[i] * READ(w[j]);
     }
 }
 
@@ -83,8 +138,10 @@ static const real *forward(int depth, const Layer *layer, real *a, real *spare)
 {
     for (; depth--; layer++) {
         real *z = spare;
-        weigh(layer->inputs, layer->units, layer->weights, layer->biases, a, z);
-        if (layer->activate) layer->activate(layer->units, z);
+        const int units = READ(layer->units);
+        void (*const activate)(int, real *) = READ(layer->activate);
+        weigh(READ(layer->inputs), units, READ(layer->weights), READ(layer->biases), a, z);
+        if (activate) activate(units, z);
         spare = a;
         a = z;
     }
@@ -92,34 +149,37 @@ static const real *forward(int depth, const Layer *layer, real *a, real *spare)
 }
 
 /* piece: dense */
-static void dense(int depth, const Layer *layers, real *a, real *spare, const double *x, double *y)
+static void dense(int depth, const Layer *layers, real *a, real *spare, const number *x, number *y)
 {
-    for (int i = 0; i < layers->inputs; i++) a[i] = (real)x[i];
+    for (int i = 0; i < READ(layers->inputs); i++) a[i] = (real)x[i];
     const real *outputs = forward(depth, layers, a, spare);
-    for (int i = 0; i < layers[depth - 1].units; i++) y[i] = (double)outputs[i];
+    for (int i = 0; i < READ(layers[depth - 1].units); i++) y[i] = (number)outputs[i];
 }
 
 /* piece: locate */
-typedef struct { int column, first, count, is_category; double period; } Feature;
+typedef struct { int column, first, count, is_category; number period; } Feature;
 
 /* A number lies among its knots, and a category is its own position. Anything unknown goes to `count`. */
-static double position(const Feature *feature, const double *knots, double x)
+static number position(const Feature *feature, const number *knots, number x)
 {
-    if (feature->period != 0) x -= floor(x / feature->period) * feature->period;
-    if (feature->is_category) return x >= 0 && x < feature->count ? x : feature->count;
-    if (isnan(x)) return feature->count;
-    if (feature->count == 1) return 0;
+    const int count = READ(feature->count);
+    const number period = READ(feature->period);
+    if (period != 0) x -= NUMBER(floor)(x / period) * period;
+    if (READ(feature->is_category)) return x >= 0 && x < count ? x : count;
+    if (isnan(x)) return count;
+    if (count == 1) return 0;
     int low = 0;
-    knots += feature->first;
-    for (int size = feature->count - 1; size > 1; size -= size / 2)
-        if (knots[low + size / 2] <= x) low += size / 2;
-    const double blend = (x - knots[low]) / (knots[low + 1] - knots[low]);
+    knots += READ(feature->first);
+    for (int size = count - 1; size > 1; size -= size / 2)
+        if (READ(knots[low + size / 2]) <= x) low += size / 2;
+    const number below = READ(knots[low]), blend = (x - below) / (READ(knots[low + 1]) - below);
     return low + (blend > 1 ? 1 : blend > 0 ? blend : 0);
 }
 
-static void locate(int count, const Feature *features, const double *knots, const double *x, float *positions)
+static void locate(int count, const Feature *features, const number *knots, const number *x, float *positions)
 {
-    for (int i = 0; i < count; i++) positions[i] = (float)position(features + i, knots, x[features[i].column]);
+    for (int i = 0; i < count; i++)
+        positions[i] = (float)position(features + i, knots, x[READ(features[i].column)]);
 }
 
 /* piece: ensemble */
@@ -128,86 +188,92 @@ typedef struct { int depth; const Layer *layers; const float *table; } Member;
 
 /* Each member looks its inputs up in its own table. The result is the mean of their outputs. */
 static void ensemble(
-    int count, const Member *members, const Lookup *lookups, const float *positions, real *a, real *spare, double *y)
+    int count, const Member *members, const Lookup *lookups, const float *positions, real *a, real *spare, number *y)
 {
     for (int m = 0; m < count; m++) {
-        const Member *member = members + m;
-        for (int i = 0; i < member->layers->inputs; i++) {
-            const float place = positions[lookups[i].feature], blend = place - (float)(long)place;
-            const float *entry = member->table + lookups[i].start + (long)place;
-            a[i] = entry[0] + blend * (entry[1] - entry[0]);
+        const Layer *layers = READ(members[m].layers);
+        const float *table = READ(members[m].table);
+        const int depth = READ(members[m].depth);
+        for (int i = 0; i < READ(layers->inputs); i++) {
+            const float place = positions[READ(lookups[i].feature)], blend = place - (float)(long)place;
+            const float *entry = table + READ(lookups[i].start) + (long)place, below = READ(entry[0]);
+            a[i] = below + blend * (READ(entry[1]) - below);
         }
-        const real *outputs = forward(member->depth, member->layers, a, spare);
-        for (int i = 0; i < member->layers[member->depth - 1].units; i++)
-            y[i] = (m ? y[i] : 0) + (double)outputs[i] / count;
+        const real *outputs = forward(depth, layers, a, spare);
+        for (int i = 0; i < READ(layers[depth - 1].units); i++) y[i] = (m ? y[i] : 0) + (number)outputs[i] / count;
     }
 }
 
 /* piece: mix */
-static void mix(int count, double x_share, const double *x, double z_share, const double *z, double *y)
+static void mix(int count, number x_share, const number *x, number z_share, const number *z, number *y)
 {
     for (int i = 0; i < count; i++) y[i] = x_share * x[i] + z_share * z[i];
 }
 
 /* piece: trend */
-typedef struct { int column; double start, low, high; const double *slopes, *rates; } Ramp;
+typedef struct { int column; number start, low, high; const number *slopes, *rates; } Ramp;
 
 /* Go on past the training range, as far as each ramp reaches. */
-static void trend(int count, const Ramp *ramps, int width, const double *row, const double *x, double *y)
+static void trend(int count, const Ramp *ramps, int width, const number *row, const number *x, number *y)
 {
     for (int i = 0; i < width; i++) {
-        double rise = 0, growth = 0;
+        number rise = 0, growth = 0;
         for (const Ramp *ramp = ramps; ramp < ramps + count; ramp++) {
-            const double value = row[ramp->column];
+            const number value = row[READ(ramp->column)], low = READ(ramp->low), high = READ(ramp->high);
+            const number *slopes = READ(ramp->slopes), *rates = READ(ramp->rates);
             if (isnan(value)) continue;
-            const double gone = (value < ramp->low ? ramp->low : value > ramp->high ? ramp->high : value) - ramp->start;
-            rise += gone * ramp->slopes[i];
-            growth += gone * ramp->rates[i];
+            const number gone = (value < low ? low : value > high ? high : value) - READ(ramp->start);
+            rise += gone * READ(slopes[i]);
+            growth += gone * READ(rates[i]);
         }
-        y[i] = x[i] * exp(growth) + rise;
+        y[i] = x[i] * NUMBER(exp)(growth) + rise;
     }
 }
 
 /* piece: is_among */
-static int is_among(long count, const double *known, int has_gaps, double value)
+static int is_among(long count, const number *known, int has_gaps, number value)
 {
     int is_known = has_gaps && isnan(value);
-    for (long i = 0; i < count; i++) is_known |= known[i] == value;
+    for (long i = 0; i < count; i++) is_known |= READ(known[i]) == value;
     return is_known;
 }
 
 /* piece: shrink */
-static void shrink(int is_new, double share, int width, const double *centre, const double *x, double *y)
+static void shrink(int is_new, number share, int width, const number *centre, const number *x, number *y)
 {
-    for (int i = 0; i < width; i++) y[i] = is_new ? centre[i] + share * (x[i] - centre[i]) : x[i];
+    for (int i = 0; i < width; i++) y[i] = is_new ? READ(centre[i]) + share * (x[i] - READ(centre[i])) : x[i];
 }
 
 /* piece: clip */
-static void clip(int count, const double *low, const double *high, const double *x, double *y)
+static void clip(int count, const number *lows, const number *highs, const number *x, number *y)
 {
-    for (int i = 0; i < count; i++) y[i] = isinf(x[i]) ? x[i] : x[i] < low[i] ? low[i] : x[i] > high[i] ? high[i] : x[i];
+    for (int i = 0; i < count; i++) {
+        const number low = READ(lows[i]), high = READ(highs[i]);
+        y[i] = isinf(x[i]) ? x[i] : x[i] < low ? low : x[i] > high ? high : x[i];
+    }
 }
 
 /* piece: find */
 typedef struct { int column, place; const char *text; } Level;
 
 /* The levels are in order of column, and then of bytes. A negative place means "missing". */
-static double find(long count, const Level *levels, int column, const char *text, double unknown)
+static number find(long count, const Level *levels, int column, const char *text, number unknown)
 {
     for (long low = 0, high = text ? count : 0; low < high;) {
         const long middle = (low + high) / 2;
-        const unsigned char *a = (const unsigned char *)text, *b = (const unsigned char *)levels[middle].text;
-        while (*a && *a == *b) a++, b++;
-        if (column == levels[middle].column && *a == *b)
-            return levels[middle].place < 0 ? (double)NAN : levels[middle].place;
-        if (column == levels[middle].column ? *a < *b : column < levels[middle].column) high = middle;
+        const int own_column = READ(levels[middle].column), place = READ(levels[middle].place);
+        const unsigned char *a = (const unsigned char *)text, *b = (const unsigned char *)READ(levels[middle].text);
+        while (*a && *a == READ(*b)) a++, b++;
+        const int order = column == own_column ? *a - READ(*b) : column - own_column;
+        if (!order) return place < 0 ? (number)NAN : place;
+        if (order < 0) high = middle;
         else low = middle + 1;
     }
-    return text ? unknown : (double)NAN;
+    return text ? unknown : (number)NAN;
 }
 
 /* piece: likeliest */
-static int likeliest(int count, const double *probabilities)
+static int likeliest(int count, const number *probabilities)
 {
     int best = 0;
     for (int i = 1; i < count; i++) best = probabilities[i] > probabilities[best] ? i : best;

@@ -8,6 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from glassnet.exporting.interface import Names
+from glassnet.exporting.parts import as_float32
 
 ROWS = "rows"  # The length of the batch, which the caller decides.
 
@@ -21,7 +22,10 @@ class Value(NamedTuple):
 
 
 class Graph:
-    def __init__(self, names: Names) -> None:
+    """Wherever it is given float64, it uses its own `precision`."""
+
+    def __init__(self, names: Names, precision: np.dtype[Any]) -> None:
+        self.precision = precision
         self.names, self._nodes, self._constants = names, list[onnx.NodeProto](), list[onnx.TensorProto]()
 
     def __call__(
@@ -36,15 +40,21 @@ class Graph:
             part.name if isinstance(part, Value) else self._constant(part, getattr(part, "dtype", shared))
             for part in inputs
         ]
-        result = Value(self.names.new(name or operator), np.dtype(dtype or shared))
+        result = Value(self.names.new(name or operator), self._own(dtype or shared))
         self._nodes.append(helper.make_node(operator, sources, [result.name], **options))
         return result
 
     def _constant(self, values: Any, dtype: Any) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(values, dtype), self.names.new("constant")))
+        array = np.asarray(values, dtype)
+        array = array if array.dtype == self._own(dtype) else as_float32(array)
+        self._constants.append(numpy_helper.from_array(array, self.names.new("constant")))
         return self._constants[-1].name
 
+    def _own(self, dtype: Any) -> np.dtype[Any]:
+        return self.precision if np.dtype(dtype) == np.float64 else np.dtype(dtype)
+
     def cast(self, x: Value, dtype: Any) -> Value:
+        dtype = self._own(dtype)
         return x if x.dtype == dtype else self("Cast", x, dtype=dtype, to=_element(dtype))
 
     def take(self, source: Any, indices: Any, axis: int = 0) -> Value:

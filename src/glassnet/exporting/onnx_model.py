@@ -1,7 +1,7 @@
 """A whole ONNX model: its inputs, a loop over chunks of rows, and its outputs."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -14,8 +14,9 @@ from glassnet.errors import GlassnetError
 from glassnet.exporting.interface import Names, given_columns, meaning, utf8
 from glassnet.exporting.onnx_graph import ROWS, Graph, Value
 from glassnet.exporting.onnx_operations import OPERATIONS
+from glassnet.exporting.parts import Reach
 from glassnet.model.columns import Column, marker_rows
-from glassnet.model.fitted import FittedModel
+from glassnet.model.fitted import FittedModel, Operation
 
 _IR_VERSION, _OPSET, _ML_OPSET = 8, 17, 2
 _ML_DOMAIN = "ai.onnx.ml"
@@ -23,30 +24,31 @@ _CHUNK_ROWS = 1024
 _MOST_BYTES = 2**31 - 2**24  # Protobuf's limit, less room for the nodes.
 
 
-def as_onnx(model: FittedModel) -> bytes:
+def as_onnx(model: FittedModel, dtype: str, reach: Reach | None) -> bytes:
     if sum(network.parameters.nbytes for network in model.networks()) > _MOST_BYTES:
         raise GlassnetError("An ONNX file holds at most 2 GB, and this model is larger.")
     has_categories = any(column.kind == "category" for column in model.columns)
     is_matrix = not (model.named or has_categories)
     if is_matrix:
-        names, inputs = Names(["X"]), [Value("X", np.dtype(float))]
+        names, inputs = Names(["X"]), [Value("X", np.dtype(dtype))]
         described = [inputs[0].described(ROWS, len(given_columns(model)[0]))]
     else:
         names = Names(column.name for column in model.columns)
-        inputs = [_input(column, names) for column in model.columns]
+        inputs = [_input(column, names, dtype) for column in model.columns]
         described = [x.described(ROWS, doc=meaning(c)) for x, c in zip(inputs, model.columns, strict=True)]
 
     def predict(node: Graph, chunk: list[Value]) -> Value:
         raw = (_from_matrix if is_matrix else _from_columns)(model, node, chunk)
         for markers in marker_rows(model.columns):
             raw = node("Where", node.holds("Equal", raw, markers), np.nan, raw)
-        values = raw
-        for operation in model.operations:
-            values = OPERATIONS[type(operation)](operation, node, values, raw)
-        return node("Add", values, _nan_if_refused(model, node, raw))
+        values = node("Add", _run(model.operations, node, raw), _nan_if_refused(model, node, raw))
+        return _with_ends(reach, node, values, raw) if reach else values
 
-    node, width = Graph(names), model.check()
-    outputs = _answers(model, node, _in_chunks(node, inputs, predict, width), width)
+    node, width = Graph(names, np.dtype(dtype)), model.check()
+    if reach:
+        outputs = _intervals(node, _in_chunks(node, inputs, predict, 3 * width), width)
+    else:
+        outputs = _answers(model, node, _in_chunks(node, inputs, predict, width), width)
     opsets = [helper.make_opsetid("", _OPSET), *[helper.make_opsetid(_ML_DOMAIN, _ML_OPSET)] * has_categories]
     proto = helper.make_model(
         node.finish(model.class_name, described, outputs),
@@ -59,9 +61,31 @@ def as_onnx(model: FittedModel) -> bytes:
     return proto.SerializeToString()
 
 
-def _input(column: Column, names: Names) -> Value:
+def _run(operations: Sequence[Operation], node: Graph, raw: Value) -> Value:
+    values = raw
+    for operation in operations:
+        values = OPERATIONS[type(operation)](operation, node, values, raw)
+    return values
+
+
+def _with_ends(reach: Reach, node: Graph, values: Value, raw: Value) -> Value:
+    """The values, then their intervals' low ends, and then the high ends, side by side."""
+    variance = node("Add", node("ReduceSumSquare", _run(reach.operations, node, raw), axes=[1]), 1.0)
+    width = node("Mul", node("Sqrt", variance), reach.margins)
+    return node("Concat", values, node("Sub", values, width), node("Add", values, width), axis=1)
+
+
+def _intervals(node: Graph, outputs: Value, width: int) -> list[onnx.ValueInfoProto]:
+    places = np.arange(3) if width == 1 else np.arange(3 * width).reshape(3, width)
+    return [
+        node("Identity", node.take(outputs, own, axis=1), name=name).described(ROWS, *own.shape)
+        for name, own in zip(("prediction", "lower", "upper"), places, strict=True)
+    ]
+
+
+def _input(column: Column, names: Names, dtype: str) -> Value:
     name = utf8(column.name).decode() or names.new("unnamed")  # To ONNX, an empty name means no input.
-    return Value(name, np.dtype(object if column.kind == "category" else float))
+    return Value(name, np.dtype(object if column.kind == "category" else dtype))
 
 
 def _from_matrix(model: FittedModel, node: Graph, chunk: list[Value]) -> Value:
@@ -103,7 +127,7 @@ def _in_chunks(
     size = node("Div", node("Sub", node("Add", rows, chunks), 1), chunks)
     offsets, last = node("Range", 0, size, 1), node("Sub", rows, 1)
 
-    body = Graph(node.names)
+    body = Graph(node.names, node.precision)
     turn, go_on = Value(node.names.new("chunk"), rows.dtype), Value(node.names.new("go_on"), np.dtype(bool))
     chosen = body("Min", body("Add", body("Mul", turn, size), offsets), last)
     outputs = predict(body, [body.take(x, chosen) for x in inputs])
@@ -132,11 +156,13 @@ def _answers(model: FittedModel, node: Graph, outputs: Value, width: int) -> lis
         elif width == 1:
             outputs, width = node("Concat", node("Sub", 1.0, outputs), outputs, axis=1), 2
         best = node("ArgMax", outputs, dtype=np.int64, axis=1, keepdims=0)
-        prediction = answer("prediction", node.take(_labels(model.classes), best))
+        prediction = answer("prediction", node.take(_labels(model.classes, node), best))
     return [prediction, answer("probabilities", outputs, width)]
 
 
-def _labels(classes: Array) -> Array:
+def _labels(classes: Array, node: Graph) -> Array:
+    if classes.dtype.kind == "f" and (classes.astype(node.precision) != classes).any():
+        raise GlassnetError("float32 cannot hold these class labels. Train on integers or text.")
     if classes.dtype.kind in "biuf":
         return classes
     return np.array([utf8(label) for label in classes], object)

@@ -1,6 +1,7 @@
-"""Each of the model's operations as ONNX nodes. Values between them are (rows, width) float64."""
+"""Each of the model's operations as ONNX nodes. Values between them are (rows, width) floats."""
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,14 @@ def _gelu(node: Graph, z: Value) -> Value:
     return node("Mul", z, node("Sigmoid", node("Mul", z, slope)))
 
 
+def _softplus(node: Graph, z: Value) -> Value:
+    """onnxruntime's Softplus has no float64. The ratio makes up for what 1 + small loses."""
+    small = node("Exp", node("Neg", node("Abs", z)))
+    total = node("Add", small, 1.0)
+    logarithm = node("Mul", node("Log", total), node("Div", small, node("Sub", total, 1.0)))
+    return node("Add", node("Relu", z), node("Where", node.holds("Equal", total, 1.0), small, logarithm))
+
+
 ACTIVATIONS: dict[str, Callable[[Graph, Value], Value]] = {
     "identity": lambda node, z: z,
     "relu": lambda node, z: node("Relu", z),
@@ -28,6 +37,8 @@ ACTIVATIONS: dict[str, Callable[[Graph, Value], Value]] = {
     "leaky_relu": lambda node, z: node("Max", z, node("Mul", z, LEAK)),  # LeakyRelu's slope is a float32.
     "silu": lambda node, z: node("Mul", z, node("Sigmoid", z)),
     "gelu": _gelu,
+    "sin": lambda node, z: node("Sin", z),
+    "softplus": _softplus,
     "softmax": lambda node, z: node("Softmax", z, axis=1),
     "exp": lambda node, z: node("Exp", z),
 }
@@ -58,7 +69,14 @@ def _chebyshev(operation: Chebyshev, node: Graph, x: Value, raw: Value) -> Value
     twice, terms = node("Add", x, x), [1.0, x]
     while len(terms) <= operation.degree:
         terms.append(node("Sub", node("Mul", twice, terms[-1]), terms[-2]))
-    return node("Flatten", node("Concat", *terms[1:], axis=2))
+    plain = node("Flatten", node("Concat", *terms[1:], axis=2))
+    if operation.factors is None:
+        return plain
+    factors = (
+        node("Where", places > 0, node.take(plain, np.maximum(places - 1, 0), axis=1), 1.0)
+        for places in operation.factors.T
+    )
+    return reduce(partial(node, "Mul"), factors)
 
 
 def _one_hot(operation: OneHot, node: Graph, x: Value, raw: Value) -> Value:

@@ -53,8 +53,8 @@ def choose_degrees(X: Array, y: Array, weights: Array, to_unit: Standardise, int
         chosen = [0, *(places[term] for term in terms_of(degrees, interactions))]
         if len(chosen) >= rows:
             return math.inf
-        # As in the corrected AIC, a term costs more when few rows are spare.
-        penalty = len(chosen) * math.log(rows) * rows / max(rows - len(chosen) - 1, 0.5)
+        # A term costs more when few rows are spare, and when many columns could fit the noise by chance.
+        penalty = len(chosen) * math.log(rows * len(degrees) ** 2) * rows / max(rows - len(chosen) - 1, 0.5)
         return 2 * rows * np.log(np.maximum(problem.residual_norms(chosen), floor)).mean() + penalty
 
     best, before = min(uniform, key=criterion), None

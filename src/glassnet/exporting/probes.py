@@ -1,0 +1,57 @@
+"""Made-up rows that cover what a model knows of its training range."""
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.model.columns import Column
+from glassnet.model.fitted import FittedModel
+from glassnet.model.operations import Ensemble, Standardise
+
+_ROWS, _DAY = 1000, 86_400.0
+
+
+def probe_rows(model: FittedModel) -> Array:
+    """The same every time. Each column's values are spread evenly between its landmarks."""
+    random, landmarks = np.random.default_rng(0), _landmarks(model)
+    rows = np.empty((_ROWS, len(landmarks)))
+    for values, column, marks in zip(rows.T, model.columns, landmarks, strict=True):
+        values[:] = np.interp(random.uniform(0, len(marks) - 1, _ROWS), np.arange(len(marks)), marks)
+        if column.kind in ("category", "boolean"):
+            values[:] = values.round()
+        elif column.kind == "date" and not (marks % _DAY).any():
+            values[:] = (values / _DAY).round() * _DAY
+    return rows
+
+
+def _landmarks(model: FittedModel) -> list[Array]:
+    guesses = _guessed_ranges(model)
+    landmarks = [_range(column, guess) for column, guess in zip(model.columns, guesses, strict=True)]
+    for ensemble in model.all(Ensemble):  # Its knots are quantiles, so they show where the rows were dense.
+        for column, first, count, is_category, period in ensemble.features.tolist():
+            if not (is_category or period):
+                landmarks[column] = ensemble.knots[first : first + count]
+    return landmarks
+
+
+def _range(column: Column, guess: Array) -> Array:
+    ends = {"category": max(len(column.levels) - 1, 0), "boolean": 1, "time": _DAY}
+    if column.kind in ends:
+        return np.array([0.0, ends[column.kind]])
+    known = np.array([column.low, column.high])
+    return known if np.isfinite(known).all() else guess
+
+
+def _guessed_ranges(model: FittedModel) -> Array:
+    """(columns, 2): by the model's scaling or, for a bare network, where its first layer's sums are near 0."""
+    first = model.operations[0]
+    if isinstance(first, Standardise):
+        middles, reaches = first.shift, first.scale
+    elif model.family == "table":
+        middles, reaches = np.zeros(len(model.columns)), np.ones(len(model.columns))
+    else:
+        network = model.networks()[0]
+        weights, biases = network.weights[0].astype(float), network.biases[0].astype(float)
+        sizes = np.abs(weights).max(axis=1)
+        reaches = 1 / np.where(sizes > 1e-6 * sizes.max(), sizes, sizes.max() or 1.0)
+        middles = reaches * np.linalg.lstsq(weights.T * reaches, -biases, rcond=1e-3)[0]
+    return np.column_stack([middles - reaches, middles + reaches]).astype(float)
