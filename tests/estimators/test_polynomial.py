@@ -193,6 +193,12 @@ def test_auto_finds_each_column_s_degree(noise, interactions):
     assert PolynomialRegressor("auto", interactions=interactions).fit(X, y).degrees_.tolist() == [5, 1, 0, 2]
 
 
+def test_auto_reaches_high_degrees_among_many_idle_columns():
+    X = np.random.default_rng(0).uniform(-1, 1, (400, 120))
+    y = X[:, 0] ** 7 + X[:, 1] + np.random.default_rng(1).normal(0, 0.001, 400)
+    assert PolynomialRegressor("auto").fit(X, y).degrees_.tolist() == [7, 1] + [0] * 118
+
+
 @pytest.mark.parametrize("rows", [2, 3, 5, 8])
 def test_auto_draws_a_line_through_a_few_readings(rows):
     x = np.arange(rows)[:, None]

@@ -78,7 +78,7 @@ def _with_ends(reach: Reach, node: Graph, values: Value, raw: Value) -> Value:
 def _intervals(node: Graph, outputs: Value, width: int) -> list[onnx.ValueInfoProto]:
     places = np.arange(3) if width == 1 else np.arange(3 * width).reshape(3, width)
     return [
-        node("Identity", node.take(outputs, own, axis=1), name=name).described(ROWS, *own.shape)
+        node("Identity", node.take(outputs, own, axis=1), name=name).described(ROWS, *np.shape(own))
         for name, own in zip(("prediction", "lower", "upper"), places, strict=True)
     ]
 

@@ -1,12 +1,10 @@
 """What follows from a fitted polynomial: its coefficients in powers of x, their errors, and its intervals."""
 
 import decimal
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
@@ -104,14 +102,19 @@ class FittedPolynomial:
                 _in_powers(self.basis.degree, Decimal(shift) - Decimal(centre), Decimal(factor))
                 for shift, centre, factor in maps
             ]
-            given = np.vectorize(Decimal, otypes=[object])(self.record.coefficients).sum(axis=2).T
-            totals = np.zeros((len(terms), given.shape[1]), object)
-            for index, term in enumerate(self.terms):
-                for parts in product(*(enumerate(tables[column][order]) for column, order in term)):
-                    factors = zip(term, parts, strict=True)
-                    place = places[tuple((column, power) for (column, _), (power, _) in factors if power)]
-                    change[place, index] = share = math.prod(share for _, share in parts)
-                    totals[place] += share * given[index]
+            by_term = self.record.coefficients.swapaxes(0, 1).tolist()
+            totals = np.zeros((len(terms), len(self.record.coefficients)), object)
+            for index, (term, pairs) in enumerate(zip(self.terms, by_term, strict=True)):
+                parts: list[tuple[Term, Decimal]] = [((), Decimal(1))]
+                for column, order in term:  # Multiply out, a factor at a time.
+                    parts = [
+                        ((*part, (column, power)) if power else part, share * own)
+                        for part, share in parts
+                        for power, own in enumerate(tables[column][order])
+                    ]
+                where, shares = [places[part] for part, _ in parts], np.array([share for _, share in parts])
+                change[where, index] = shares
+                totals[where] += shares[:, None] * [Decimal(high) + Decimal(low) for high, low in pairs]
             return Expansion(totals.T.astype(float), change @ self.chebyshev.root)
 
     def interval_parts(self, coverage: float) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from glassnet import checks
 from glassnet.arrays import Array
@@ -38,13 +39,31 @@ def has_more_terms(degrees: Sequence[int], interactions: bool, limit: int) -> bo
 
 
 def choose_degrees(X: Array, y: Array, weights: Array, to_unit: Standardise, interactions: bool) -> list[int]:
-    """Minimise the Bayesian information criterion: first with one degree for all, then a column at a time."""
-    rows, supported = len(X), supported_degrees(X, [_HIGHEST_DEGREE] * X.shape[1])
+    """Only so many terms can be tried at once, so the columns that matter get another turn without the rest."""
+    if len(X) <= 2:  # No row is left to judge a line by.
+        return supported_degrees(X, [1] * X.shape[1])
+    supported = supported_degrees(X, [_HIGHEST_DEGREE] * X.shape[1])
+    with threadpool_limits(1, "blas"):  # Threads only slow so many small factorisations.
+        while True:
+            uniform = _uniform_degrees(supported, interactions)
+            problem = LeastSquares(X, y, weights, to_unit, list(terms_of(uniform[-1], interactions)))
+            best = _search(problem, uniform, interactions)
+            supported = [most if degree else 0 for most, degree in zip(supported, best, strict=True)]
+            if max(_uniform_degrees(supported, interactions)[-1]) <= max(uniform[-1]):
+                return list(best)
+
+
+def _uniform_degrees(supported: Sequence[int], interactions: bool) -> list[tuple[int, ...]]:
+    """0 for every column, then 1, and so on, as far as each column and the limit on terms allow."""
     uniform = [tuple(min(degree, most) for most in supported) for degree in range(_HIGHEST_DEGREE + 1)]
-    uniform[2:] = [each for each in uniform[2:] if not has_more_terms(each, interactions, _MOST_TERMS_TRIED)]
-    if rows <= 2:  # No row is left to judge a line by.
-        return list(uniform[1])
-    problem = LeastSquares(X, y, weights, to_unit, list(terms_of(uniform[-1], interactions)))
+    return uniform[:2] + [
+        each for each in uniform[2:] if not has_more_terms(each, interactions, _MOST_TERMS_TRIED)
+    ]
+
+
+def _search(problem: LeastSquares, uniform: list[tuple[int, ...]], interactions: bool) -> tuple[int, ...]:
+    """Minimise the Bayesian information criterion: first with one degree for all, then a column at a time."""
+    rows = len(problem.X)
     places = {term: place for place, term in enumerate(problem.terms, 1)}
     floor = _ROUNDING * norms(problem.triangle[:, problem.size :]) + np.finfo(float).tiny
 
@@ -63,4 +82,4 @@ def choose_degrees(X: Array, y: Array, weights: Array, to_unit: Standardise, int
         for column, most in enumerate(uniform[-1]):
             others = [(*best[:column], degree, *best[column + 1 :]) for degree in range(most + 1)]
             best = min(best, *others, key=criterion)
-    return list(best)
+    return best

@@ -17,7 +17,7 @@ from glassnet.model.polynomials import Chebyshev, Term
 _BLOCK_VALUES = 1 << 17
 _MOST_REFINEMENTS = 6
 _SMALLEST_SINGULAR_SHARE = 1e-12
-_SETTLED = 1e-30  # A pair of floats holds about 32 digits.
+_SETTLED = 1e-27  # A pair of floats holds about 32 digits, so no step after one so small could show.
 
 
 class LeastSquares:
@@ -70,11 +70,11 @@ class LeastSquares:
             if not np.abs(gap).max() < least / 2:
                 break
             best, least, step = pairs.copy(), np.abs(gap).max(), root @ gap
-            if np.abs(step).max() <= _SETTLED * np.abs(pairs).max():
-                break
             low = pairs[:, 1] + step
             high = pairs[:, 0] + low
             pairs[:, 0], pairs[:, 1] = high, low - (high - pairs[:, 0])
+            if np.abs(step).max() <= _SETTLED * np.abs(high).max():
+                return
         pairs[:] = best
 
     def uncertainty(self, coefficients: Array) -> tuple[Array | None, Array | None, int]:
