@@ -76,9 +76,10 @@ def _with_ends(reach: Reach, node: Graph, values: Value, raw: Value) -> Value:
 
 
 def _intervals(node: Graph, outputs: Value, width: int) -> list[onnx.ValueInfoProto]:
-    places = np.arange(3) if width == 1 else np.arange(3 * width).reshape(3, width)
+    shape = [width] * (width > 1)
+    places = np.arange(3 * width).reshape(3, *shape)
     return [
-        node("Identity", node.take(outputs, own, axis=1), name=name).described(ROWS, *np.shape(own))
+        node("Identity", node.take(outputs, own, axis=1), name=name).described(ROWS, *shape)
         for name, own in zip(("prediction", "lower", "upper"), places, strict=True)
     ]
 

@@ -7,15 +7,16 @@ from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Ensemble, Standardise
 
-_ROWS, _DAY = 1000, 86_400.0
+_MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 1000, 20, 4_000_000
+_DAY = 86_400.0
 
 
 def probe_rows(model: FittedModel) -> Array:
     """The same every time. Each column's values are spread evenly between its landmarks."""
     random, landmarks = np.random.default_rng(0), _landmarks(model)
-    rows = np.empty((_ROWS, len(landmarks)))
+    rows = np.empty((np.clip(_MOST_VALUES // len(landmarks), _FEWEST_ROWS, _MOST_ROWS), len(landmarks)))
     for values, column, marks in zip(rows.T, model.columns, landmarks, strict=True):
-        values[:] = np.interp(random.uniform(0, len(marks) - 1, _ROWS), np.arange(len(marks)), marks)
+        values[:] = np.interp(random.uniform(0, len(marks) - 1, len(rows)), np.arange(len(marks)), marks)
         if column.kind in ("category", "boolean"):
             values[:] = values.round()
         elif column.kind == "date" and not (marks % _DAY).any():
