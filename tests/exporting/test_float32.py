@@ -43,9 +43,8 @@ def table(x, y=Y):
 
 
 def test_every_activation(run):
-    net = glassnet.Network(
-        [1, *[6] * len(ACTIVATIONS), 3], ACTIVATIONS, "cross_entropy", seed=0, dtype="float64"
-    )
+    sizes = [1, *[12] * len(ACTIVATIONS), 3]
+    net = glassnet.Network(sizes, ACTIVATIONS, "cross_entropy", seed=0, dtype="float64", initial_scale=0.6)
     assert disagreement(net, T, run(net, T, dtype="float32")) < 1e-3
 
 
