@@ -8,6 +8,14 @@ STOCHASTIC = "sgd", "adam", "muon"
 Schedule = Literal["constant", "invscaling", "adaptive"]
 
 
+class Choices(NamedTuple):
+    """What the user has left to Levenberg-Marquardt."""
+
+    layers: bool = False
+    activation: bool = False
+    iterations: bool = False
+
+
 class SolverSettings(NamedTuple):
     solver: Literal["adam", "sgd", "muon", "lbfgs", "lm"]
     batch_size: int | Literal["auto"]

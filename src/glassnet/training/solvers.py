@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import scipy.sparse
 from threadpoolctl import threadpool_limits
@@ -15,9 +15,10 @@ from glassnet.errors import DivergenceError
 from glassnet.network import Network
 from glassnet.training.descent import Descent
 from glassnet.training.lbfgs import lbfgs
-from glassnet.training.marquardt import choose_start, marquardt
+from glassnet.training.marquardt import marquardt
+from glassnet.training.marquardt_choices import ACTIVATIONS, choose_iterations, choose_start, until_settled
 from glassnet.training.optimizers import SGD, Adam, Muon, Optimizer
-from glassnet.training.settings import STOCHASTIC, SolverSettings
+from glassnet.training.settings import STOCHASTIC, Choices, SolverSettings
 from glassnet.training.state import SolverHistory, SolverState
 
 Losses = Generator[float, None, None]
@@ -37,12 +38,16 @@ class Solver:
     state: SolverState
     history: SolverHistory
     is_fresh: bool = False  # Whether the weights are as they were drawn.
+    chooses: Choices = field(default_factory=Choices)
     unconverged: str = ""  # If it ran into a limit, what to tell the user.
 
     def iterate(self) -> Losses:
         """Take steps for as long as they are asked for, or until the method's own test ends them."""
         methods = dict.fromkeys(STOCHASTIC, self._descend) | {"lbfgs": self._lbfgs, "lm": self._marquardt}
         return methods[self.settings.solver]()
+
+    def most_iterations(self) -> int:
+        return choose_iterations(self.network, len(self.rows)) if self.chooses.iterations else self.settings.max_iter
 
     def sgd_rate(self) -> float:
         if self.settings.learning_rate == "invscaling":
@@ -112,7 +117,7 @@ class Solver:
                     return
 
     def _marquardt(self) -> Losses:
-        net, data = self.network, self.data
+        net, data, state, chooses = self.network, self.data, self.state.marquardt, self.chooses
         precise = net.astype("float64")  # JᵀJ squares the condition number.
         shape = len(data.inputs), net.sizes[0]
         X = scipy.sparse.csr_array(tuple(data.sparse), shape) if data.sparse else data.inputs
@@ -120,8 +125,10 @@ class Solver:
         # One BLAS thread: these matrices are small, and a seed then gives one model whatever the core count.
         with threadpool_limits(1, "blas"):
             if self.is_fresh:
-                choose_start(precise, *examples)
+                choose_start(precise, *examples, ACTIVATIONS if chooses.activation else (), chooses.layers)
+                net.architecture = replace(net.architecture, activations=precise.architecture.activations)
                 net.weights, net.biases = precise.weights, precise.biases
-            for loss in marquardt(precise, *examples, self.state.marquardt):
+            losses = marquardt(precise, *examples, state, refined=chooses.layers)
+            for loss in until_settled(losses, state) if chooses.iterations else losses:
                 net.weights, net.biases = precise.weights, precise.biases
                 yield loss

@@ -16,7 +16,7 @@ def run_until_stopped(
     solver: Solver, early_stopping: EarlyStopping | None, callback: Callable[[], bool], one_epoch: bool
 ) -> None:
     """Fill the solver's history. However this ends, active early stopping leaves the best weights in place."""
-    history, limit = solver.history, 1 if one_epoch else solver.settings.max_iter
+    history, limit = solver.history, 1 if one_epoch else solver.most_iterations()
     stops_early = early_stopping is not None and early_stopping.is_active
     history.iterations, history.best_loss = 0, None if stops_early else history.best_loss
     if early_stopping:
@@ -33,7 +33,7 @@ def run_until_stopped(
                 if callback() or _gives_up(solver, "Validation score" if stops_early else "Training loss"):
                     return
                 show(solver.history.iterations / limit)
-        if solver.history.iterations == limit and not one_epoch:
+        if solver.history.iterations == limit and not one_epoch and not solver.chooses.iterations:
             solver.unconverged = _out_of_iterations(solver.settings)
     finally:
         if early_stopping and early_stopping.best_parameters is not None:

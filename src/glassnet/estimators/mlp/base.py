@@ -30,7 +30,7 @@ from glassnet.model.operations import Dense, Rescale, Standardise
 from glassnet.network import Network, design
 from glassnet.training.early_stopping import EarlyStopping
 from glassnet.training.optimizers import OptimizerState
-from glassnet.training.settings import STOCHASTIC, SolverSettings
+from glassnet.training.settings import STOCHASTIC, Choices, SolverSettings
 from glassnet.training.solvers import Solver
 from glassnet.training.state import SolverHistory, SolverState, restore_history, restore_state, save_solver
 from glassnet.training.stopping import run_until_stopped
@@ -201,7 +201,7 @@ class BaseMLP(Coefficients):
             weights = self._weigh(targets, checks.as_row_weights(sample_weight, len(targets)), incremental)
             if fresh:
                 self._begin(rows, targets, outputs, weights)
-            self._resume(outputs, fresh, incremental)
+            self._resume(len(targets), outputs, fresh, incremental)
             weights, mean_weight = self._solver_state.normalise(weights, len(targets), incremental)
             solver = self._solver(self._as_data(rows, targets, weights), self.alpha / mean_weight, fresh)
             if held_out is None and self.early_stopping and self.solver != "lbfgs":
@@ -214,7 +214,8 @@ class BaseMLP(Coefficients):
         summary = summarise(X)
         if not checks.all_finite(summary):
             self._require_finite(X)
-        sizes = X.shape[1], *self._hidden_sizes(), outputs
+        rows = X.shape[0] if weights is None else int(np.count_nonzero(weights))
+        sizes = X.shape[1], *self._hidden_sizes(rows, outputs), outputs
         network = Network.blank(self._architecture(sizes, X.dtype.name))
         random = check_random_state(self.random_state)
         _draw_weights(network, random)
@@ -245,10 +246,10 @@ class BaseMLP(Coefficients):
         self.n_layers_, self.n_outputs_ = len(network.sizes), network.sizes[-1]
         self.out_activation_ = network.output_activation
 
-    def _resume(self, outputs: int, fresh: bool, incremental: bool) -> None:
+    def _resume(self, rows: int, outputs: int, fresh: bool, incremental: bool) -> None:
         """Bring the network and the solver's state in line with the settings, which may have changed."""
         network, state = self._network, self._solver_state
-        sizes = self.n_features_in_, *self._hidden_sizes(), outputs
+        sizes = self.n_features_in_, *self._hidden_sizes(rows, outputs), outputs
         if sizes != network.sizes:
             raise ValueError(
                 f"The network has layers of {network.sizes}, so it cannot go on as one of {sizes}."
@@ -327,7 +328,7 @@ class BaseMLP(Coefficients):
 
     def _solver(self, data: Data, alpha: float, fresh: bool = False) -> Solver:
         rows, settings = np.arange(len(data.inputs)), SolverSettings._make(_solver_parameters(self))
-        return Solver(self._network, data, rows, alpha, settings, self._solver_state, self._history(), fresh)
+        return Solver(self._network, data, rows, alpha, settings, self._solver_state, self._history(), fresh, self._choices())
 
     def _history(self) -> SolverHistory:
         validation = self.validation_scores_, self.validation_loss_curve_, self.best_validation_score_
@@ -352,7 +353,13 @@ class BaseMLP(Coefficients):
         finally:
             solver.settings, solver.history = SolverSettings._make(_solver_parameters(self)), self._history()
 
-    def _hidden_sizes(self) -> tuple[int, ...]:
+    def _choices(self) -> Choices:
+        return Choices()
+
+    def _activation(self, sizes: tuple[int, ...]) -> str | tuple[str, ...]:
+        return self.activation if isinstance(self.activation, str) else tuple(self.activation)
+
+    def _hidden_sizes(self, rows: int, outputs: int) -> tuple[int, ...]:
         sizes = self.hidden_layer_sizes
         return (int(sizes),) if isinstance(sizes, Integral) else tuple(map(int, sizes))
 
@@ -361,9 +368,8 @@ class BaseMLP(Coefficients):
         return True if self.scale == "auto" and self.solver == "lm" else self.scale
 
     def _architecture(self, sizes: tuple[int, ...], dtype: str) -> Architecture:
-        activation = self.activation if isinstance(self.activation, str) else tuple(self.activation)
         loss, parameter = self._loss(sizes[-1])
-        return _cached_design(sizes, activation, loss, dtype, parameter)
+        return _cached_design(sizes, self._activation(sizes), loss, dtype, parameter)
 
     def _as_data(self, X: Any, targets: Array | None = None, weights: Array | None = None) -> Data:
         before, after = self._scalings()

@@ -1,6 +1,7 @@
 """MLPRegressor."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self
 
@@ -13,14 +14,16 @@ from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.engine.layout import Architecture
 from glassnet.errors import SettingError
+from glassnet.estimators.mlp import unset
 from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
 from glassnet.estimators.mlp.settings import RULES, Activation, Callback
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Rescale
+from glassnet.model.operations import Dense, Rescale
 from glassnet.network import Network
 from glassnet.training import marquardt
-from glassnet.training.settings import STOCHASTIC, Schedule
+from glassnet.training.marquardt_choices import ACTIVATIONS, choose_layers
+from glassnet.training.settings import STOCHASTIC, Choices, Schedule
 
 _ROBUST_LOSSES = "absolute_error", "huber", "quantile"
 
@@ -33,9 +36,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     loss : {"squared_error", "poisson", "absolute_error", "huber", "quantile"}, default="squared_error"
         What training minimises. "poisson" is for counts, and the last three forgive outliers.
     hidden_layer_sizes : int or sequence of int, default=(100,)
-        The units in each hidden layer.
+        The units in each hidden layer. If it is not given, "lm" chooses them.
     activation : {"relu", "tanh", "logistic", "identity", "leaky_relu", "silu", "gelu"}, default="relu"
-        The hidden layers' function, or a list with one for each layer.
+        The hidden layers' function, or a list with one for each layer. If it is not given, "lm" chooses it.
     solver : {"adam", "sgd", "muon", "lbfgs", "lm"}, default="adam"
         "muon" is `glassnet.Muon`: its steps cost more than Adam's, and it often needs fewer.
         "lbfgs" suits small data. "lm", Levenberg-Marquardt, fits smooth curves closely, with squared error
@@ -51,7 +54,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     power_t : float, default=0.5
         "invscaling" divides the rate by (rows seen + 1) to this power.
     max_iter : int, default=200
-        The most iterations. For "adam", "sgd" and "muon", an iteration is an epoch.
+        The most iterations. For "adam", "sgd" and "muon", an iteration is an epoch. If neither this nor
+        `hidden_layer_sizes` is given, "lm" chooses it.
     shuffle : bool, default=True
         Whether each epoch visits the rows in a new order.
     random_state : int or RandomState, optional
@@ -111,6 +115,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         The network's shape. The inputs count as a layer.
     feature_names_in_ : ndarray of str
         The columns' names, if X had them.
+    activations_ : tuple of str
+        Each hidden layer's function.
     out_activation_ : str
         The output layer's function.
 
@@ -134,8 +140,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def __init__(
         self,
         loss: Literal["squared_error", "poisson", "absolute_error", "huber", "quantile"] = "squared_error",
-        hidden_layer_sizes: int | Sequence[int] = (100,),
-        activation: Activation | Sequence[Activation] = "relu",
+        hidden_layer_sizes: int | Sequence[int] = unset.LAYERS,
+        activation: Activation | Sequence[Activation] = unset.ACTIVATION,
         *,
         solver: Literal["adam", "sgd", "muon", "lbfgs", "lm"] = "adam",
         alpha: float = 0.0001,
@@ -143,7 +149,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         learning_rate: Schedule = "constant",
         learning_rate_init: float = 0.001,
         power_t: float = 0.5,
-        max_iter: int = 200,
+        max_iter: int = unset.MAX_ITER,
         shuffle: bool = True,
         random_state: int | np.random.RandomState | None = None,
         tol: float = 0.0001,
@@ -195,6 +201,18 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         """
         return self._fit(X, y, sample_weight, None, incremental=True)
 
+    @property
+    def activations_(self) -> tuple[str, ...]:
+        """Each hidden layer's function, whether it was given or chosen.
+
+        Examples
+        --------
+        >>> from glassnet import MLPRegressor
+        >>> MLPRegressor().partial_fit([[0], [1]], [1, 3]).activations_
+        ('relu',)
+        """
+        return tuple(map(str, self._fitted().find(Dense).network.architecture.activations))
+
     def _targets(self, y: Any, rows: int, fresh: bool, incremental: bool) -> tuple[Array, int]:
         targets = self._numeric_targets(y, rows)
         if targets.shape[1] == 1 and np.asarray(y).ndim == 2:
@@ -222,6 +240,29 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             return self.loss, self.huber_delta / (float(scaling.scale.max()) if scaling else 1.0)
         return self.loss, self.quantile if self.loss == "quantile" else None
 
+    def _choices(self) -> Choices:
+        if self.solver != "lm":
+            return Choices()
+        layers, activation, iterations = (
+            isinstance(value, unset.Unset) for value in (self.hidden_layer_sizes, self.activation, self.max_iter)
+        )
+        return Choices(layers, activation, layers and iterations)
+
+    def _hidden_sizes(self, rows: int, outputs: int) -> tuple[int, ...]:
+        if isinstance(self.hidden_layer_sizes, unset.Unset) and hasattr(self, "_model"):
+            return self._network.sizes[1:-1]
+        if self._choices().layers:
+            depth = 2 if isinstance(self.activation, str) else len(self.activation)
+            return choose_layers(rows, self.n_features_in_, outputs, depth)
+        return super()._hidden_sizes(rows, outputs)
+
+    def _activation(self, sizes: tuple[int, ...]) -> str | tuple[str, ...]:
+        if not isinstance(self.activation, unset.Unset):
+            return super()._activation(sizes)
+        if hasattr(self, "_model") and len(sizes) == len(self._network.sizes):
+            return self._network.architecture.activations
+        return ACTIVATIONS[0] if self.solver == "lm" else "relu"
+
     def _architecture(self, sizes: tuple[int, ...], dtype: str) -> Architecture:
         if self.solver == "lm":
             if self.loss != "squared_error":
@@ -235,6 +276,23 @@ class MLPRegressor(RegressorMixin, BaseMLP):
                     f"and layers of {sizes} have {count:,}. Use smaller layers, or solver='lbfgs'."
                 )
         return super()._architecture(sizes, dtype)
+
+    def _describe(self) -> FittedModel:
+        """Where "lm" has a say, settings that were not given are left out, so that loading leaves them unset."""
+        model = super()._describe()
+        has_chosen = self.solver == "lm" or any(
+            isinstance(given, unset.Unset) and set(used) != {default}
+            for given, used, default in (
+                (self.hidden_layer_sizes, self._network.sizes[1:-1], unset.LAYERS[0]),
+                (self.activation, self.activations_, unset.ACTIVATION),
+            )
+        )
+        settings = {
+            name: value() if isinstance(value, unset.Unset) else value
+            for name, value in model.settings.items()
+            if not (has_chosen and isinstance(value, unset.Unset))
+        }
+        return replace(model, settings=settings)
 
     def _new_description(self, network: Network, operations: tuple[Any, ...]) -> FittedModel:
         return self._new_model(task="regression", operations=operations)
