@@ -1,6 +1,7 @@
 """Smooth members: tiny networks, fitted by Levenberg-Marquardt to errors far below those of gradient descent."""
 
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
@@ -14,9 +15,9 @@ from glassnet.tabular.folds import Folds
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_INPUTS, _MOST_TARGETS = 40, 3000, 20, 3
 _LARGEST_ERROR = 0.1  # The ensemble's squared error, as a share of the variance. Above this, noise dominates.
-_TRIAL_ITERATIONS, _PROMISING = 50, 0.8
-_ROWS_FOR_WIDER_LAYERS = 400
-_FEWEST_ITERATIONS, _MOST_ITERATIONS, _MULTIPLIES = 60, 300, 2e10
+_TRIAL_MULTIPLIES, _MEMBER_MULTIPLIES = 3e9, 3e10
+_ROUNDS, _ITERATIONS_PER_ROUND = 10, 10
+_PROMISING, _STILL_FALLING = 0.8, 0.5
 
 
 def fit_smooth(
@@ -30,35 +31,53 @@ def fit_smooth(
     is_small = _FEWEST_ROWS <= rows <= _MOST_ROWS and width <= _MOST_INPUTS and outputs <= _MOST_TARGETS
     if not is_small or np.average(errors, weights=weights) > _LARGEST_ERROR:
         return []
-    from glassnet.training.marquardt import MarquardtState, marquardt  # It imports SciPy.
+    # They import SciPy.
+    from glassnet.training import marquardt_choices as choices
+    from glassnet.training.marquardt import MarquardtState, marquardt
 
-    units, seeds = (
-        8 if rows < _ROWS_FOR_WIDER_LAYERS else 12,
-        np.random.SeedSequence(seed).generate_state(folds.count),
-    )
-    cost = rows * outputs * (units * (width + units + outputs + 2)) ** 2
+    examples = inputs, targets, weights / weights.mean()
+    seeds = np.random.SeedSequence(seed).generate_state(folds.count)
 
-    def fit(member: int, iterations: int) -> tuple[Network, Array, Array]:
-        network = Network([width, units, units, outputs], "silu", seed=int(seeds[member]), dtype="float64")
+    def start(member: int, multiplies: float, activations: Sequence[str]) -> tuple[Network, Array, Array]:
+        """A member's first weights, the rows that it trains on, and those that it holds out."""
         is_held = np.isin(folds.of_row, folds.held_by(member, folds.count))
-        steps = marquardt(
-            network, inputs, targets, weights / weights.mean(), np.flatnonzero(~is_held), MarquardtState()
-        )
-        deque(islice(steps, iterations), maxlen=0)
-        return (
-            network.astype("float32"),
-            np.flatnonzero(is_held),
-            network.outputs(network.as_data(inputs[is_held]), 1),
-        )
+        kept = np.flatnonzero(~is_held)
+        layers = choices.choose_layers(len(kept), width, outputs, multiplies=multiplies)
+        network = Network([width, *layers, outputs], activations[0], seed=int(seeds[member]), dtype="float64")
+        choices.choose_start(network, *examples, kept, activations, refined=True)
+        return network, kept, np.flatnonzero(is_held)
 
-    _, held, predicted = fit(0, _TRIAL_ITERATIONS)
-    if weights[held] @ np.mean((predicted - targets[held]) ** 2, axis=1) > _PROMISING * (
-        weights[held] @ errors[held]
-    ):
+    def predict(network: Network, held: Array) -> Array:
+        return network.outputs(network.as_data(inputs[held]), 1)
+
+    def is_promising() -> bool:
+        """Whether a cheap network beats the ensemble before its error levels off, as noise soon makes it do."""
+        network, kept, held = start(0, _TRIAL_MULTIPLIES, choices.ACTIVATIONS[:1])
+        steps = marquardt(network, *examples, kept, state := MarquardtState(), refined=True)
+        for _ in range(_ROUNDS):
+            before = state.expected_error
+            deque(islice(steps, _ITERATIONS_PER_ROUND), maxlen=0)
+            own_errors = np.mean((predict(network, held) - targets[held]) ** 2, axis=1)
+            if weights[held] @ own_errors < _PROMISING * (weights[held] @ errors[held]):
+                return True
+            if state.expected_error >= _STILL_FALLING * before:
+                break
+        return False
+
+    def fit(member: int, activations: Sequence[str]) -> tuple[Network, Array, Array]:
+        network, kept, held = start(member, _MEMBER_MULTIPLIES, activations)
+        steps = marquardt(network, *examples, kept, state := MarquardtState(), refined=True)
+        iterations = choices.choose_iterations(network, len(kept), _MEMBER_MULTIPLIES)
+        deque(islice(choices.until_settled(steps, state), iterations), maxlen=0)
+        return network.astype("float32"), held, predict(network, held)
+
+    if not is_promising():
         return []
-    iterations = int(np.clip(_MULTIPLIES / cost, _FEWEST_ITERATIONS, _MOST_ITERATIONS))
+    activation = start(0, _MEMBER_MULTIPLIES, choices.ACTIVATIONS)[0].architecture.activations[:1]
+    # A member holds out two neighbouring folds, so every second one is enough. Longer training gains more.
+    members = range(0, folds.count, len(folds.held_by(0, folds.count)))
     pool = ThreadPoolExecutor(thread_count(n_jobs))
     try:
-        return list(map(result_of, [pool.submit(fit, member, iterations) for member in range(folds.count)]))
+        return list(map(result_of, [pool.submit(fit, member, activation) for member in members]))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -15,8 +15,8 @@ from glassnet.training.marquardt import MarquardtState, marquardt
 ACTIVATIONS = "silu", "tanh"  # The first suits most smooth functions, and the second steps and waves.
 MULTIPLIES = 3e11  # What a fit may spend. Counting these and not seconds gives one model for one seed.
 
-_PARAMETERS_PER_VALUE, _MOST_CHOSEN_PARAMETERS = 0.85, 520
-_AFFORDABLE_ITERATIONS, _FEWEST_ITERATIONS, _MOST_ITERATIONS = 150, 60, 1000
+_PARAMETERS_PER_VALUE, _AFFORDABLE_PARAMETERS = 0.85, (150, 520)
+_AFFORDABLE_ITERATIONS, _FEWEST_ITERATIONS, _MOST_ITERATIONS = 400, 60, 1000
 _FIRST_UNITS, _LATER_UNITS, _ROWS_PER_LATER_UNIT = (4, 32), (4, 8), 125
 _MOST_WIDE_WEIGHTS = 1000
 _PATIENCE, _PROGRESS = 80, 0.92
@@ -27,8 +27,8 @@ _TRIAL_ITERATIONS, _MOST_TRIAL_ROWS, _MOST_TRIAL_PARAMETERS = 50, 2000, 600
 def choose_layers(rows: int, inputs: int, outputs: int, depth: int = 2, multiplies: float = MULTIPLIES) -> tuple[int, ...]:
     """A wide layer and then narrow ones, with nearly as many parameters as target values, if that is affordable."""
     values = rows * outputs
-    affordable = (multiplies / _AFFORDABLE_ITERATIONS / values) ** 0.5
-    parameters = min(_PARAMETERS_PER_VALUE * values, _MOST_CHOSEN_PARAMETERS, affordable)
+    affordable = np.clip((multiplies / _AFFORDABLE_ITERATIONS / values) ** 0.5, *_AFFORDABLE_PARAMETERS)
+    parameters = min(_PARAMETERS_PER_VALUE * values, affordable)
     later = int(np.clip(min(values, 3 * parameters) // _ROWS_PER_LATER_UNIT, *_LATER_UNITS))
     first = int(np.clip(parameters // (inputs + 1 + later), *_FIRST_UNITS))
     return (min(first, max(_MOST_WIDE_WEIGHTS // inputs, 1)), *[later] * depth)[:depth]
