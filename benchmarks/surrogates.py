@@ -66,8 +66,14 @@ def gaussian_peak(*x):
 
 # Each input's lowest and highest value.
 ENGINEERING = {
-    borehole: ([0.05, 100, 63070, 990, 63.1, 700, 1120, 9855], [0.15, 5e4, 115600, 1110, 116, 820, 1680, 12045]),
-    wing_weight: ([150, 220, 6, -10, 16, 0.5, 0.08, 2.5, 1700, 0.025], [200, 300, 10, 10, 45, 1, 0.18, 6, 2500, 0.08]),
+    borehole: (
+        [0.05, 100, 63070, 990, 63.1, 700, 1120, 9855],
+        [0.15, 5e4, 115600, 1110, 116, 820, 1680, 12045],
+    ),
+    wing_weight: (
+        [150, 220, 6, -10, 16, 0.5, 0.08, 2.5, 1700, 0.025],
+        [200, 300, 10, 10, 45, 1, 0.18, 6, 2500, 0.08],
+    ),
     piston: ([30, 0.005, 0.002, 1000, 9e4, 290, 340], [60, 0.02, 0.01, 5000, 11e4, 296, 360]),
     otl_circuit: ([50, 25, 0.5, 1.2, 0.25, 50], [150, 70, 3, 2.5, 1.2, 300]),
 }
@@ -87,7 +93,12 @@ def draw(function, rows, seed, noise=0.0):
     (low, high), random = (ENGINEERING | OTHERS)[function], np.random.default_rng(seed)
     X = random.uniform(low, high, (TEST_ROWS + rows, len(low)))
     y = function(*X.T)
-    return X[TEST_ROWS:], y[TEST_ROWS:] + random.normal(0, noise * y.std(), rows), X[:TEST_ROWS], y[:TEST_ROWS]
+    return (
+        X[TEST_ROWS:],
+        y[TEST_ROWS:] + random.normal(0, noise * y.std(), rows),
+        X[:TEST_ROWS],
+        y[:TEST_ROWS],
+    )
 
 
 def gaussian_process(inputs, seed):

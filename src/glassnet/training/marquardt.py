@@ -45,7 +45,13 @@ class MarquardtState:
 
 
 def marquardt(
-    net: Network, X: Any, y: Array, row_weights: Array, rows: Array, state: MarquardtState, refined: bool = False
+    net: Network,
+    X: Any,
+    y: Array,
+    row_weights: Array,
+    rows: Array,
+    state: MarquardtState,
+    refined: bool = False,
 ) -> Iterator[float]:
     """Train a float64 `net` in place, on dense or CSR rows. Yield each iteration's mean loss, until no step helps."""
     places, data = net.architecture.places(), as_data("float64", X, y, row_weights)
@@ -63,11 +69,21 @@ def marquardt(
         nearby[rows] = evaluate(theta + _PROBE * step)[0]
         net.parameters[places] = theta
         # With the nearby predictions as targets, one backward pass gives Jᵀ(ŷ - nearby).
-        with Objective(net.architecture, net.parameters, data._replace(targets=as_data("float64", X, nearby).targets), rows=rows, n_jobs=1) as back:
+        with Objective(
+            net.architecture,
+            net.parameters,
+            data._replace(targets=as_data("float64", X, nearby).targets),
+            rows=rows,
+            n_jobs=1,
+        ) as back:
             back.evaluate()
         second = 2 / _PROBE * (len(rows) * back.gradient[places] / _PROBE + blas.dsymv(1.0, curvature, step))
         acceleration = lapack.dpotrs(factor, second)[0]
-        return step + acceleration / 2 if np.linalg.norm(acceleration) < _MOST_BEND * np.linalg.norm(step) else None
+        return (
+            step + acceleration / 2
+            if np.linalg.norm(acceleration) < _MOST_BEND * np.linalg.norm(step)
+            else None
+        )
 
     theta = net.parameters[places]
     error = evaluate(theta)[1]
@@ -83,7 +99,9 @@ def marquardt(
             probable = _wary_penalties(determined, squares, error, observations, variance)
             state.penalties = np.minimum(probable, _FASTEST_GROWTH * state.penalties)
         elif determined.min() > 0 and freedom > 0:
-            state.penalties = np.minimum(determined / squares * error / freedom, _FASTEST_GROWTH * state.penalties)
+            state.penalties = np.minimum(
+                determined / squares * error / freedom, _FASTEST_GROWTH * state.penalties
+            )
         if 0 < freedom < np.inf:
             state.expected_error = float(error * observations / freedom**2)
         pull = state.penalties[group_of]
@@ -114,7 +132,9 @@ def _groups(net: Network, by_input: bool) -> Array:
     return group_of
 
 
-def _wary_penalties(determined: Array, squares: Array, error: float, observations: int, variance: float) -> Array:
+def _wary_penalties(
+    determined: Array, squares: Array, error: float, observations: int, variance: float
+) -> Array:
     """The evidence rule, with each determined parameter charged more than one observation.
 
     The plain rule treats the network as linear, but its units also move to where the noise is. So it takes
@@ -167,6 +187,8 @@ def _row_gradients(net: Network, data: Data, size: int) -> Array:
     gradients = np.empty((len(deltas[0]), size))
     *for_weights, for_biases = np.split(gradients, np.cumsum([part.size for part in net.weights]), axis=1)
     for below, (delta, out) in enumerate(zip(deltas, for_weights, strict=True)):
-        np.einsum("ri,rj->rij", objective.read(below, "a"), delta, out=out.reshape(len(out), -1, delta.shape[1]))
+        np.einsum(
+            "ri,rj->rij", objective.read(below, "a"), delta, out=out.reshape(len(out), -1, delta.shape[1])
+        )
     np.concatenate(deltas, axis=1, out=for_biases)
     return gradients

@@ -24,7 +24,9 @@ _ROWS_PER_BEND, _CLEAR_GAIN = 3, 0.8
 _TRIAL_ITERATIONS, _MOST_TRIAL_ROWS, _MOST_TRIAL_PARAMETERS = 50, 2000, 600
 
 
-def choose_layers(rows: int, inputs: int, outputs: int, depth: int = 2, multiplies: float = MULTIPLIES) -> tuple[int, ...]:
+def choose_layers(
+    rows: int, inputs: int, outputs: int, depth: int = 2, multiplies: float = MULTIPLIES
+) -> tuple[int, ...]:
     """A wide layer and then narrow ones, with nearly as many parameters as target values, if that is affordable."""
     values = rows * outputs
     affordable = np.clip((multiplies / _AFFORDABLE_ITERATIONS / values) ** 0.5, *_AFFORDABLE_PARAMETERS)
@@ -46,13 +48,21 @@ def until_settled(losses: Iterator[float], state: MarquardtState) -> Iterator[fl
     best, stale = np.inf, 0
     for loss in losses:
         yield loss
-        best, stale = (state.expected_error, 0) if state.expected_error < _PROGRESS * best else (best, stale + 1)
+        best, stale = (
+            (state.expected_error, 0) if state.expected_error < _PROGRESS * best else (best, stale + 1)
+        )
         if stale >= _PATIENCE:
             return
 
 
 def choose_start(
-    net: Network, X: Any, y: Array, row_weights: Array, rows: Array, activations: Sequence[str] = (), refined: bool = False
+    net: Network,
+    X: Any,
+    y: Array,
+    row_weights: Array,
+    rows: Array,
+    activations: Sequence[str] = (),
+    refined: bool = False,
 ) -> None:
     """Try each start for a few iterations, and go on from the first unless another is clearly better.
 
@@ -74,7 +84,9 @@ def choose_start(
 
     def expected_error(trial: Network) -> float:
         state = MarquardtState()
-        deque(islice(marquardt(trial, X, y, row_weights, sample, state, refined), _TRIAL_ITERATIONS), maxlen=0)
+        deque(
+            islice(marquardt(trial, X, y, row_weights, sample, state, refined), _TRIAL_ITERATIONS), maxlen=0
+        )
         return state.expected_error * (_CLEAR_GAIN if trial is trials[0] else 1)
 
     best = min(trials, key=expected_error)

@@ -47,7 +47,11 @@ class Solver:
         return methods[self.settings.solver]()
 
     def most_iterations(self) -> int:
-        return choose_iterations(self.network, len(self.rows)) if self.chooses.iterations else self.settings.max_iter
+        return (
+            choose_iterations(self.network, len(self.rows))
+            if self.chooses.iterations
+            else self.settings.max_iter
+        )
 
     def sgd_rate(self) -> float:
         if self.settings.learning_rate == "invscaling":

@@ -75,14 +75,15 @@ def test_a_scikit_learn_network_can_be_carried_over(y):
     assert ours.partial_fit(X, y).loss_ == pytest.approx(theirs.loss_, rel=0.05)
 
 
-def test_scaling_is_decided_once_and_sparse_input_stays_sparse():
+def test_sparse_input_stays_sparse():
     wide = scipy.sparse.random_array((300, 200_000), density=1e-4, format="csr", random_state=0) * 1e4
     y = np.arange(300) % 2
     mlp = MLPClassifier((4,), max_iter=15, learning_rate_init=0.02, random_state=0).fit(wide, y)
     scaling = mlp._scalings()[0]
     assert mlp.score(wide, y) > 0.95
     assert not scaling.shift.any()
-    assert mlp.partial_fit(wide / 1e4, y)._scalings()[0] is scaling
+    assert mlp.partial_fit(wide, y)._scalings()[0] is scaling
+    assert not mlp.partial_fit(wide * 1e4, y)._scalings()[0].shift.any()
 
 
 def test_the_loss_of_several_outputs_is_the_one_whose_gradient_is_followed():

@@ -18,12 +18,12 @@ from sklearn.utils import _safe_indexing, check_random_state, indexable  # All t
 
 from glassnet import checks
 from glassnet.arrays import Array
-from glassnet.engine.batches import Data, as_data
+from glassnet.engine.batches import Data
 from glassnet.engine.inference import infer
 from glassnet.engine.layout import Architecture
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
-from glassnet.estimators.mlp.coefficients import Coefficients
+from glassnet.estimators.mlp.scaled import Scaled
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, Rescale, Standardise
@@ -41,10 +41,8 @@ _cached_design = functools.lru_cache(maxsize=64)(design)
 _solver_parameters = attrgetter(*SolverSettings._fields)
 
 
-class BaseMLP(Coefficients):
+class BaseMLP(Scaled):
     _family = "mlp"
-    _solver_state: SolverState
-    best_loss_: float | None
 
     def fit(
         self,
@@ -176,9 +174,6 @@ class BaseMLP(Coefficients):
     def _weigh(self, targets: Array, weights: Array | None, incremental: bool) -> Array | None:
         return weights
 
-    def _target_scaling(self, targets: Array, weights: Array | None) -> Rescale | None:
-        return None
-
     # Fitting.
 
     def _fit(
@@ -202,6 +197,10 @@ class BaseMLP(Coefficients):
             if fresh:
                 self._begin(rows, targets, outputs, weights)
             self._resume(len(targets), outputs, fresh, incremental)
+            if incremental:
+                self._follow_scale(rows, targets, weights, fresh)
+            else:
+                self._ranges = ()
             weights, mean_weight = self._solver_state.normalise(weights, len(targets), incremental)
             solver = self._solver(self._as_data(rows, targets, weights), self.alpha / mean_weight, fresh)
             if held_out is None and self.early_stopping and self.solver != "lbfgs":
@@ -238,6 +237,7 @@ class BaseMLP(Coefficients):
         self._take(model)
         random = random or Shuffler.following(check_random_state(self.random_state))
         self._solver_state, network.seed = SolverState(random), random.fingerprint()
+        self._ranges = ()
         self._show_history(SolverHistory())
 
     def _take(self, model: FittedModel) -> None:
@@ -328,7 +328,17 @@ class BaseMLP(Coefficients):
 
     def _solver(self, data: Data, alpha: float, fresh: bool = False) -> Solver:
         rows, settings = np.arange(len(data.inputs)), SolverSettings._make(_solver_parameters(self))
-        return Solver(self._network, data, rows, alpha, settings, self._solver_state, self._history(), fresh, self._choices())
+        return Solver(
+            self._network,
+            data,
+            rows,
+            alpha,
+            settings,
+            self._solver_state,
+            self._history(),
+            fresh,
+            self._choices(),
+        )
 
     def _history(self) -> SolverHistory:
         validation = self.validation_scores_, self.validation_loss_curve_, self.best_validation_score_
@@ -363,19 +373,9 @@ class BaseMLP(Coefficients):
         sizes = self.hidden_layer_sizes
         return (int(sizes),) if isinstance(sizes, Integral) else tuple(map(int, sizes))
 
-    def _scale_mode(self) -> bool | str:
-        # With no arithmetic of scikit-learn's to follow, "lm" gets the scaling that its penalties assume.
-        return True if self.scale == "auto" and self.solver == "lm" else self.scale
-
     def _architecture(self, sizes: tuple[int, ...], dtype: str) -> Architecture:
         loss, parameter = self._loss(sizes[-1])
         return _cached_design(sizes, self._activation(sizes), loss, dtype, parameter)
-
-    def _as_data(self, X: Any, targets: Array | None = None, weights: Array | None = None) -> Data:
-        before, after = self._scalings()
-        if after and targets is not None:
-            targets = after.inverse().apply(targets)
-        return as_data(self._network.architecture.dtype, before.apply(X) if before else X, targets, weights)
 
     def _subject(self, X: Any, y: Any, member: int) -> Subject:
         network, rows = self._fitted().find(Dense).network, self._numbers(X, sparse=True)

@@ -16,6 +16,7 @@ from glassnet.engine.layout import Architecture
 from glassnet.errors import SettingError
 from glassnet.estimators.mlp import unset
 from glassnet.estimators.mlp.base import BaseMLP
+from glassnet.estimators.mlp.ranges import Change, Policy, Ranges
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
 from glassnet.estimators.mlp.settings import RULES, Activation, Callback
 from glassnet.model.fitted import FittedModel
@@ -224,15 +225,25 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return targets, targets.shape[1]
 
     def _target_scaling(self, targets: Array, weights: Array | None) -> Rescale | None:
-        if self.loss in _ROBUST_LOSSES:  # The outliers that these losses forgive must not set the scale.
-            low, high = np.quantile(targets, [0.1, 0.9], axis=0, method="nearest")
-            targets = np.where(low < high, targets.clip(low, high), targets)
-        centre = self.loss != "poisson"
+        targets, centre = self._without_outliers(targets), self.loss != "poisson"
         scaling = choose_scaling(targets, summarise(targets), self._scale_mode(), weights, centre)
-        if scaling and self.loss == "huber" and self.huber_delta:
-            # One threshold serves all outputs, so one scale must too.
-            return Rescale(scaling.shift, np.full_like(scaling.scale, scaling.scale.max()))
-        return Rescale(scaling.shift, scaling.scale) if scaling else None
+        return Rescale(scaling.shift, self._tied(scaling.scale)) if scaling else None
+
+    def _follow_targets(self, ranges: Ranges, targets: Array, earlier_rows: int, policy: Policy) -> Change | None:
+        after, policy = self._scalings()[1], policy._replace(centres=self.loss != "poisson", allows_faint=False)
+        change = ranges.follow(self._without_outliers(targets), after.inverse() if after else None, earlier_rows, policy)
+        return change and change._replace(new=replace(change.new, scale=self._tied(change.new.scale)))
+
+    def _without_outliers(self, targets: Array) -> Array:
+        """The outliers that a robust loss forgives must not set the scale."""
+        if self.loss not in _ROBUST_LOSSES:
+            return targets
+        low, high = np.quantile(targets, [0.1, 0.9], axis=0, method="nearest")
+        return np.where(low < high, targets.clip(low, high), targets)
+
+    def _tied(self, scale: Array) -> Array:
+        """One threshold of Huber's serves all outputs, so one scale must too."""
+        return np.full_like(scale, scale.max()) if self.loss == "huber" and self.huber_delta else scale
 
     def _loss(self, outputs: int) -> tuple[str, float | None]:
         if self.loss == "huber" and self.huber_delta:
@@ -244,7 +255,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         if self.solver != "lm":
             return Choices()
         layers, activation, iterations = (
-            isinstance(value, unset.Unset) for value in (self.hidden_layer_sizes, self.activation, self.max_iter)
+            isinstance(value, unset.Unset)
+            for value in (self.hidden_layer_sizes, self.activation, self.max_iter)
         )
         return Choices(layers, activation, layers and iterations)
 

@@ -10,9 +10,9 @@ from glassnet.model.operations import Standardise
 
 # The band of ordinary columns, which scale="auto" leaves alone.
 _LARGEST_RMS = 10.0
-_SMALLEST_RANGE = 0.1
-_SMALLEST_FAINT_RANGE = 1e-3  # Rare words and edge pixels are small beside ordinary columns, and mean to be.
-_FEW_ROWS = 10  # A handful of ordinary values can lie close together by chance.
+SMALLEST_RANGE = 0.1
+SMALLEST_FAINT_RANGE = 1e-3  # Rare words and edge pixels are small beside ordinary columns, and mean to be.
+FEW_ROWS = 10  # A handful of ordinary values can lie close together by chance.
 
 
 def summarise(X: Any) -> Array:
@@ -40,10 +40,10 @@ def choose_scaling(
     rows, (low, high, squares) = X.shape[0], summary.astype(float)
     half_range, largest = high / 2 - low / 2, np.maximum(-low, high)
     large = squares > rows * _LARGEST_RMS**2
-    smallest = _SMALLEST_RANGE if rows >= _FEW_ROWS else _SMALLEST_FAINT_RANGE
+    smallest = SMALLEST_RANGE if rows >= FEW_ROWS else SMALLEST_FAINT_RANGE
     small = (half_range > 0) & (half_range < smallest / 2)
     if small.any() and (~large & ~small & (half_range > 0)).any():
-        faint = np.flatnonzero(small & (half_range >= _SMALLEST_FAINT_RANGE / 2))
+        faint = np.flatnonzero(small & (half_range >= SMALLEST_FAINT_RANGE / 2))
         small[faint] = np.asarray((X[:, faint] != 0).sum(axis=0)).ravel() > rows / 2
     chosen = np.flatnonzero(large | small if mode == "auto" else largest > 0)
     if not len(chosen):
