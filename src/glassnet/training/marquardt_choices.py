@@ -73,7 +73,7 @@ def choose_start(
     (inputs, units), depth = net.sizes[:2], len(net.sizes) - 2
     if not depth or len(net.architecture.places()) > _MOST_TRIAL_PARAMETERS:
         return
-    trials = [net.astype("float64") for _ in activations or [None]]
+    trials = [net.astype("float64") for _ in range(len(activations) or 1)]
     for trial, name in zip(trials, activations, strict=False):
         trial.architecture = replace(trial.architecture, activations=(name,) * depth)
     if inputs <= 2 and len(rows) >= _ROWS_PER_BEND * units:

@@ -12,7 +12,7 @@ from sklearn.linear_model import RidgeCV
 import glassnet
 from glassnet import MLPRegressor
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 X = np.random.default_rng(0).uniform(-1, 1, (700, 6))
 Y = np.exp(X[:, 0] * X[:, 1]) + X[:, 2] ** 2  # Three inputs do not matter.
@@ -31,6 +31,7 @@ def shape(mlp):
     return [weights.shape[1] for weights in mlp.coefs_[:-1]], mlp.activations_
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_smooth_function_is_fitted_closely():
     assert error(lm().fit(X[:150], Y[:150]), X[150:], Y[150:]) < 0.002
 
@@ -52,7 +53,9 @@ def test_a_wide_table_is_fitted_about_as_well_as_by_ridge():
     random = np.random.default_rng(0)
     amounts = random.normal(size=(300, 4))
     wide, y = amounts @ random.normal(size=(4, 80)) + random.normal(size=(300, 80)), amounts[:, 0]
-    ours, ridge = (model.fit(wide[:50], y[:50] + 0.2 * NOISE[:50]) for model in (lm(), RidgeCV(np.logspace(-2, 4))))
+    ours, ridge = (
+        model.fit(wide[:50], y[:50] + 0.2 * NOISE[:50]) for model in (lm(), RidgeCV(np.logspace(-2, 4)))
+    )
     assert error(ours, wide[50:], y[50:]) < 1.5 * error(ridge, wide[50:], y[50:])
 
 

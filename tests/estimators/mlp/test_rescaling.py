@@ -27,7 +27,9 @@ def regressor(**settings):
 
 @pytest.mark.parametrize("solver", ["adam", "sgd", "muon"])
 @pytest.mark.parametrize("form", [np.asarray, np.float32, scipy.sparse.csr_array])
-@pytest.mark.parametrize(("x_factor", "y_factor"), [(1, 1e-3), (1, 1e3), (1e-3, 1), (1e3, 1), (1e-3, 1e-3), (0, 0)])
+@pytest.mark.parametrize(
+    ("x_factor", "y_factor"), [(1, 1e-3), (1, 1e3), (1e-3, 1), (1e3, 1), (1e-3, 1e-3), (0, 0)]
+)
 def test_the_size_of_the_first_batch_does_not_matter(x_factor, y_factor, form, solver):
     inputs, targets = 200 * X, Y / 200
     mlp = regressor(solver=solver).partial_fit(form(inputs[:25] * x_factor), targets[:25] * y_factor)
@@ -52,7 +54,13 @@ def test_a_classifier_follows_its_inputs(factor):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"loss": "poisson"}, {"loss": "huber", "huber_delta": 0.1}, {"activation": "tanh"}, {"hidden_layer_sizes": ()}],
+    [
+        {},
+        {"loss": "poisson"},
+        {"loss": "huber", "huber_delta": 0.1},
+        {"activation": "tanh"},
+        {"hidden_layer_sizes": ()},
+    ],
 )
 @pytest.mark.parametrize(("x_move", "y_factor"), [(0, 1e3), (700, 1)])
 def test_rescaling_preserves_the_function(x_move, y_factor, settings):
@@ -60,7 +68,9 @@ def test_rescaling_preserves_the_function(x_move, y_factor, settings):
     mlp = stream(regressor(**settings), inputs, targets, stop=300)
     before, scalings = mlp.predict(inputs), mlp._scalings()
     mlp.set_params(learning_rate_init=1e-300).partial_fit(inputs[:99] + x_move, targets[:99] * y_factor)
-    assert any(new.scale.max() > 1.5 * old.scale.max() for old, new in zip(scalings, mlp._scalings(), strict=True))
+    assert any(
+        new.scale.max() > 1.5 * old.scale.max() for old, new in zip(scalings, mlp._scalings(), strict=True)
+    )
     np.testing.assert_allclose(mlp.predict(inputs), before, rtol=1e-9, atol=1e-9)
 
 
@@ -87,7 +97,9 @@ def test_outliers_and_weightless_rows_do_not_set_the_scale():
 @pytest.mark.parametrize("size", [1, 25])
 def test_ordinary_rows_are_never_scaled(size):
     inputs = np.column_stack([X, np.arange(len(X)) % 90 == 89, (np.arange(len(X)) % 7 == 6) / 255])
-    curves = [stream(regressor(scale=scale), inputs, Y, size, stop=300).loss_curve_ for scale in ("auto", False)]
+    curves = [
+        stream(regressor(scale=scale), inputs, Y, size, stop=300).loss_curve_ for scale in ("auto", False)
+    ]
     assert curves[0] == curves[1]
 
 

@@ -74,9 +74,13 @@ class Ranges:
         )
         if window_ends:
             is_faint = policy.allows_faint & ((low == 0) | (high == 0) | (not is_dense))
-            narrowest = np.where(is_faint, np.take(_NARROWEST_FAINT, is_scaled), np.take(_NARROWEST, is_scaled))
+            narrowest = np.where(
+                is_faint, np.take(_NARROWEST_FAINT, is_scaled), np.take(_NARROWEST, is_scaled)
+            )
             varied = self.low < self.high
-            changes = grows | (varied & (high / 2 - low / 2 < narrowest / 2 * old.scale))
+            is_narrow = high / 2 - low / 2 < narrowest / 2 * old.scale
+            is_guess = is_scaled & (earlier_rows < FEW_ROWS)  # Its scale came from a row or two.
+            changes = grows | (varied & (is_narrow | is_guess))
             self.low[varied], self.high[varied], self.rows = np.inf, -np.inf, 0
         if not changes.any():
             return None

@@ -229,9 +229,16 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         scaling = choose_scaling(targets, summarise(targets), self._scale_mode(), weights, centre)
         return Rescale(scaling.shift, self._tied(scaling.scale)) if scaling else None
 
-    def _follow_targets(self, ranges: Ranges, targets: Array, earlier_rows: int, policy: Policy) -> Change | None:
-        after, policy = self._scalings()[1], policy._replace(centres=self.loss != "poisson", allows_faint=False)
-        change = ranges.follow(self._without_outliers(targets), after.inverse() if after else None, earlier_rows, policy)
+    def _follow_targets(
+        self, ranges: Ranges, targets: Array, earlier_rows: int, policy: Policy
+    ) -> Change | None:
+        after, policy = (
+            self._scalings()[1],
+            policy._replace(centres=self.loss != "poisson", allows_faint=False),
+        )
+        change = ranges.follow(
+            self._without_outliers(targets), after.inverse() if after else None, earlier_rows, policy
+        )
         return change and change._replace(new=replace(change.new, scale=self._tied(change.new.scale)))
 
     def _without_outliers(self, targets: Array) -> Array:
@@ -290,21 +297,10 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return super()._architecture(sizes, dtype)
 
     def _describe(self) -> FittedModel:
-        """Where "lm" has a say, settings that were not given are left out, so that loading leaves them unset."""
+        """Settings that are unset are left out, so that loading leaves them unset."""
         model = super()._describe()
-        has_chosen = self.solver == "lm" or any(
-            isinstance(given, unset.Unset) and set(used) != {default}
-            for given, used, default in (
-                (self.hidden_layer_sizes, self._network.sizes[1:-1], unset.LAYERS[0]),
-                (self.activation, self.activations_, unset.ACTIVATION),
-            )
-        )
-        settings = {
-            name: value() if isinstance(value, unset.Unset) else value
-            for name, value in model.settings.items()
-            if not (has_chosen and isinstance(value, unset.Unset))
-        }
-        return replace(model, settings=settings)
+        given = {name: value for name, value in model.settings.items() if not isinstance(value, unset.Unset)}
+        return replace(model, settings=given)
 
     def _new_description(self, network: Network, operations: tuple[Any, ...]) -> FittedModel:
         return self._new_model(task="regression", operations=operations)

@@ -6,6 +6,7 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.estimators.mlp.ranges import Change
+from glassnet.estimators.mlp.scaling import FEW_ROWS
 from glassnet.network import Network
 
 _MODEST_FACTOR, _CLEAR_GAIN = 5.0, 0.5
@@ -13,7 +14,11 @@ _PROPORTIONAL = {"relu", "leaky_relu", "identity"}  # f(c·z) = c·f(z)
 
 
 def carry_over(
-    network: Network, inputs: Change | None, targets: Change | None, loss: Callable[[], float]
+    network: Network,
+    inputs: Change | None,
+    targets: Change | None,
+    loss: Callable[[], float],
+    earlier_rows: int,
 ) -> None:
     """Convert the weights in place, so that the function from raw inputs to raw outputs is the same.
 
@@ -31,7 +36,7 @@ def carry_over(
             is_drastic = np.abs(np.log(_growth(inputs))) > np.log(most_factor)
             _convert_inputs(network, inputs, kept=is_drastic | inputs.was_constant)
 
-    convert(_MODEST_FACTOR)
+    convert(_MODEST_FACTOR if earlier_rows >= FEW_ROWS else 1.0)  # A few rows have taught it no slope.
     cautious, cautious_loss = network.parameters.copy(), loss()
     with np.errstate(over="ignore", invalid="ignore"):
         convert(np.inf)

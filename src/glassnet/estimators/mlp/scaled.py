@@ -30,7 +30,9 @@ class Scaled(Coefficients):
     def _target_scaling(self, targets: Array, weights: Array | None) -> Rescale | None:
         return None
 
-    def _follow_targets(self, ranges: Ranges, targets: Array, earlier_rows: int, policy: Policy) -> Change | None:
+    def _follow_targets(
+        self, ranges: Ranges, targets: Array, earlier_rows: int, policy: Policy
+    ) -> Change | None:
         return None
 
     def _as_data(self, X: Any, targets: Array | None = None, weights: Array | None = None) -> Data:
@@ -61,12 +63,11 @@ class Scaled(Coefficients):
         # Huber's threshold is in the targets' units.
         network.architecture = self._architecture(network.sizes, network.architecture.dtype)
         data = self._as_data(*batch)
-        carry_over(
-            network,
-            of_inputs,
-            of_targets,
-            lambda: infer(network.architecture, network.parameters, data, n_jobs=self.n_jobs)[1],
-        )
+
+        def loss() -> float:
+            return infer(network.architecture, network.parameters, data, n_jobs=self.n_jobs)[1]
+
+        carry_over(network, of_inputs, of_targets, loss, state.weighed_rows)
         if (
             of_inputs
             and not of_targets
