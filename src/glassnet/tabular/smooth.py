@@ -16,8 +16,10 @@ from glassnet.tabular.folds import Folds
 _FEWEST_ROWS, _MOST_ROWS, _MOST_INPUTS, _MOST_TARGETS = 40, 3000, 20, 3
 _LARGEST_ERROR = 0.1  # The ensemble's squared error, as a share of the variance. Above this, noise dominates.
 _TRIAL_MULTIPLIES, _MEMBER_MULTIPLIES = 3e9, 3e10
-_ROUNDS, _ITERATIONS_PER_ROUND = 10, 10
-_PROMISING, _STILL_FALLING = 0.8, 0.5
+_ROUNDS, _ITERATIONS_PER_ROUND = 20, 10
+_PROMISING = 0.8
+# The share of its error that a trial may keep over a round. It gets more patience where noise must be slight.
+_STILL_FALLING, _SLOWLY_FALLING, _SLIGHT_ERROR = 0.5, 0.95, 0.01
 
 
 def fit_smooth(
@@ -29,7 +31,8 @@ def fit_smooth(
     """
     (rows, width), outputs = inputs.shape, targets.shape[1]
     is_small = _FEWEST_ROWS <= rows <= _MOST_ROWS and width <= _MOST_INPUTS and outputs <= _MOST_TARGETS
-    if not is_small or np.average(errors, weights=weights) > _LARGEST_ERROR:
+    ensemble_error = np.average(errors, weights=weights)
+    if not is_small or ensemble_error > _LARGEST_ERROR:
         return []
     # They import SciPy.
     from glassnet.training import marquardt_choices as choices
@@ -54,13 +57,14 @@ def fit_smooth(
         """Whether a cheap network beats the ensemble before its error levels off, as noise soon makes it do."""
         network, kept, held = start(0, _TRIAL_MULTIPLIES, choices.ACTIVATIONS[:1])
         steps = marquardt(network, *examples, kept, state := MarquardtState(), refined=True)
+        pace = _SLOWLY_FALLING if ensemble_error < _SLIGHT_ERROR else _STILL_FALLING
         for _ in range(_ROUNDS):
             before = state.expected_error
             deque(islice(steps, _ITERATIONS_PER_ROUND), maxlen=0)
             own_errors = np.mean((predict(network, held) - targets[held]) ** 2, axis=1)
             if weights[held] @ own_errors < _PROMISING * (weights[held] @ errors[held]):
                 return True
-            if state.expected_error >= _STILL_FALLING * before:
+            if state.expected_error >= pace * before:
                 break
         return False
 
