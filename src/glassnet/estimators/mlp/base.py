@@ -19,11 +19,10 @@ from sklearn.utils import _safe_indexing, check_random_state, indexable  # All t
 from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.engine.batches import Data
-from glassnet.engine.inference import infer
 from glassnet.engine.layout import Architecture
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
-from glassnet.estimators.mlp.scaled import Scaled
+from glassnet.estimators.mlp.predicting import Predicting
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, Rescale, Standardise
@@ -36,12 +35,11 @@ from glassnet.training.state import SolverHistory, SolverState, restore_history,
 from glassnet.training.stopping import run_until_stopped
 from glassnet.training.subject import Subject
 
-_FLOAT32_OFFSET = 100
 _cached_design = functools.lru_cache(maxsize=64)(design)
 _solver_parameters = attrgetter(*SolverSettings._fields)
 
 
-class BaseMLP(Scaled):
+class BaseMLP(Predicting):
     _family = "mlp"
 
     def fit(
@@ -88,56 +86,6 @@ class BaseMLP(Scaled):
             raise ValueError("X_val and y_val must be given together.")
         return self._fit(X, y, sample_weight, None if X_val is None else (X_val, y_val, sample_weight_val))
 
-    def predict(self, X: Any) -> Array:
-        """Predict a classifier's labels, or a regressor's values.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (rows, columns)
-            Rows with the columns that were trained on.
-
-        Returns
-        -------
-        ndarray of shape (rows,) or (rows, outputs)
-            Flat, unless there are several targets or the model is multilabel.
-
-        Examples
-        --------
-        >>> from glassnet import MLPClassifier
-        >>> mlp = MLPClassifier(solver="lbfgs", random_state=0).fit([[-1], [1]], ["no", "yes"])
-        >>> mlp.predict([[-2], [2]]).tolist()
-        ['no', 'yes']
-        """
-        outputs = self._outputs(X)
-        return self._model.decide(outputs)
-
-    def hidden_activations(self, X: Any, layer: int = -1) -> Array:
-        """Compute one hidden layer's activations, to use as features.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (rows, columns)
-            Rows with the columns that were trained on.
-        layer : int, default=-1
-            0 is the first hidden layer, and -1 the last.
-
-        Returns
-        -------
-        ndarray of shape (rows, units)
-
-        Examples
-        --------
-        >>> from glassnet import MLPRegressor
-        >>> mlp = MLPRegressor(hidden_layer_sizes=8, solver="lbfgs", random_state=0).fit([[0], [1]], [1, 3])
-        >>> mlp.hidden_activations([[0], [0.5], [1]]).shape
-        (3, 8)
-        """
-        network = self._fitted().find(Dense).network
-        hidden = len(network.sizes) - 2
-        checks.check_settings("hidden_activations", locals(), layer=checks.whole(-hidden, hidden - 1))
-        data, layer = self._as_data(self._numbers(X, sparse=True)), layer % hidden + 1
-        return infer(network.architecture, network.parameters, data, layer=layer, n_jobs=self.n_jobs)[0]
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -149,15 +97,6 @@ class BaseMLP(Scaled):
                 f"partial_fit is only available for stochastic optimizers. {self.solver} is not stochastic."
             )
         return True
-
-    def _outputs(self, X: Any) -> Array:
-        model = self._fitted()
-        X = self._numbers(X, sparse=True)
-        outputs = model.outputs(X, self.n_jobs)
-        after = self._scalings()[1]
-        if after and np.any(np.abs(after.shift) > _FLOAT32_OFFSET * after.scale):
-            return outputs  # In float32, the offset would round the variation away.
-        return outputs.astype(np.promote_types(self._network.parameters.dtype, X.dtype), copy=False)
 
     # What a classifier and a regressor each supply.
 

@@ -17,6 +17,7 @@ from glassnet.model.operations import Standardise
 _FARTHEST, _NARROWEST = (30.0, 5.0), (SMALLEST_RANGE, 0.5)
 _NARROWEST_FAINT = SMALLEST_FAINT_RANGE, 0.05
 _STRAY_SHARE, _STRAY_RUN = 0.25, 3  # Fewer are outliers, which must not set the scale.
+_NO_LOW = np.finfo(float).max  # Not infinity, which a model file refuses.
 _FATAL_TO_SGD = 100.0
 _SMALL_BATCH = 512  # In values.
 
@@ -45,7 +46,7 @@ class Ranges:
 
     @classmethod
     def empty(cls, columns: int) -> Self:
-        return cls(np.full(columns, np.inf), np.full(columns, -np.inf), np.zeros(columns))
+        return cls(np.full(columns, _NO_LOW), np.full(columns, -_NO_LOW), np.zeros(columns))
 
     def follow(self, X: Any, old: Standardise | None, earlier_rows: int, policy: Policy) -> Change | None:
         """Take in a batch of dense or CSR rows, and say whether it calls for another scaling."""
@@ -81,7 +82,7 @@ class Ranges:
             is_narrow = high / 2 - low / 2 < narrowest / 2 * old.scale
             is_guess = is_scaled & (earlier_rows < FEW_ROWS)  # Its scale came from a row or two.
             changes = grows | (varied & (is_narrow | is_guess))
-            self.low[varied], self.high[varied], self.rows = np.inf, -np.inf, 0
+            self.low[varied], self.high[varied], self.rows = _NO_LOW, -_NO_LOW, 0
         if not changes.any():
             return None
         shift = low / 2 + high / 2 if centres else old.shift
