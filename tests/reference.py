@@ -19,6 +19,8 @@ ACTIVATIONS = backprop.ACTIVATIONS | {
     "leaky_relu": (lambda z: np.where(z > 0, z, 0.01 * z), lambda z: np.where(z > 0, 1, 0.01)),
     "silu": (lambda z: z * logistic(z), lambda z: logistic(z) * (1 + z * logistic(-z))),
     "gelu": (_gelu, lambda z: _gelu(z + 1e-30j).imag * 1e30),
+    "sin": (np.sin, np.cos),
+    "softplus": (lambda z: np.logaddexp(0, z), logistic),
 }
 
 LOSSES = backprop.LOSSES | {

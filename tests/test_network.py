@@ -37,6 +37,36 @@ def test_neurons_lists_each_units_parameters():
     assert net.neurons(2) == "layers[0], identity\n  neuron 0  bias +0.25  weights +0.50 -2.00"
 
 
+def test_a_prompt_shows_few_neurons_and_print_shows_all():
+    listing = Network([300, 200, 1]).neurons()
+    assert (len(str(listing).splitlines()), len(repr(listing).splitlines())) == (203, 12)
+    assert len(repr(listing)) < 1500
+
+
+def test_the_usual_aliases_are_understood():
+    aliased = Network([2, 3, 3, 1], ["sigmoid", "relu"], "mse", output_activation="sigmoid")
+    assert (
+        aliased.architecture
+        == Network([2, 3, 3, 1], ["logistic", "relu"], output_activation="logistic").architecture
+    )
+
+
+def test_the_textbook_sigmoid_network_takes_the_textbook_step_and_survives_a_file(tmp_path):
+    net = Network([2, 3, 1], "sigmoid", "mse", seed=0, dtype="float64", output_activation="sigmoid")
+    x, (first, second) = np.array([0.3, -0.8]), (part.copy() for part in net.weights)
+    hidden = 1 / (1 + np.exp(-x @ first))
+    output = 1 / (1 + np.exp(-hidden @ second))
+    delta = (output - 0.9) * output * (1 - output)
+    train(net, x, 0.9, SGD(0.5), 1)
+    np.testing.assert_allclose(net.weights[1], second - 0.5 * np.outer(hidden, delta))
+    np.testing.assert_allclose(
+        net.weights[0], first - 0.5 * np.outer(x, second @ delta * hidden * (1 - hidden))
+    )
+    glassnet.save(net, tmp_path / "net.glassnet")
+    for copy in glassnet.load(tmp_path / "net.glassnet"), net.astype("float64"):
+        assert (copy.output_activation, copy.predict(x)) == ("logistic", net.predict(x))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -52,6 +82,24 @@ def test_neurons_lists_each_units_parameters():
         (lambda net: train(net, [[1, 2]], [0], sample_weight=[-1]), "Negative"),
         (lambda net: train(net, [[1, 2]], [0], SGD(float("nan"))), "'learning_rate'"),
         (lambda _: Network([2, 3, 1], "swish"), "'activation'.*'relu'"),
+        (lambda net: train(net, [[1, 2]], [[0.5, 0.2, 0.2]]), "row 0 sums to 0.9"),
+        (lambda net: train(net, [[1, 2]], [[1.5, -0.5, 0]]), "from 0 to 1"),
+        (lambda net: train(net, [[1, 2]] * 2, [0, np.nan]), r"y\[1\] is nan.*mask_nan=True"),
+        (lambda net: train(net, [[1, 2]] * 2, [0, np.inf], mask_nan=True), r"y\[1\] is inf"),
+        (lambda net: train(net, [[1, 2]], [np.nan], mask_nan=True), "Every target is NaN"),
+        (lambda net: train(net, [[1, 2]], [0], freeze=[2]), "'freeze'.*from -2 to 1"),
+        (lambda net: train(net, [[1, 2]], [0], freeze=[0, -1]), "every layer"),
+        (lambda net: train(net, [[1, 2]], [0], freeze=[True, False]), "layers' numbers"),
+        (lambda net: train(net, [[1, 2]], [0], loss="mse"), "name goes to Network"),
+        (lambda net: train(net, [[1, 2]] * 2, [0, 1], loss=lambda outputs, y: outputs), "two arrays"),
+        (lambda net: train(net, [[1, 2]], [0], loss=lambda outputs, y: (0.0, outputs)), r"shape \(1, 3\)"),
+        (lambda _: Network([2, 1], loss=print), r"train\(..., loss=function\)"),
+        (lambda _: Network([2, 1], loss="given"), "'loss'"),
+        (
+            lambda _: Network([2, 1], loss="poisson", output_activation="tanh"),
+            "needs the output activation 'exp'",
+        ),
+        (lambda _: Network([2, 1], output_activation="softmax"), "always 1"),
         (lambda _: Network([2, 0, 1]), "'sizes'"),
         (lambda _: Network([10**6, 10**6]), "limit"),
         (lambda _: Network([2, 1], loss="cross_entropy"), "binary_cross_entropy"),

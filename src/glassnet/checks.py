@@ -82,7 +82,7 @@ def check_option(name: str, value: Any, rule: Rule) -> None:
         raise SettingError(f"`{name}` must be {rule.description}, not {value!r}.")
 
 
-def as_numbers(values: Any, name: str, dtype: Any = "float64") -> NDArray[Any]:
+def as_numbers(values: Any, name: str, dtype: Any = "float64", allow_nan: bool = False) -> NDArray[Any]:
     """Convert to an array of finite numbers, or say where that fails."""
     try:
         given = np.asarray(values)
@@ -97,8 +97,8 @@ def as_numbers(values: Any, name: str, dtype: Any = "float64") -> NDArray[Any]:
             )
     except (TypeError, ValueError) as error:
         raise GlassnetError(f"{name} must be an array of real numbers: {error}") from None
-    if not all_finite(array):
-        place = np.argwhere(~np.isfinite(array))[0]
+    if not all_finite(array) and (is_wrong := np.isinf(array) if allow_nan else ~np.isfinite(array)).any():
+        place = np.argwhere(is_wrong)[0]
         where = f"{name}[{', '.join(map(str, place))}]" if len(place) else name
         raise GlassnetError(f"{where} is {given[tuple(place)]}, but must be a finite {array.dtype} number.")
     return array

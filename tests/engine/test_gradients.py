@@ -33,6 +33,7 @@ def assert_matches_reference(net, X, y, l2=0.01, row_weights=None):
 )
 def test_gradients_match_plain_numpy(sizes, rows, activation, loss, dtype, weighted):
     assume(dtype == "float64" or "relu" not in activation or rows < 100)  # Rounding may cross a kink.
+    assume(dtype == "float64" or activation not in ("sin", "softplus"))  # It would be one more compilation.
     net, X, y = reference.problem(sizes, rows, activation, loss, dtype)
     assert_matches_reference(net, X, y, row_weights=np.arange(1.0, rows + 1) % 5 if weighted else None)
 
@@ -75,11 +76,23 @@ def test_sparse_rows_give_the_dense_gradient(sizes, rows):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 5e-7), ("float64", 1e-15)])
-@pytest.mark.parametrize(("name", "exact"), [("tanh", np.tanh), ("logistic", lambda z: 1 / (1 + np.exp(-z)))])
+@pytest.mark.parametrize(
+    ("name", "exact"),
+    [
+        ("tanh", np.tanh),
+        ("logistic", lambda z: 1 / (1 + np.exp(-z))),
+        ("sin", np.sin),
+        ("softplus", lambda z: np.logaddexp(0, z)),
+    ],
+)
 def test_activations_keep_their_relative_accuracy(name, exact, dtype, tolerance):
     z = np.geomspace(1e-20, 80, 2000, dtype=dtype) * np.resize([1, -1], 2000).astype(dtype)
     net = glassnet.Network([1, 1, 1], name, dtype=dtype, weights=[[[1]], [[1]]])
-    np.testing.assert_allclose(net.predict(z), exact(z.astype(float)), rtol=tolerance)
+    # A sine's zeros far from 0 are known only as well as π is.
+    near_zeros = tolerance * (name == "sin") * (abs(z) > 1)
+    assert np.all(
+        abs(net.predict(z) - exact(z.astype(float))) <= tolerance * abs(exact(z.astype(float))) + near_zeros
+    )
 
 
 @pytest.mark.parametrize("dtype", list(TOLERANCE))

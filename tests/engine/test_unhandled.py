@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from glassnet import SGD, Network, train
-from glassnet.engine import plan
+from glassnet.engine import layout, plan
 
 X, Y = [[0.5, -1.0]], [1.0]
 
@@ -22,18 +22,19 @@ def network_with(**changes):
 
 
 def test_an_activation_without_a_kernel_fails(monkeypatch):
-    monkeypatch.setattr(plan, "ACTIVATIONS", (*plan.ACTIVATIONS, "softplus"))
+    monkeypatch.setattr(plan, "ACTIVATIONS", (*plan.OUTPUT_ACTIVATIONS, "mish"))
     with pytest.raises(NotImplementedError, match="activation has no kernel"):
-        train_apart(network_with(activations=("softplus",)))
+        train_apart(network_with(activations=("mish",)))
 
 
 def test_a_loss_without_a_kernel_or_an_output_activation_fails(monkeypatch):
     monkeypatch.setattr(plan, "LOSSES", (*plan.LOSSES, "gamma"))
     net = network_with(loss="gamma")
-    with pytest.raises(NotImplementedError, match="loss has no kernel"):
-        train_apart(net)
     with pytest.raises(KeyError, match="gamma"):
         _ = net.output_activation
+    monkeypatch.setitem(layout.LINKS, "gamma", "exp")
+    with pytest.raises(NotImplementedError, match="loss has no kernel"):
+        train_apart(net)
 
 
 @pytest.mark.parametrize("fields", [{"rule": 99}, {}])

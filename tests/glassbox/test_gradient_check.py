@@ -44,6 +44,28 @@ def test_one_wrong_entry_among_thousands_is_named(factor):
 
 
 def test_all_zero_gradients_prove_nothing():
-    check = check_gradients(Network([2, 3, 1], initial_scale=0.0), [[1, 2]], [0])
+    check = check_gradients(
+        Network([2, 3, 1]), [[1, 2]], [0], loss=lambda outputs, y: (0 * outputs, 0 * outputs)
+    )
     assert not check
     assert "proves nothing" in str(check)
+
+
+@pytest.mark.parametrize("forgotten", [[0], [1], [0, 1]])
+def test_code_that_forgets_biases_fails_on_a_new_network(forgotten):
+    net, (_, X, y) = Network([3, 6, 2], "tanh", seed=0), reference.problem([3, 6, 2], 8)
+    right, before = learners(lambda z: 1 - np.tanh(z) ** 2), net.parameters.copy()
+
+    def forgetful(weights, biases, X, y):
+        return right(weights, [part * (layer not in forgotten) for layer, part in enumerate(biases)], X, y)
+
+    assert check_gradients(net, X, y, right)
+    assert not (check := check_gradients(net, X, y, forgetful))
+    assert "nudged" in str(check)
+    np.testing.assert_array_equal(net.parameters, before)
+
+
+def test_zero_weights_hide_no_mistake_either():
+    net, (_, X, y) = Network([3, 6, 2], "tanh", initial_scale=0.0), reference.problem([3, 6, 2], 8)
+    assert check_gradients(net, X, y)
+    assert not check_gradients(net, X, y, learners(np.ones_like))

@@ -107,3 +107,15 @@ def test_an_optimiser_with_no_description_is_not_taken_for_adam(monkeypatch):
     monkeypatch.setattr(SGD, "job_fields", lambda _: {"rule": 99})
     with pytest.raises(KeyError):
         str(traced)
+
+
+def test_a_notebook_shows_the_diagram_and_the_arithmetic():
+    net = Network([1, 1], weights=[[[3]]], biases=[[0.25]])
+    traced = trace(net, [2], ["<b>"], loss=lambda outputs, y: (outputs, np.ones_like(outputs)))
+    page = traced._repr_html_()
+    assert '<img src="data:image/png;base64,iVBOR' in page
+    assert "z[0] = 2×3 + 0.25 = 6.25" in page
+    assert "y = [&lt;b&gt;]" in page
+    assert "b 0.25" in [
+        text.get_text() for text in glassnet.plot.network(traced, glassnet.plot.detached_axes()).texts
+    ]

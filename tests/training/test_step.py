@@ -14,10 +14,12 @@ def layer_far_below_zero(activation):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_every_activation_has_its_way_of_being_idle(activation):
-    expected = {"identity": (0, 0, 2), "tanh": (0, 1, 2), "logistic": (0, 1, 2)}.get(activation, (1, 0, 2))
+    expected = {"identity": (0, 0, 2), "sin": (0, 0, 2), "tanh": (0, 1, 2), "logistic": (0, 1, 2)}.get(
+        activation, (1, 0, 2)
+    )
     assert count_idle(layer_far_below_zero(activation)) == expected
 
 
 def test_an_unknown_activation_is_not_counted_as_relu():
-    with pytest.raises(KeyError, match="softplus"):
-        count_idle(replace(layer_far_below_zero("relu"), function="softplus"))
+    with pytest.raises(KeyError, match="mish"):
+        count_idle(replace(layer_far_below_zero("relu"), function="mish"))

@@ -1,4 +1,4 @@
-"""exp and log on vectors. Numba's own are scalar library calls."""
+"""exp, log and their kin on vectors. Numba's own are scalar library calls."""
 
 import math
 
@@ -8,6 +8,7 @@ from glassnet.engine.machine.vectors import (
     at_least,
     at_most,
     exponent,
+    fused,
     is_single,
     nearest_power_of_two,
     polynomial,
@@ -18,12 +19,18 @@ from glassnet.engine.machine.vectors import (
 _LN2_HIGH = 355 / 512
 _LN2_LOW = -2.1219444005469058e-4
 _LOG2_E, _LN2, _SQRT2 = math.log2(math.e), math.log(2), math.sqrt(2)
+# π in three parts. The first is exact in float32, and the last is what float64 lacks.
+_PI_HIGH = 3217 / 1024
+_PI_MIDDLE, _PI_LOW = math.pi - _PI_HIGH, math.sin(math.pi)
 
 # Each series stops where the next term is below the rounding error of its precision.
 _EXPM1_DOUBLE = tuple(1 / math.factorial(n) for n in range(2, 14))
 _EXPM1_SINGLE = _EXPM1_DOUBLE[:6]
 _ATANH_DOUBLE = tuple(2 / n for n in range(1, 21, 2))
 _ATANH_SINGLE = _ATANH_DOUBLE[:5]
+_SIN_DOUBLE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(12))
+_COS_DOUBLE = tuple((-1) ** n / math.factorial(2 * n) for n in range(12))
+_SIN_SINGLE, _COS_SINGLE = _SIN_DOUBLE[:7], _COS_DOUBLE[:7]
 
 # A minimax fit of tanh(x) / x by a ratio of polynomials in x². It takes half the work of going through exp.
 _TANH_REACH = 8.0
@@ -71,3 +78,15 @@ def log1p(x: Vector) -> Vector:
     """ln(1 + x) for x ≥ 0. The second term restores what rounding 1 + x lost."""
     rounded = 1.0 + x
     return log(rounded) + where(x < 1.0, x - (rounded - 1.0), 0.0) / rounded
+
+
+@kernel
+def sin_and_cos(x: Vector) -> tuple[Vector, Vector]:
+    """With x = k·π + r, they are (-1)ᵏ·sin r and (-1)ᵏ·cos r."""
+    k, _ = nearest_power_of_two(x * (1.0 / math.pi))
+    half, _ = nearest_power_of_two(0.5 * k)
+    sign = where(k == 2.0 * half, 1.0, -1.0)
+    r = fused(k, -_PI_LOW, fused(k, -_PI_MIDDLE, fused(k, -_PI_HIGH, x)))
+    r = at_most(at_least(r, -1.6), 1.6)  # An x too large to have a phase must still give a bounded wave.
+    sine, cosine = polynomial(r * r, _SIN_SINGLE, _SIN_DOUBLE), polynomial(r * r, _COS_SINGLE, _COS_DOUBLE)
+    return sign * r * sine, sign * cosine

@@ -19,7 +19,16 @@ from glassnet.engine.compiling import kernel
 from glassnet.engine.layout import record
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, as_matrix, entry, matrix_in
-from glassnet.engine.machine.vectors import QUAD, ROWS_AHEAD, load_quad, prefetch, store, where
+from glassnet.engine.machine.vectors import (
+    QUAD,
+    ROWS_AHEAD,
+    lane_numbers,
+    lane_sum,
+    load_quad,
+    prefetch,
+    store,
+    where,
+)
 
 # It reads the position in `column`, uses `rows` table rows from `first_row` on, of which the first `knots`
 # are ordered, and writes from input number `input` on. A later lookup may overwrite the lanes it does not
@@ -115,6 +124,25 @@ def embed_backward(embedding: Embedding, positions: Matrix, rows: Array, delta: 
             d_inputs = load_quad(delta, slot, lookup.input)
             store(d_tables, row, 0, load_quad(d_tables, row, 0) + (d_inputs - blend * d_inputs))
             store(d_tables, row + 1, 0, load_quad(d_tables, row + 1, 0) + blend * d_inputs)
+
+
+@kernel
+def positions_backward(
+    embedding: Embedding, positions: Matrix, rows: Array, delta: Matrix, out: Array
+) -> None:
+    """Add each row's dL/d(positions) to `out`, and use `delta` up. The last knot takes the slope before it."""
+    never_inline()
+    tables, lookups = as_matrix(embedding.tables), embedding.lookups
+    for index in range(len(lookups) - 1, -1, -1):
+        lookup = lookups[index]
+        for slot in range(delta.rows):
+            d_inputs = load_quad(delta, slot, lookup.input)
+            store(delta, slot, lookup.input, 0.0 * d_inputs)  # It overwrote these lanes of earlier lookups.
+            if lookup.knots > 1:
+                row = min(_place(lookup, positions, rows[slot])[0], lookup.first_row + lookup.knots - 2)
+                rise = load_quad(tables, row + 1, 0) - load_quad(tables, row, 0)
+                is_input = lane_numbers(rise) < delta.columns - lookup.input
+                out[slot, lookup.column] += lane_sum(where(is_input, d_inputs * rise, 0.0))
 
 
 @kernel

@@ -11,7 +11,14 @@ A name that ends in `_t` is such a transpose.
 from typing import Any, NamedTuple
 
 from glassnet.arrays import Array
-from glassnet.engine.activations import activate, drop_out
+from glassnet.engine.activations import (
+    IDENTITY,
+    Extras,
+    activate,
+    activate_output,
+    activate_output_backward,
+    drop_out,
+)
 from glassnet.engine.batches import Data, gather_inputs, gather_targets
 from glassnet.engine.compiling import kernel, spliced
 from glassnet.engine.embeddings import Embedding, embed, embed_backward
@@ -37,15 +44,30 @@ class Dropout(NamedTuple):
 def propagate(
     work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout, tally: Array
 ) -> None:
-    """Take the first of `rows` into a block, and on to their predictions, losses and output δ."""
+    """Take the first of `rows` into a block, and on to their predictions, losses and `upstream`."""
     shape, scratch, output = work.shape[0], work.scratch, work.layers[-1]
     targets = by_unit(scratch, output, shape.targets, output.units + 1, block)
     _load_inputs(work, data.inputs, data.sparse, data.embedding, rows, block)
     gather_targets(data, rows, targets)
     z = forward(work, data.sparse, rows, block, tiling, dropout)
     prediction = by_unit(scratch, output, output.a, output.units, block)
-    delta = by_unit(scratch, output, output.delta, output.units, block)
-    apply_loss(shape, z, targets, data.targets.shape[1] > 1, prediction, delta, tally)
+    upstream = by_unit(scratch, output, shape.upstream, output.units, block)
+    z = _activate_output(work, work.extras, block, z, prediction)
+    apply_loss(shape, z, targets, data.targets.shape[1] > 1, prediction, upstream, tally)
+
+
+@kernel
+def _activate_output(work: Workspace, extras: Extras, block: Block, z: Matrix, a: Matrix) -> Matrix:
+    """Return what the loss takes: z itself, unless the output has an activation that is no part of the loss."""
+    if extras is None:
+        return z
+    output = work.layers[-1]
+    if output.activation == IDENTITY:
+        return z
+    activate_output(
+        output.activation, z, a, by_unit(work.scratch, output, output.slope, output.units, block), extras
+    )
+    return a
 
 
 @kernel
@@ -95,7 +117,7 @@ def forward(
     work: Workspace, sparse: SparseRows | None, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
 ) -> Matrix:
     """Take a block from its inputs to the output layer's z, and leave each hidden layer's f'(z) behind."""
-    _, layers, parameters, scratch = work
+    _, layers, parameters, scratch, extras = work
     a_below = by_row(scratch, layers[0], layers[0].a, block)
     for index in range(1, len(layers) - 1):
         layer = layers[index]
@@ -112,7 +134,7 @@ def forward(
         else:
             multiply(a_below, weights, plus_biases, out=z, tiling=tiling)
         if not is_fused:
-            activate(layer.activation, z, a, slope)
+            activate(layer.activation, z, a, slope, extras)
         if dropout.rate > 0:
             first_draw = dropout.draw + index * _LAYER_STRIDE + dropout.position * layer.units
             drop_out(dropout.rate, first_draw, a, slope)
@@ -134,9 +156,33 @@ def forward(
 def backward(
     work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
 ) -> None:
-    """Carry the output layer's δ back to the first hidden layer or, if there is an embedding, on into that."""
-    _, layers, parameters, scratch = work
-    for index in range(len(layers) - 2, _first_with_delta(data.embedding) - 1, -1):
+    """Find δ as far back as the first hidden layer or, if there is an embedding, go on into that."""
+    carry_back(work, _first_with_delta(data.embedding), block, tiling, dropout)
+    _embedding_backward(work, data.embedding, data.inputs, rows, block)
+
+
+@kernel
+def _output_delta(work: Workspace, extras: Extras, block: Block) -> None:
+    """Where the loss takes z itself, `upstream` and δ are one matrix."""
+    if extras is None:
+        return
+    scratch, output = work.scratch, work.layers[-1]
+    if output.activation != IDENTITY:
+        activate_output_backward(
+            output.activation,
+            by_unit(scratch, output, output.a, output.units, block),
+            by_unit(scratch, output, output.slope, output.units, block),
+            by_unit(scratch, output, work.shape[0].upstream, output.units, block),
+            by_unit(scratch, output, output.delta, output.units, block),
+        )
+
+
+@spliced
+def carry_back(work: Workspace, first: int, block: Block, tiling: Tiling, dropout: Dropout) -> None:
+    """From `upstream` to each layer's δ, down to layer `first`. The δ of layer 0 is dL/d(inputs)."""
+    _, layers, parameters, scratch, extras = work
+    _output_delta(work, extras, block)
+    for index in range(len(layers) - 2, first - 1, -1):
         layer, above = layers[index], layers[index + 1]
         kind = ASSIGN if index == 0 else RELU_BACKWARD if _is_fused(layer, dropout) else MULTIPLY
         slope = by_row(scratch, layer, layer.a if kind == RELU_BACKWARD else layer.slope, block)
@@ -151,7 +197,6 @@ def backward(
             delta_above = by_row(scratch, above, above.delta, block)
             weights = weights_in(parameters, above, layer.units, above.units)
             multiply_transposed(delta_above, weights, times_slope, out=delta, tiling=tiling)
-    _embedding_backward(work, data.embedding, data.inputs, rows, block)
 
 
 @spliced
@@ -166,7 +211,7 @@ def gradients(
     team: Team,
 ) -> None:
     """ASSIGN or ADD the block's sums to `gradient`. Each thread takes its share of every layer's weights."""
-    _, layers, _, scratch = work
+    _, layers, _, scratch, _ = work
     for index in range(1, len(layers)):
         below, layer = layers[index - 1], layers[index]
         a_below = by_row(scratch, below, below.a, block)

@@ -1,7 +1,7 @@
 """Where each parameter lives in a network's one flat vector. The layout is the same on every CPU."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +10,10 @@ import numpy as np
 from glassnet.arrays import Array
 
 CACHE_LINE = 64
+
+# The output activation that each loss applies by itself.
+LINKS = {"cross_entropy": "softmax", "binary_cross_entropy": "logistic", "poisson": "exp", "tweedie": "exp"}
+LINKS |= dict.fromkeys(("squared_error", "absolute_error", "huber", "quantile", "given"), "identity")
 
 
 def record(integers: str, floats: str = "") -> np.dtype[np.void]:
@@ -59,9 +63,27 @@ class Architecture:
     dtype: str
     loss_parameter: float = 0.0
     embedding_size: int = 0  # Further parameters, after those of the layers.
+    output_activation: str | None = None  # One that comes before the loss, and is no part of it.
+    laid_out_for: str | None = None  # The dtype whose padding it has, if not its own.
 
     def padded(self, width: int) -> int:
-        return round_up(width, CACHE_LINE // np.dtype(self.dtype).itemsize)
+        return round_up(width, CACHE_LINE // np.dtype(self.laid_out_for or self.dtype).itemsize)
+
+    @property
+    def last_function(self) -> str:
+        """What turns the output layer's z into predictions."""
+        return self.output_activation or LINKS[self.loss]
+
+    @functools.cached_property
+    def with_given_loss(self) -> "Architecture":
+        """The same function of the inputs, for a caller that supplies dL/dŷ."""
+        last = None if self.last_function == "identity" else self.last_function
+        return replace(self, loss="given", output_activation=last)
+
+    @functools.cached_property
+    def widened(self) -> "Architecture":
+        """In float64, with every parameter in the same place, so that one cast converts the flat vector."""
+        return replace(self, dtype="float64", laid_out_for=self.laid_out_for or self.dtype)
 
     @functools.cached_property
     def spans(self) -> tuple[list[Span], list[Span]]:
@@ -86,6 +108,14 @@ class Architecture:
 
     def new_vector(self) -> Array:
         return aligned_zeros(self.flat_size, self.dtype)
+
+    def in_precision(self, dtype: Any, parameters: Array) -> tuple["Architecture", Array]:
+        """Itself and its parameters, ready for arithmetic in its own dtype or in float64."""
+        if parameters.dtype == dtype:
+            return self, parameters
+        copy = aligned_zeros(len(parameters), np.float64)
+        copy[:] = parameters
+        return self.widened, copy
 
     def places(self) -> Array:
         """The index in the flat vector of every weight, and then of every bias: it packs and unpacks them."""

@@ -1,9 +1,12 @@
-"""Losses. Each returns the prediction ŷ, the loss L and the output delta dL/dz, for a vector of rows."""
+"""Losses. Each returns the prediction ŷ, the loss L and the output delta dL/dz, for a vector of rows.
+
+A target that is NaN is masked: it adds nothing to the loss or to the delta.
+"""
 
 from typing import Any
 
 from glassnet.arrays import Array
-from glassnet.engine.activations import logistic
+from glassnet.engine.activations import exponential, logistic, shifted_exponentials
 from glassnet.engine.compiling import kernel
 from glassnet.engine.elementary import exp, log, log1p
 from glassnet.engine.machine.emitter import never_inline
@@ -31,9 +34,10 @@ LOSSES = (
     "huber",
     "quantile",
     "tweedie",
+    "given",  # The caller has its own loss, and the targets hold its dL/dŷ.
 )
 SQUARED_ERROR, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, POISSON, ABSOLUTE_ERROR, HUBER, QUANTILE = range(7)
-TWEEDIE = LOSSES.index("tweedie")
+TWEEDIE, GIVEN = range(7, len(LOSSES))
 
 Outcome = tuple[Vector, Vector, Vector]
 
@@ -53,13 +57,14 @@ def binary_cross_entropy(z: Vector, y: Vector) -> Outcome:
 @kernel
 def poisson(z: Vector, y: Vector) -> Outcome:
     """Half the Poisson deviance, for ŷ = eᶻ."""
-    mean = exp(0.5 * z) * exp(0.5 * z)  # Unlike our exp alone, this overflows where it should.
+    mean, _ = exponential(z)
     return mean, y * (log(where(y > 0.0, y, 1.0)) - z) + mean - y, mean - y
 
 
 @kernel
 def tweedie(z: Vector, y: Vector, power: float) -> Outcome:
     """Half the Tweedie deviance, for ŷ = eᶻ and a power p between 1 and 2."""
+    never_inline()  # Or every loss would pay to set up its constants.
     root, falling = exp(0.5 * z), exp((1.0 - power) * z)
     rising = root * falling * root  # ŷ²⁻ᵖ, as `falling` is ŷ¹⁻ᵖ.
     of_y = where(y > 0.0, exp((2.0 - power) * log(where(y > 0.0, y, 1.0))), 0.0)
@@ -94,44 +99,40 @@ def _independent_output(kind: int, parameter: float, z: Vector, y: Vector) -> Ou
         return pinball(z, y, 1.0 - parameter, parameter)
     if kind == ABSOLUTE_ERROR:
         return pinball(z, y, 1.0, 1.0)
+    if kind == GIVEN:
+        return z, splat(z, 0.0), y
     if kind == TWEEDIE:
         return tweedie(z, y, parameter)
     raise NotImplementedError("This loss has no kernel.")
 
 
 @kernel
-def _class_share(targets: Matrix, is_soft: bool, unit: int, row: int) -> Vector:
-    """y[unit], from a line for each class or from one line of class numbers."""
-    if is_soft:
-        share = load(targets, unit, row)
-        return where(share > 0.0, share, 0.0)
-    return where(load(targets, 0, row) == unit, 1.0, 0.0)
-
-
-@kernel
 def cross_entropy(
     z: Matrix, row: int, targets: Matrix, is_soft: bool, weight: Vector, prediction: Matrix, delta: Matrix
 ) -> Vector:
-    """ŷ = softmax(z), L = -Σ y·ln ŷ and dL/dz = ŷ·Σy - y. Each row is shifted by its own maximum."""
-    highest = load(z, 0, row)
-    for unit in range(1, z.rows):
-        highest = at_least(load(z, unit, row), highest)
-    total = total_share = at_label = splat(z, 0.0)
-    for unit in range(z.rows):
-        shifted = load(z, unit, row) - highest
-        share = _class_share(targets, is_soft, unit, row)
-        total_share += share
-        at_label += where(share > 0.0, share * shifted, 0.0)
-        exponential = exp(shifted)
-        store(prediction, unit, row, exponential)
-        total += exponential
+    """ŷ = softmax(z), L = -Σ y·ln ŷ and dL/dz = ŷ·Σy - y, where Σy is 1, or 0 for a masked row.
+
+    `targets` has a line for each class if `is_soft`, and otherwise one line of class numbers.
+    """
+    label = load(targets, 0, row)
+    sum_y, sum_yz = where(label == label, 1.0, 0.0), splat(z, 0.0)
+    if is_soft:
+        sum_y = sum_yz
+        for unit in range(z.rows):
+            y = load(targets, unit, row)
+            sum_y += where(y > 0.0, y, 0.0)
+            sum_yz += where(y > 0.0, y * load(z, unit, row), 0.0)
+    else:
+        for unit in range(z.rows):
+            sum_yz = where(label == unit, load(z, unit, row), sum_yz)
+    highest, total = shifted_exponentials(z, row, prediction)
     scale = 1.0 / total
     for unit in range(z.rows):
         probability = load(prediction, unit, row) * scale
         store(prediction, unit, row, probability)
-        share = _class_share(targets, is_soft, unit, row)
-        store(delta, unit, row, weight * (probability * total_share - share))
-    return total_share * log(total) - at_label
+        y = load(targets, unit, row) if is_soft else where(label == unit, 1.0, 0.0)
+        store(delta, unit, row, weight * (probability * sum_y - where(y > 0.0, y, 0.0)))
+    return sum_y * log(total) + (sum_y * highest - sum_yz)
 
 
 @kernel
@@ -152,10 +153,9 @@ def apply_loss(
         else:
             loss = splat(z, 0.0)
             for unit in range(z.rows):
-                value, part, slope = _independent_output(
-                    kind, parameter, load(z, unit, row), load(targets, unit, row)
-                )
+                y = load(targets, unit, row)
+                value, part, slope = _independent_output(kind, parameter, load(z, unit, row), y)
                 store(prediction, unit, row, value)
-                store(delta, unit, row, weight * slope)
-                loss += part
+                store(delta, unit, row, where(y == y, weight * slope, 0.0))
+                loss += where(y == y, part, 0.0)
         tally[row // lanes(z)] += lane_sum(where(is_row, weight * loss, 0.0))

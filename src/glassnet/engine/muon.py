@@ -41,7 +41,9 @@ def new_orthogonaliser(plan: Plan, segments: Array) -> Orthogonaliser:
     count = int((segments["start"] < end).sum())
     if (segments["stop"][:count] > end).any():
         raise ValueError("Muon needs the hidden layers' weights in segments of their own, before the others.")
-    return Orthogonaliser(plan.muon_layers, count)
+    first = plan.muon_layers["weights"][:, None]
+    is_trained = ((segments["start"] <= first) & (first < segments["stop"])).any(axis=1)
+    return Orthogonaliser(plan.muon_layers[is_trained], count)
 
 
 @kernel

@@ -34,8 +34,12 @@ class Objective(Trainer):
         return float(self.losses[0])
 
     def read(self, layer: int, value: str) -> Array:
-        """View a layer's "z", "a", "slope" or "delta" as (rows, units). The purpose must be "trace"."""
+        """View a layer's "z", "a", "slope" or "delta", or the output's "upstream", as (rows, units).
+
+        The purpose must be "trace".
+        """
         place, rows = self.plan.layers[layer], self.batch_size
+        start = self.plan.shape[0][value] if value == "upstream" else place[value]
         if layer == len(self.plan.layers) - 1:
-            return Span(place[value], place["units"], rows, place["row_step"]).view(self.workspace.scratch).T
-        return Span(place[value], rows, place["units"], place["row_step"]).view(self.workspace.scratch)
+            return Span(start, place["units"], rows, place["row_step"]).view(self.workspace.scratch).T
+        return Span(start, rows, place["units"], place["row_step"]).view(self.workspace.scratch)

@@ -10,6 +10,7 @@ the speed and never the result. There are two ways to share a step:
 """
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -17,7 +18,7 @@ from typing import Literal
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.engine.activations import ACTIVATIONS, RELU
+from glassnet.engine.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS, RELU, SIN, Extras
 from glassnet.engine.layout import CACHE_LINE, Architecture, Span, record, round_up
 from glassnet.engine.losses import LOSSES
 from glassnet.engine.machine.emitter import VECTOR_BYTES
@@ -33,12 +34,13 @@ LAYER = record("units activation is_sparse may_fuse weights weight_step biases z
 SEGMENT = record("start stop piece is_weight", "rate decay")
 # A hidden layer's weights, and the offsets into the scratch of the matrices that Muon makes from their gradient.
 MUON_LAYER = record("rows columns is_shared weights weight_step x next_x x_step gram factor gram_step")
+# `upstream` is where the loss leaves its derivative: dL/dz or, after an output activation, dL/da.
 SHAPE = record(
-    "loss shards pieces block_rows slots targets spare spare_rows groups embedding",
+    "loss shards pieces block_rows slots targets upstream spare spare_rows groups embedding",
     "loss_parameter",
 )
 
-Purpose = Literal["train", "predict", "trace"]
+Purpose = Literal["train", "predict", "trace", "jacobian"]
 InputKind = Literal["dense", "sparse", "embedded"]
 
 NEWTON_SCHULZ_STEPS = 5
@@ -67,6 +69,12 @@ class Plan:
     block_rows: int
     row_cost: int  # Vector operations to train on one row, roughly. A core does a few each nanosecond.
     step_cost: int
+    extras: Extras
+
+    @property
+    def variant(self) -> str:
+        """What it adds to the name of the data's variant."""
+        return "_extras" if self.extras else ""
 
 
 @functools.lru_cache(maxsize=256)
@@ -88,6 +96,9 @@ def make_plan(
     layers = _place_layers(net, scratch, inputs, dense_inputs, slots * shards, purpose)
     loss = LOSSES.index(net.loss)
     targets = scratch.take(net.sizes[-1] + 1, slots * shards).start
+    upstream = (
+        scratch.take(net.sizes[-1], slots * shards).start if net.output_activation else layers[-1]["delta"]
+    )
     muon_layers = np.array([_place_muon_layer(net, scratch, span) for span in muon_spans], MUON_LAYER)
     spare_rows = net.padded(max(net.sizes[0] if muon else dense_inputs, *net.sizes[1:], slots))
     spare = scratch.take(spare_rows * pieces, PANEL_VECTORS * VECTOR_BYTES // itemsize, spread=False).start
@@ -100,6 +111,7 @@ def make_plan(
         block_rows,
         slots,
         targets,
+        upstream,
         spare,
         spare_rows,
         groups,
@@ -117,6 +129,7 @@ def make_plan(
         block_rows=block_rows,
         row_cost=row_cost,
         step_cost=step_cost,
+        extras=True if net.output_activation or layers["activation"].max() >= SIN else None,
     )
 
 
@@ -161,9 +174,12 @@ class _Scratch:
 def _place_layers(
     net: Architecture, scratch: _Scratch, kind: InputKind, dense_inputs: int, slots: int, purpose: Purpose
 ) -> Array:
-    """Training overwrites z with a, and the slope with the delta. Prediction keeps only a. A trace keeps all."""
+    """Training overwrites z with a, and the slope with the delta. Prediction keeps only a. A trace keeps all.
+
+    A Jacobian keeps the slopes, since it goes backward once for each output.
+    """
     inputs = input_delta = scratch.take(slots, dense_inputs + (QUAD if kind == "embedded" else 0))
-    if kind == "embedded" and purpose != "predict":
+    if purpose == "jacobian" or (kind == "embedded" and purpose != "predict"):
         input_delta = scratch.take(slots, inputs.columns)
     layers = [(net.sizes[0], *[0] * 7, inputs.start, 0, input_delta.start, inputs.step)]
     for index, (units, weights, biases) in enumerate(zip(net.sizes[1:], *net.spans, strict=True)):
@@ -171,8 +187,12 @@ def _place_layers(
         shape = (units, slots) if is_output else (slots, units)
         a = scratch.take(*shape)
         delta = a if purpose == "predict" and not is_output else scratch.take(*shape)
-        z, slope = (scratch.take(*shape), scratch.take(*shape)) if purpose == "trace" else (a, delta)
-        activation = 0 if is_output else ACTIVATIONS.index(net.activations[index])
+        z = scratch.take(*shape) if purpose == "trace" else a
+        slope = scratch.take(*shape) if purpose in ("trace", "jacobian") else delta
+        if is_output:
+            activation = OUTPUT_ACTIVATIONS.index(net.output_activation or "identity")
+        else:
+            activation = ACTIVATIONS.index(net.activations[index])
         places = (
             weights.start,
             weights.step,
@@ -213,3 +233,14 @@ def _cut_segments(net: Architecture, pieces: int, by_layer: bool) -> Array:
         cuts = [start + (stop - start) // line * piece // pieces * line for piece in range(pieces + 1)]
         segments += [(a, b, piece, is_weight, 1, 0) for piece, (a, b) in enumerate(pairwise(cuts)) if a < b]
     return np.array(segments, SEGMENT)
+
+
+def without_layers(net: Architecture, segments: Array, frozen: Sequence[int]) -> Array:
+    """Cut the parameters of these layers out of the segments, so that no update reaches them."""
+    spans = [span for part in net.spans for layer, span in enumerate(part) if layer not in frozen]
+    cut = [
+        (max(start, span.start), min(stop, span.stop), *rest)
+        for start, stop, *rest in segments.tolist()
+        for span in spans
+    ]
+    return np.array([segment for segment in cut if segment[0] < segment[1]], SEGMENT)

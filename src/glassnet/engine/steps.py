@@ -27,7 +27,7 @@ JOB = record(
 )
 
 _MOST_STALLS = 8
-_STEP_STRIDE = 0x9E3779B9  # The golden ratio spreads successive steps' dropout draws evenly.
+STEP_STRIDE = 0x9E3779B9  # The golden ratio spreads successive steps' dropout draws evenly.
 
 
 class Run(NamedTuple):
@@ -67,7 +67,7 @@ def _sum_shard(
     shape, job = work.shape[0], run.job[0]
     spare = spare_panel(work.scratch, shape, thread)
     width = lanes(spare)
-    draw = job.dropout_seed + _step_number(job, step) * _STEP_STRIDE
+    draw = job.dropout_seed + _step_number(job, step) * STEP_STRIDE
     position, stop = rows
     while position < stop and not observe(run.signals, DISMISSED):
         whole = Block(0 if team.size > 1 else thread * shape.slots, min(shape.block_rows, stop - position))

@@ -1,6 +1,7 @@
 """The Python side of training: it owns the scratch and the helper threads, and calls `take_steps`."""
 
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import ClassVar, Self
 
@@ -9,10 +10,11 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.cores import Pace, thread_count
+from glassnet.engine.layers import Dropout
 from glassnet.engine.layout import Architecture, aligned_zeros
 from glassnet.engine.muon import new_orthogonaliser
-from glassnet.engine.plan import Purpose, make_plan
-from glassnet.engine.steps import JOB, Run, take_steps
+from glassnet.engine.plan import Purpose, make_plan, without_layers
+from glassnet.engine.steps import JOB, STEP_STRIDE, Run, take_steps
 from glassnet.engine.team import DISMISSED, new_signals
 from glassnet.engine.waiting import result_of
 from glassnet.engine.workspace import new_workspace
@@ -44,6 +46,7 @@ class Trainer:
         purpose: Purpose = "train",
         segments: Array | None = None,
         muon: bool = False,
+        frozen: Sequence[int] = (),
     ) -> None:
         self.plan = plan = make_plan(net, batch_size, purpose, data.kind, muon)
         self.workspace = new_workspace(plan, parameters)
@@ -55,12 +58,15 @@ class Trainer:
         self.job["batch_size"] = batch_size
         sums = aligned_zeros(plan.shards * len(parameters), net.dtype).reshape(plan.shards, -1)
         segments = plan.segments if segments is None else segments
+        segments = without_layers(net, segments, frozen) if frozen else segments
         squares, tally = np.zeros(len(segments)), aligned_zeros(plan.tally_size, "float64")
         self._signals = new_signals(plan.pieces)
         arrays = job, order, self.rates, self.losses, moments, sums, segments, squares, tally, self._signals
         run = Run(*arrays, new_orthogonaliser(plan, segments) if muon else None)
         self._arguments = self.workspace, data, run
-        self._kernel = take_steps.compiled(data.variant + "_muon" * muon, *self._arguments, 0, 1)
+        self._kernel = take_steps.compiled(
+            data.variant + plan.variant + "_muon" * muon, *self._arguments, 0, 1
+        )
         self._pace = Pace(
             together=self.steps * plan.step_cost > _OPERATIONS_WORTH_A_THREAD,
             has_long_steps=plan.step_cost > _OPERATIONS_PER_CALL / 10,
@@ -98,6 +104,11 @@ class Trainer:
             self._pace.record(time.perf_counter() - started, rows, stalled=reached < stop)
             job["steps_taken"] += reached - step
             step = reached
+
+    def next_dropout(self) -> Dropout:
+        """The draws of the coming step, for a forward pass that must drop the same units."""
+        draw = int(self.job["dropout_seed"]) + (int(self.job["steps_taken"]) + 1) * STEP_STRIDE
+        return Dropout(float(self.job["dropout"]), draw, 0)
 
     def _team_size(self) -> int:
         """Start the helpers when first needed. They then wait inside compiled code, which is quick to wake."""

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from glassnet.arrays import Array
+from glassnet.engine.activations import Extras
 from glassnet.engine.compiling import kernel
 from glassnet.engine.layout import aligned_zeros
 from glassnet.engine.machine.matrices import Matrix, column_range, matrix_in
@@ -16,6 +17,7 @@ class Workspace(NamedTuple):
     layers: Array
     parameters: Array
     scratch: Array
+    extras: Extras
 
 
 class Block(NamedTuple):
@@ -25,8 +27,9 @@ class Block(NamedTuple):
     rows: int
 
 
-def new_workspace(plan: Plan, parameters: Array) -> Workspace:
-    return Workspace(plan.shape, plan.layers, parameters, aligned_zeros(plan.scratch_size, parameters.dtype))
+def new_workspace(plan: Plan, parameters: Array, scratch: Array | None = None) -> Workspace:
+    scratch = aligned_zeros(plan.scratch_size, parameters.dtype) if scratch is None else scratch
+    return Workspace(plan.shape, plan.layers, parameters, scratch, plan.extras)
 
 
 @kernel

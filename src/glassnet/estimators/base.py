@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.model.columns import Column, numbered_names
+from glassnet.model.derivatives import jacobian
 from glassnet.model.fitted import Family, FittedModel
 from glassnet.tables.cells import is_instance, is_missing
 
@@ -30,6 +32,39 @@ class Estimator(BaseEstimator):
     _family: ClassVar[Family]
     _model: FittedModel
     _predictor: "Predictor"  # If it was trained on a table.
+
+    @available_if(lambda self: isinstance(self, RegressorMixin))
+    def jacobian(self, X: Any) -> Array:
+        """Differentiate a regressor's predictions with respect to its inputs, exactly, by backpropagation.
+
+        Parameters
+        ----------
+        X : array-like or table
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (rows, targets, n_features_in_)
+            In the data's own units, per second for a date or time, with the columns in the order of training.
+            It is 0 for a category, a missing value and a column that the model leaves out.
+
+        Examples
+        --------
+        >>> from glassnet import PolynomialRegressor
+        >>> square = PolynomialRegressor(2).fit([[0], [1], [2]], [0, 1, 4])
+        >>> square.jacobian([[3]]).round(6).tolist()
+        [[[6.0]]]
+        """
+        model, raw = self._fitted(), self._numbers(X, sparse=True)
+        used = jacobian(
+            model, raw if isinstance(raw, np.ndarray) else raw.toarray(), getattr(self, "n_jobs", None)
+        )
+        if used.shape[2] == self.n_features_in_:
+            return used
+        assert model.origin is not None
+        offered = np.zeros((*used.shape[:2], self.n_features_in_))
+        offered[..., [model.origin.inputs.index(column.name) for column in model.columns]] = used
+        return offered
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

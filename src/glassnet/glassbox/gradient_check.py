@@ -1,20 +1,21 @@
 """`check_gradients`: backpropagation against the definition of a derivative."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.engine.batches import as_data
-from glassnet.engine.inference import infer
-from glassnet.engine.objective import Objective
 from glassnet.errors import GlassnetError
-from glassnet.training.subject import as_subject
+from glassnet.network import Network
+from glassnet.network.losses import LossFunction
+from glassnet.training.subject import Subject, as_subject
 
 _STEP = 1e-6
 _ENTRIES_CHECKED = 400  # In each array.
+_NUDGE = 0.1, 0.3  # The least and the most, for a bias. For a weight, as a share of the layer's usual size.
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class GradientCheck:
         For each layer's weights and biases, from the output layer back, as errors spread.
     has_signal : bool
         Whether any true gradient differs from 0. Otherwise the check proves nothing.
+    is_nudged : bool
+        Whether the findings are from a point near the network's own, where no weight or bias is 0.
 
     Examples
     --------
@@ -92,6 +95,7 @@ class GradientCheck:
 
     findings: list[Finding]
     has_signal: bool
+    is_nudged: bool = False
 
     @property
     def first_failure(self) -> Finding | None:
@@ -140,6 +144,10 @@ class GradientCheck:
             verdict = "The gradients agree."
         else:
             verdict = "Every gradient is 0 here, which proves nothing. Try other rows."
+        if self.is_nudged:
+            lines.append(
+                "These are for nudged weights and biases, since special values such as 0 can hide a mistake."
+            )
         return "\n".join([*lines, verdict])
 
 
@@ -151,10 +159,16 @@ def check_gradients(
     l2: float | None = None,
     tolerance: float = 1e-5,
     member: int = 0,
+    *,
+    loss: LossFunction | None = None,
+    mask_nan: bool = False,
+    freeze: Sequence[int] | None = None,
 ) -> GradientCheck:
     """Compare gradients with central differences, on a float64 copy of the network.
 
-    In a large array, the entries checked are a sample, and those that differ most from the engine's.
+    They must agree at the network's own parameters, and at a point nearby: a new network's biases are all 0, which
+    would hide code that forgets them. In a large array, the entries checked are a sample, and those that differ
+    most from the engine's.
 
     Parameters
     ----------
@@ -171,6 +185,8 @@ def check_gradients(
         The relative error allowed, beyond that of the finite difference itself.
     member : int, default=0
         Which network of an ensemble.
+    loss, mask_nan, freeze : optional
+        As for `train`, with a Network. Your loss's gradient is checked against its losses. Frozen layers are skipped.
 
     Returns
     -------
@@ -183,27 +199,47 @@ def check_gradients(
     >>> check.passed
     True
     """
-    subject = as_subject(model, X, y, member, l2)
-    net = subject.network.astype("float64")
-    data = as_data("float64", subject.data.inputs, subject.data.targets)
-    with Objective(net.architecture, net.parameters, data, subject.l2) as objective:
-        objective.evaluate()
+    subject = as_subject(model, X, y, member, l2, loss, mask_nan, freeze)
+    given = y if model is subject.network else subject.data.targets
+    subject = replace(
+        subject, network=subject.network.astype("float64"), data=as_data("float64", *subject.data[:3])
+    )
+    here = _compare(subject, gradients, given, tolerance)
+    if here.first_failure:
+        return here
+    _nudge(subject.network)
+    nearby = replace(_compare(subject, gradients, given, tolerance), is_nudged=True)
+    return here if here.has_signal and not nearby.first_failure else nearby
+
+
+def _nudge(net: Network) -> None:
+    random = np.random.default_rng(0)
+    for weights, biases in zip(net.weights, net.biases, strict=True):
+        usual = np.sqrt(np.mean(weights**2)) or len(weights) ** -0.5
+        for part, size in (weights, usual), (biases, 1.0):
+            part += size * random.choice([-1, 1], part.shape) * random.uniform(*_NUDGE, part.shape)
+
+
+def _compare(
+    subject: Subject, gradients: Callable[..., Any] | None, y: Any, tolerance: float
+) -> GradientCheck:
+    net, problem = subject.network, subject.problem
+    _, objective = problem.backpropagate(net.architecture, net.parameters, subject.l2)
     ours = claimed = net.architecture.views(objective.gradient)
     if gradients:
         copies = [[np.array(part) for part in parts] for parts in (net.weights, net.biases)]
-        given = np.array(y if model is subject.network else data.targets)
-        claimed = _as_gradients(gradients(*copies, np.array(data.inputs), given), ours)
+        claimed = _as_gradients(gradients(*copies, np.array(problem.data.inputs), np.array(y)), ours)
 
     def loss_after(view: Array, entry: tuple[int, ...], step: float, penalty: float) -> float:
         original = view[entry]
         view[entry] = value = original + step
-        loss = infer(net.architecture, net.parameters, data)[1] + penalty * (value**2 - original**2)
+        loss = problem.measure(net.architecture, net.parameters)[1] + penalty * (value**2 - original**2)
         view[entry] = original
         return loss
 
-    findings, signal, at = [], 0.0, infer(net.architecture, net.parameters, data)[1]
-    rounding = 4 * np.finfo(float).eps * (at + net.is_classifier)
-    for layer in reversed(range(len(net.weights))):
+    findings, signal, at = [], 0.0, problem.measure(net.architecture, net.parameters)[1]
+    rounding = 4 * np.finfo(float).eps * (abs(at) + (net.is_classifier or bool(problem.own)))
+    for layer in sorted(set(range(len(net.weights))) - set(subject.frozen), reverse=True):
         for side, (part, penalty) in enumerate([("weights", subject.l2), ("biases", 0.0)]):
             view, theirs = getattr(net, part)[layer], claimed[side][layer]
             entries = _entries_to_check(theirs, ours[side][layer])

@@ -1,8 +1,12 @@
 """`trace`: one training step, shown as worked arithmetic and as a diagram."""
 
+import base64
+import html
+from collections.abc import Sequence
 from typing import Any
 
 from glassnet.glassbox.arithmetic import work_through
+from glassnet.network.losses import LossFunction
 from glassnet.spelling_out import for_stdout
 from glassnet.training.optimizers import Optimizer
 from glassnet.training.step import Step, read_step
@@ -11,7 +15,7 @@ from glassnet.training.step import Step, read_step
 class Trace(Step):
     """Every number of one training step, from `trace`.
 
-    Print it for the worked arithmetic. `plot.network(trace)` draws it, as a notebook does by itself.
+    Print it for the worked arithmetic. `plot.network(trace)` draws it. A notebook shows both.
 
     Attributes
     ----------
@@ -22,7 +26,15 @@ class Trace(Step):
     loss : float
         The mean over the rows, with the L2 term.
     loss_name : str
-        The network's loss.
+        The network's loss, or "own".
+    loss_parameter, first_row_loss : float
+        The network's `loss_parameter`, and the loss of the first row alone.
+    loss_gradient : ndarray or None
+        Each row's dL/dŷ, where the output activation is no part of the loss.
+    step_number : int
+        Adam's t: which of the optimiser's steps this is, from 1.
+    clip_factor : float
+        What clipping multiplies the gradient by before the step.
     l2 : float
         The factor of ΣW² in the loss.
     optimizer : SGD, Adam, Muon or None
@@ -48,9 +60,25 @@ class Trace(Step):
 
         return plot.as_png(plot.network(self, plot.detached_axes(plot.diagram_size(self))))
 
+    def _repr_html_(self) -> str:
+        picture = base64.b64encode(self._repr_png_()).decode()
+        return (
+            f'<img src="data:image/png;base64,{picture}" alt="The network in this step" style="max-width: 100%">'
+            f'<pre style="overflow-x: auto; white-space: pre">{html.escape(work_through(self))}</pre>'
+        )
+
 
 def trace(
-    model: Any, x: Any, y: Any, optimizer: Optimizer | None = None, l2: float | None = None, member: int = 0
+    model: Any,
+    x: Any,
+    y: Any,
+    optimizer: Optimizer | None = None,
+    l2: float | None = None,
+    member: int = 0,
+    *,
+    loss: LossFunction | None = None,
+    mask_nan: bool = False,
+    freeze: Sequence[int] | None = None,
 ) -> Trace:
     """Take one row, or a batch, forward and backward through a model, which stays as it is. Dropout is off.
 
@@ -66,6 +94,8 @@ def trace(
         Adds l2·ΣW² to the mean loss. By default an estimator's own penalty, and 0 for a Network.
     member : int, default=0
         Which network of an ensemble.
+    loss, mask_nan, freeze : optional
+        As for `train`, with a Network.
 
     Returns
     -------
@@ -79,4 +109,5 @@ def trace(
     >>> step.loss, [layer.delta.tolist() for layer in step.layers]
     (0.5, [[3.0], [1.0]])
     """
-    return Trace(**vars(read_step(model, x, y, optimizer, l2, member)))
+    step = read_step(model, x, y, optimizer, l2, member, loss=loss, mask_nan=mask_nan, freeze=freeze)
+    return Trace(**vars(step))

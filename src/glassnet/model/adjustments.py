@@ -45,14 +45,28 @@ class Trend:
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
         assert call is not None
-        x, (low, high) = call.raw[:, self.columns], self.limits
-        gone = np.minimum(np.maximum(x, low), high) - self.starts
-        gone[x != x] = 0.0
+        gone = self._gone(call.raw)
         if not np.count_nonzero(gone):
             return values
         with np.errstate(over="ignore", invalid="ignore"):
             growth = np.exp(np.einsum("rc,co->ro", gone, self.rates))
             return values * growth + np.einsum("rc,co->ro", gone, self.slopes)
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        assert call.tape is not None
+        if not np.count_nonzero(gone := self._gone(call.raw)):
+            return gradient
+        is_on_ramp = (gone != 0) & (gone != self.ends - self.starts)
+        through_values = gradient * np.exp(gone @ self.rates)[:, None]
+        along_ramps = (through_values * values[:, None]) @ self.rates.T + gradient @ self.slopes.T
+        call.tape.raw_gradients.append((self.columns, along_ramps * is_on_ramp[:, None]))
+        return through_values
+
+    def _gone(self, raw: Array) -> Array:
+        x, (low, high) = raw[:, self.columns], self.limits
+        gone = np.minimum(np.maximum(x, low), high) - self.starts
+        gone[x != x] = 0.0
+        return gone
 
 
 @dataclass(frozen=True)
@@ -111,6 +125,9 @@ class Shrink:
         assert call is not None
         return np.where(self.known.is_new(call.raw)[:, None], self.shrunk(values), values)
 
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        return gradient * np.where(self.known.is_new(call.raw), self.share, 1.0)[:, None, None]
+
     def shrunk(self, values: Array) -> Array:
         return self.centre + self.share * (values - self.centre)
 
@@ -130,6 +147,9 @@ class Clip:
     def apply(self, values: Array, call: Call | None = None) -> Array:
         held = np.minimum(np.maximum(values, self.low), self.high)
         return np.where(np.isinf(values), values, held)  # An overflow must still be seen.
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        return gradient * ((self.low <= values) & (values <= self.high))[:, None]
 
     def if_any(self) -> "Clip | None":
         return self if (self.low > -UNBOUNDED).any() or (self.high < UNBOUNDED).any() else None
@@ -160,9 +180,13 @@ class Blend:
         return self.units.check(width, raw_width) if self.units else width
 
     def inputs(self, raw: Array) -> Array:
+        return self._stages(raw)[-1]
+
+    def _stages(self, raw: Array) -> list[Array]:
+        stages = [raw]
         for step in self.steps:
-            raw = step.apply(raw)
-        return raw
+            stages.append(step.apply(stages[-1]))
+        return stages
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
         assert call is not None
@@ -171,3 +195,15 @@ class Blend:
             outputs = member.apply(inputs, call).astype(float)
             total += weight * (self.units.apply(outputs) if self.units else outputs)
         return total
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        assert call.tape is not None
+        stages = self._stages(call.raw)
+        at_outputs = self.units.backward(values, gradient, call) if self.units else gradient
+        total = np.zeros((*gradient.shape[:2], stages[-1].shape[1]))
+        for member, weight in zip(self.members, self.weights, strict=True):
+            total += member.backward(stages[-1], weight * at_outputs, call)
+        for place in reversed(range(len(self.steps))):
+            total = self.steps[place].backward(stages[place], total, call)
+        call.tape.raw_gradients.append((np.arange(total.shape[2]), total))
+        return self.own_share * gradient

@@ -3,9 +3,12 @@
 Each takes the (rows, width) values so far, and returns the next values. `check`
 is given that width and the raw inputs' width. It returns the next width, or raises ValueError if the
 operation does not hang together.
+
+`backward` is the chain rule. It is given the values that `apply` was, and the (rows, outputs, next width)
+derivatives of the model's outputs with respect to the next values. It returns those with respect to its own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -15,12 +18,30 @@ from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.embeddings import LOOKUP, Embedding
-from glassnet.engine.inference import infer, infer_sum
+from glassnet.engine.inference import Members, infer, infer_sum
+from glassnet.engine.jacobians import differentiate_sum
 from glassnet.engine.layout import Architecture
-from glassnet.engine.locating import FEATURE, locate
+from glassnet.engine.locating import FEATURE, locate, locate_backward
 from glassnet.engine.machine.vectors import QUAD
 from glassnet.errors import require
-from glassnet.network import Network
+from glassnet.network import Network, precision_for
+
+
+@dataclass
+class Tape:
+    """What a prediction keeps when it is to be differentiated."""
+
+    # By the operation's id. The engine finds a network's Jacobian in the same pass as its outputs.
+    jacobians: dict[int, Array] = field(default_factory=dict)
+    # From operations that read the raw values: their columns, and the (rows, outputs, columns) derivatives.
+    raw_gradients: list[tuple[Array, Array]] = field(default_factory=list)
+
+    def chain(self, operation: object, gradient: Array) -> Array:
+        jacobian = self.jacobians.pop(id(operation))
+        if jacobian.shape[1] > 1:
+            return gradient @ jacobian
+        is_reusable = jacobian.shape[:2] == gradient.shape[:2] and jacobian.dtype == gradient.dtype
+        return np.multiply(gradient, jacobian, out=jacobian if is_reusable else None)
 
 
 class Call(NamedTuple):
@@ -28,6 +49,14 @@ class Call(NamedTuple):
 
     raw: Array
     n_jobs: int | None = None
+    tape: Tape | None = None
+
+
+def add_to_columns(total: Array, columns: Array, gradient: Array) -> Array:
+    """total[..., columns] += gradient, where a column may come twice."""
+    for place, column in enumerate(columns):
+        total[..., column] += gradient[..., place]
+    return total
 
 
 def require_numbers(shape: tuple[int, ...], *arrays: Array) -> None:
@@ -63,6 +92,9 @@ class Standardise:
         shifted = np.subtract(values, self.shift, order="C")
         return np.divide(shifted, self.scale, out=shifted)
 
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        return gradient / self.scale
+
 
 @dataclass(frozen=True)
 class Rescale:
@@ -76,6 +108,9 @@ class Rescale:
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
         return values * self.scale + self.shift
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        return gradient * self.scale
 
     def inverse(self) -> Standardise:
         return Standardise(self.shift, self.scale)
@@ -92,7 +127,20 @@ class Dense:
         return self.network.sizes[-1]
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
-        return self.network.outputs(as_data(self.network.architecture.dtype, values), call and call.n_jobs)
+        network = self.network
+        data = as_data(precision_for(network, call.raw if call else values), values)
+        if not call or not call.tape:
+            return network.outputs(data, call and call.n_jobs)
+        if network.functions == ("identity",):  # Every row has the same Jacobian.
+            call.tape.jacobians[id(self)] = np.array(network.weights[0].T[None], float)
+            return network.outputs(data, call.n_jobs)
+        member = *network.architecture.in_precision(data.inputs.dtype, network.parameters), data
+        outputs, call.tape.jacobians[id(self)] = differentiate_sum([member], call.n_jobs)
+        return outputs
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        assert call.tape is not None
+        return call.tape.chain(self, gradient)
 
 
 @dataclass(frozen=True)
@@ -138,44 +186,59 @@ class Ensemble:
                 "members are float32 networks",
             )
             require(
-                (net.sizes, net.loss) == (first.network.sizes, first.network.architecture.loss),
+                (net.sizes, net.loss, net.output_activation)
+                == (first.network.sizes, first.network.architecture.loss, None),
                 "members are alike",
             )
         return first.network.sizes[-1]
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
-        return self.at(locate(values, self.features, self.knots), call and call.n_jobs)
+        dtype, n_jobs = precision_for(self.members[0].network, values), call and call.n_jobs
+        positions = locate(values, self.features, self.knots, dtype, n_jobs)
+        if not call or not call.tape:
+            return self.at(positions, n_jobs)
+        outputs, by_position = differentiate_sum(self._fed(positions), n_jobs)
+        call.tape.jacobians[id(self)] = locate_backward(
+            values, self.features, self.knots, positions, by_position
+        )
+        return outputs.astype(float) / len(self.members)
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        assert call.tape is not None
+        return call.tape.chain(self, gradient / len(self.members))
 
     def at(self, positions: Array, n_jobs: int | None) -> Array:
-        """The outputs for rows that have been placed among the knots."""
-        positions, targets, weights, *_ = as_data("float32", positions)
-        members = [
-            (net, parameters, Data(positions, targets, weights, None, embedding))
-            for net, parameters, embedding in self._for_the_engine
-        ]
-        total = infer_sum(members, n_jobs=n_jobs)[0].astype(float)
+        """The outputs for rows that have been placed among the knots, in the precision of those positions."""
+        total = infer_sum(self._fed(positions), n_jobs=n_jobs)[0].astype(float, copy=False)
         is_softmax = self.members[0].network.output_activation == "softmax"
         return total / (total.sum(axis=1, keepdims=True) if is_softmax else len(self.members))
 
     def embedded(self, values: Array, member: int) -> Array:
         """The inputs that one member's network gets."""
-        net, parameters, embedding = self._for_the_engine[member]
-        data = as_data("float32", locate(values, self.features, self.knots))._replace(embedding=embedding)
-        return infer(net, parameters, data, layer=0)[0]
+        return infer(*self._fed(locate(values, self.features, self.knots))[member], layer=0)[0]
+
+    def _fed(self, positions: Array) -> Members:
+        """Each member as the engine takes it, with these positions as its data."""
+        dtype = "float32" if positions.itemsize == 4 else "float64"
+        if dtype not in self._for_the_engine:
+            self._for_the_engine[dtype] = [self._prepared(member, dtype) for member in self.members]
+        positions, targets, weights, *_ = as_data(dtype, positions)
+        return [
+            (net, parameters, Data(positions, targets, weights, None, embedding))
+            for net, parameters, embedding in self._for_the_engine[dtype]
+        ]
+
+    def _prepared(self, member: Member, dtype: str) -> tuple[Architecture, Array, Embedding]:
+        lookups, tables = (
+            np.require(self.lookups, None, ["C", "W"]),
+            np.require(member.tables, dtype, ["C", "W"]),
+        )
+        net, parameters = member.network.architecture.in_precision(dtype, member.network.parameters)
+        return net, parameters, Embedding(lookups, tables, tables[:0], tables[:0])
 
     @cached_property
-    def _for_the_engine(self) -> list[tuple[Architecture, Array, Embedding]]:
-        def prepared(member: Member) -> tuple[Architecture, Array, Embedding]:
-            lookups, tables = (
-                np.require(part, requirements=["C", "W"]) for part in (self.lookups, member.tables)
-            )
-            return (
-                member.network.architecture,
-                member.network.parameters,
-                Embedding(lookups, tables, tables[:0], tables[:0]),
-            )
-
-        return list(map(prepared, self.members))
+    def _for_the_engine(self) -> dict[str, list[tuple[Architecture, Array, Embedding]]]:
+        return {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "_for_the_engine"}
@@ -210,3 +273,9 @@ class OneHot:
         missing = np.isnan(x)
         marks = np.where(self.levels == self.MISSING, missing, x == self.levels)
         return np.where(self.levels == self.VALUE, np.where(missing, self.fill, x), marks)
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        is_value = self.levels == self.VALUE
+        columns = self.columns[is_value]
+        passed = np.where(np.isnan(values[:, None, columns]), 0.0, gradient[..., is_value])
+        return add_to_columns(np.zeros((*gradient.shape[:2], values.shape[1])), columns, passed)

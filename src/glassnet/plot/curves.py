@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -15,8 +16,8 @@ def loss(history: Any, ax: Axes | None = None, per_step: bool = False, name: str
 
     Parameters
     ----------
-    history : History or fitted estimator
-        The run to draw.
+    history : History, fitted estimator or sequence of float
+        The run to draw, or the losses from a loop of your own.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new pyplot figure.
     per_step : bool, default=False
@@ -35,8 +36,11 @@ def loss(history: Any, ax: Axes | None = None, per_step: bool = False, name: str
     >>> [line.get_label() for line in plot.loss(history, ax=plot.detached_axes()).lines]
     ['training', 'validation']
     """
-    if not isinstance(history, History):
-        history = History(history.loss_curve_, getattr(history, "validation_loss_curve_", None) or [])
+    if hasattr(history, "fit"):
+        curve = getattr(history, "loss_curve_", [])
+        history = History(curve, getattr(history, "validation_loss_curve_", None) or [])
+    elif not isinstance(history, History):
+        history = History(loss=(losses := _as_losses(history)), step_loss=losses)
     curves = [history.step_loss] if per_step else [history.loss, history.validation_loss]
     ax = _draw(curves, axes(ax), name, "record_steps=True" if per_step else "a solver that iterates")
     lowest, highest = ax.dataLim.intervaly
@@ -76,6 +80,19 @@ def accuracy(history: History, ax: Axes | None = None, per_step: bool = False, n
     ax.yaxis.set_major_formatter(PercentFormatter(1.0))
     ax.set_ylim(0, 1.03)
     return label(ax, "Accuracy", "update" if per_step else "epoch", "rows classified correctly")
+
+
+def _as_losses(values: Any) -> list[float]:
+    """A run that blew up is worth seeing, so losses need not be finite."""
+    try:
+        losses = np.asarray(values, float).squeeze()
+    except (TypeError, ValueError):
+        losses = np.empty(0)
+    if losses.ndim > 1 or not losses.size or values is None:
+        raise GlassnetError(
+            "plot.loss takes a History, a fitted estimator, or a list with one loss for each epoch."
+        )
+    return losses.ravel().tolist()
 
 
 def _draw(curves: list[list[float]], ax: Axes, name: str, remedy: str) -> Axes:

@@ -31,7 +31,7 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
     Parameters
     ----------
     model : Network, fitted estimator or Trace
-        A Trace adds each unit's activation and δ, for its first row.
+        A Trace adds each unit's activation and δ, for its first row, and moves its bias above it.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new pyplot figure.
     edges : {"weights", "gradients"}, default="weights"
@@ -48,7 +48,7 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
     >>> from glassnet import Network, plot, trace
     >>> step = trace(Network([1, 1], weights=[[[3]]]), [2], 4)
     >>> plot.network(step, ax=plot.detached_axes()).get_title()
-    'Activations in the circles, δ = dL/dz below them. Loss 2'
+    'Activations in the circles, biases b above, δ = dL/dz below. Loss 2'
     """
     traced = model if isinstance(model, Step) else None
     choices = one_of("weights", "gradients") if traced else one_of("weights")
@@ -73,6 +73,9 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
             ax.annotate(
                 below, (column, y), (0, -16), textcoords="offset points", va="top", color=_DELTA, **_TAG
             )
+            if column and traced:
+                bias = f"b {biases[column - 1][unit] + 0.0:.3g}"
+                ax.annotate(bias, (column, y), (0, 16), textcoords="offset points", va="bottom", **_TAG)
             if not column and traced and unit < len(inputs):
                 ax.text(-0.16, y, plain(inputs[unit]), ha="right", va="center", fontsize=8)
 
@@ -85,7 +88,7 @@ def network(model: Any, ax: Axes | None = None, edges: str = "weights", inputs: 
     legend_below(ax, (0.5, 0), handles=keys, fontsize="small", title=note, title_fontsize="small")
     title = "Weights on the lines, and biases in the circles"
     if traced:
-        title = f"Activations in the circles, δ = dL/dz below them. Loss {traced.loss:.4g}"
+        title = f"Activations in the circles, biases b above, δ = dL/dz below. Loss {traced.loss:.4g}"
     ax.set_title(title, fontsize=10)
     ax.set(xlim=(-0.4, len(weights) + 0.4), ylim=(-top - 1.1, top + 1.3))
     ax.set_axis_off()
@@ -113,7 +116,8 @@ def diagram_size(model: Any) -> tuple[float, float]:
     """
     weights = _layers(model, "weights")[0]
     tallest = min(max(max(layer.shape) for layer in weights), _MOST_UNITS)
-    return max(min(1.9 * len(weights) + 1.8, 24), 5.6), 0.68 * (tallest + 1.4) + 0.9
+    pitch = 0.9 if isinstance(model, Step) else 0.68  # A trace writes above each circle, and below it.
+    return max(min(1.9 * len(weights) + 1.8, 24), 5.6), pitch * (tallest + 1.4) + 0.9
 
 
 def _layers(model: Any, edges: str) -> tuple[list[Array], list[Array], list[str]]:

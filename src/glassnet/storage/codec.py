@@ -75,6 +75,8 @@ def encode(value: Any, tensors: dict[str, Array]) -> Any:
         case Network():
             net = value.architecture
             shape = {"activations": net.activations, "loss": net.loss, "loss_parameter": net.loss_parameter}
+            unusual = {"output_activation": net.output_activation, "steps": value.steps}
+            shape |= {name: setting for name, setting in unusual.items() if setting}
             return {"network": fields(weights=value.weights, biases=value.biases, seed=value.seed, **shape)}
         case _ if type(value) in TAGS:
             parts = {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
@@ -116,11 +118,15 @@ def _network(
     activations: tuple[str, ...],
     loss: str,
     loss_parameter: float,
+    output_activation: str | None = None,
+    steps: int = 0,
 ) -> Network:
     sizes = [len(weights[0]), *(layer.shape[1] for layer in weights)]
     require([layer.shape[0] for layer in weights] == sizes[:-1], "each layer fits the one before")
-    net = Network.blank(design(sizes, activations, loss, weights[0].dtype, loss_parameter), int(seed))
-    net.weights, net.biases = weights, biases
+    require(isinstance(steps, int) and steps >= 0, "the steps are counted")
+    architecture = design(sizes, activations, loss, weights[0].dtype, loss_parameter, output_activation)
+    net = Network.blank(architecture, int(seed))
+    net.weights, net.biases, net.steps = weights, biases, steps
     return net
 
 

@@ -1,11 +1,13 @@
 """Gradient descent, an epoch at a time, guarded against divergence. Every kind of model trains through this."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.engine.batches import Data
+from glassnet.engine.layout import Architecture
 from glassnet.engine.trainer import Trainer
 from glassnet.engine.updates import MUON
 from glassnet.errors import DivergenceError
@@ -18,7 +20,8 @@ _BLOW_UP_FACTOR = 1e12
 class Descent(Trainer):
     """Use it in a `with` block. If training diverges, the network and `state` go back to how they were.
 
-    `settings` are further fields of the engine's job, such as `l2` and `dropout`.
+    `settings` are further fields of the engine's job, such as `l2` and `dropout`. `net` replaces the network's
+    architecture, to train it on another loss.
     """
 
     def __init__(
@@ -31,13 +34,15 @@ class Descent(Trainer):
         settings: dict[str, float],
         n_jobs: int | None = None,
         segments: Array | None = None,
+        frozen: Sequence[int] = (),
+        net: Architecture | None = None,
     ) -> None:
-        net, moments = state.network, state.moments
+        network, moments = state.network, state.moments
         fields = optimizer.job_fields()
         muon = fields.get("rule") == MUON
         super().__init__(
-            net.architecture,
-            net.parameters,
+            net or network.architecture,
+            network.parameters,
             moments,
             data,
             order,
@@ -46,12 +51,15 @@ class Descent(Trainer):
             "train",
             segments,
             muon,
+            frozen,
         )
         self.optimizer, self.state = optimizer, state
-        settings = settings | {"steps_taken": state.steps, "dropout_seed": net.seed}
+        settings = {"steps_taken": state.steps, "dropout_seed": network.seed} | settings
         for name, value in (fields | settings).items():
             self.job[name] = value
-        self._start = net.parameters.copy(), moments.copy(), state.steps, state.epochs
+        # The engine sums the squares of only those weights that it updates.
+        self._frozen_penalty = self.job["l2"] * sum(float((network.weights[at] ** 2).sum()) for at in frozen)
+        self._start = network.parameters.copy(), moments.copy(), state.steps, state.epochs
         self._first_loss: float | None = None
 
     def run_epoch(self, rates: Array | float | None = None, after_step: Any = None) -> float:
@@ -63,6 +71,8 @@ class Descent(Trainer):
             for step in range(self.steps):
                 self.take_steps(step, step + 1)
                 after_step()
+        if self._frozen_penalty:
+            self.losses += self._frozen_penalty
         self.state.steps += self.steps
         self.state.epochs += 1
         return self._checked_mean_loss()

@@ -1,6 +1,7 @@
 """`train`: the plain training loop for a `Network`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +10,15 @@ import numpy as np
 from glassnet import checks, metrics
 from glassnet.arrays import Array
 from glassnet.engine.batches import Data
-from glassnet.engine.inference import infer
 from glassnet.engine.shuffling import Shuffler
+from glassnet.engine.steps import STEP_STRIDE
 from glassnet.errors import GlassnetError
 from glassnet.network import Network
-from glassnet.training.descent import Descent
+from glassnet.network.losses import LossFunction, Problem
+from glassnet.network.settings import frozen_layers
+from glassnet.text import count
 from glassnet.training.optimizers import Adam, Optimizer, OptimizerState
+from glassnet.training.own_loss import new_descent
 
 _RULES = {
     "optimizer": checks.Rule("SGD(...), Adam(...) or Muon(...)", lambda x: isinstance(x, Optimizer)),
@@ -33,7 +37,7 @@ _RULES = {
 }
 
 
-@dataclass
+@dataclass(repr=False)
 class History:
     """The learning curves that `train` returns. What was not measured stays empty.
 
@@ -56,6 +60,8 @@ class History:
     >>> history = train(Network([1, 1], weights=[[[0]]]), [1], [4], SGD(0.25), epochs=3)
     >>> history.loss, history.validation_loss
     ([8.0, 2.0, 0.5], [])
+    >>> history
+    <History of 3 epochs: loss from 8 to 0.5>
     """
 
     loss: list[float] = field(default_factory=list)
@@ -65,6 +71,14 @@ class History:
     step_loss: list[float] = field(default_factory=list)
     step_accuracy: list[float] = field(default_factory=list)
     step_validation_accuracy: list[float] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        ends = [
+            f"{name} from {curve[0]:.4g} to {curve[-1]:.4g}"
+            for name, curve in vars(self).items()
+            if len(curve)
+        ]
+        return f"<History of {count(len(self.loss), 'epoch')}: {', '.join(ends) or 'empty'}>"
 
 
 def train(
@@ -77,6 +91,9 @@ def train(
     l2: float = 0.0,
     validation: tuple[Any, Any] | None = None,
     *,
+    loss: LossFunction | None = None,
+    mask_nan: bool = False,
+    freeze: Sequence[int] | None = None,
     shuffle: bool = True,
     draws: int | None = None,
     sample_weight: Any = None,
@@ -108,6 +125,13 @@ def train(
         Adds l2·ΣW² to the mean loss. Biases are left out.
     validation : (X, y), optional
         Rows that are measured after each epoch, and not trained on.
+    loss : callable, optional
+        Your own `loss(outputs, y)`, in place of the network's. It gets a batch's (rows, outputs) outputs and its
+        rows of y, which may be any array, and returns the losses and dL/doutputs, each shaped like the outputs.
+    mask_nan : bool, default=False
+        Let a NaN target add nothing to the loss. Otherwise it is an error.
+    freeze : sequence of int, optional
+        The layers whose weights and biases stay as they are, numbered as in `net.weights`.
     shuffle : bool, default=True
         Whether each epoch visits the rows in a new order.
     draws : int, optional
@@ -121,7 +145,7 @@ def train(
     record_accuracy, record_steps : bool, default=False
         Also record the training accuracy, and each step's values.
     seed : int, optional
-        Starts the sampling of rows. By default the network's.
+        Fixes the sampling of rows, together with `net.steps`. By default the network's.
     n_jobs : int, optional
         The most threads to use. It never changes the result.
     on_epoch : callable, optional
@@ -148,14 +172,22 @@ def train(
     optimizer = Adam() if optimizer is None else optimizer
     checks.check_settings("train", locals(), **_RULES)
     optimizer.check()
-    if y is None:
-        raise GlassnetError("train needs targets, but y is None.")
+    if record_accuracy and loss:
+        raise GlassnetError("record_accuracy needs the network's own loss, which says what y means.")
     if record_accuracy and not net.is_classifier:
         raise GlassnetError(f"record_accuracy needs a classifier, but the loss is {net.architecture.loss!r}.")
-    data = net.as_data(X, y, sample_weight)
-    held_out = net.as_data(*validation) if validation else None
-    seed = net.seed if seed is None else seed
-    optimizer.state = state = optimizer.state_of(net) or OptimizerState.fresh(net, Shuffler.seeded(seed))
+    frozen = frozen_layers(freeze, net.architecture, "train")
+    problem = Problem.checked("train", net.architecture, X, y, sample_weight, loss, mask_nan)
+    held_out = (
+        Problem.checked("validation", net.architecture, *validation, None, loss, mask_nan)
+        if validation
+        else None
+    )
+    data, state = (
+        problem.data,
+        optimizer.state_of(net) or _fresh_state(net, net.seed if seed is None else seed),
+    )
+    optimizer.state, earlier_steps = state, net.steps - state.steps
 
     rows, history = np.arange(len(data.inputs)), History()
     order = np.zeros(draws, np.int64) if draws else rows.copy()
@@ -164,11 +196,15 @@ def train(
     def record_step_accuracy() -> None:
         history.step_accuracy.append(accuracy(net, data, net.outputs(data, n_jobs)))
         if held_out:
-            history.step_validation_accuracy.append(accuracy(net, held_out, net.outputs(held_out, n_jobs)))
+            outputs = net.outputs(held_out.data, n_jobs)
+            history.step_validation_accuracy.append(accuracy(net, held_out.data, outputs))
 
     after_step = record_step_accuracy if record_steps and record_accuracy else None
     settings = {"l2": l2, "dropout": dropout, "clip_norm": clip_norm or 0.0}
-    with Descent(optimizer, state, data, order, batch_size, settings, n_jobs) as descent:
+    # The masks follow the network's count of steps, which a new optimiser does not start again.
+    settings["dropout_seed"] = (net.seed + earlier_steps * STEP_STRIDE) % 2**32
+    descent = new_descent(optimizer, state, problem, order, batch_size, settings, n_jobs, frozen)
+    with _counting_steps(state), descent:
         for _ in range(epochs):
             if draws:
                 order[:] = state.shuffler.draw(len(rows), draws)
@@ -181,17 +217,36 @@ def train(
             if record_accuracy:
                 history.accuracy.append(accuracy(net, data, net.outputs(data, n_jobs)))
             if held_out:
-                outputs, loss = infer(net.architecture, net.parameters, held_out, n_jobs=n_jobs)
-                history.validation_loss.append(loss)
-                if net.is_classifier:
-                    history.validation_accuracy.append(accuracy(net, held_out, outputs))
+                outputs, value = held_out.measure(net.architecture, net.parameters, n_jobs=n_jobs)
+                history.validation_loss.append(value)
+                if net.is_classifier and not loss:
+                    history.validation_accuracy.append(accuracy(net, held_out.data, outputs))
             if on_epoch and on_epoch(history):
                 break
     return history
 
 
+def _fresh_state(net: Network, seed: int) -> OptimizerState:
+    """A network that has trained before gets other draws, or a loop of calls would see the same rows each time."""
+    shuffler = Shuffler.derived(seed, net.steps) if net.steps else Shuffler.seeded(seed)
+    return OptimizerState.fresh(net, shuffler)
+
+
+@contextmanager
+def _counting_steps(state: OptimizerState) -> Iterator[None]:
+    """Add to the network's steps those that stand at the end. Divergence takes them back."""
+    before = state.steps
+    try:
+        yield
+    finally:
+        state.network.steps += state.steps - before
+
+
 def accuracy(net: Network, data: Data, outputs: Array) -> float:
-    """The weighted share of rows whose every output is decided rightly."""
-    is_soft = net.output_activation == "softmax" and data.targets.shape[1] > 1
-    labels = data.targets.argmax(axis=1)[:, None] if is_soft else data.targets.round()
-    return metrics.accuracy(net.decide(outputs), labels, data.row_weights())
+    """The weighted share of rows whose every output is decided rightly. Masked targets do not count."""
+    decided, is_masked = net.decide(outputs).reshape(len(outputs), -1), np.isnan(data.targets)
+    if data.targets.shape != decided.shape:  # Soft labels.
+        labels = np.nan_to_num(data.targets).argmax(axis=1)
+    else:
+        labels = np.where(is_masked, decided, data.targets.round())
+    return metrics.accuracy(decided, labels, data.row_weights() * ~is_masked.all(axis=1))

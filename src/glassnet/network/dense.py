@@ -8,22 +8,15 @@ import numpy as np
 
 from glassnet import checks
 from glassnet.arrays import Array
-from glassnet.engine.activations import ACTIVATIONS
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.inference import infer
+from glassnet.engine.jacobians import differentiate_sum
 from glassnet.engine.layout import Architecture
-from glassnet.engine.losses import LOSSES
-from glassnet.engine.objective import Objective
-from glassnet.errors import GlassnetError, SettingError
-
-ACTIVATION = checks.one_of(*ACTIVATIONS) | checks.each(checks.one_of(*ACTIVATIONS))
-OUTPUT_ACTIVATIONS = {"cross_entropy": "softmax", "binary_cross_entropy": "logistic"}
-OUTPUT_ACTIVATIONS |= dict.fromkeys(("poisson", "tweedie"), "exp")
-OUTPUT_ACTIVATIONS |= dict.fromkeys(("squared_error", "absolute_error", "huber", "quantile"), "identity")
-MOST_PARAMETERS = 2**30
-
-_LOSS_PARAMETERS = {"huber": (1.0, checks.POSITIVE), "quantile": (0.5, checks.number(0, 1, "()"))}
-_LOSS_PARAMETERS["tweedie"] = 1.5, checks.number(1, 2, "()")
+from glassnet.errors import GlassnetError
+from glassnet.network.listing import list_neurons
+from glassnet.network.losses import LossFunction, Problem
+from glassnet.network.rows import checked_inputs, checked_rows
+from glassnet.network.settings import design
 
 
 class Gradients(NamedTuple):
@@ -48,36 +41,6 @@ class _Views(list[Array]):
             view[...] = source
 
 
-def design(
-    sizes: Sequence[int],
-    activation: str | Sequence[str],
-    loss: str,
-    dtype: Any,
-    loss_parameter: float | None = None,
-) -> Architecture:
-    """Check a description of a network, and bring it to the engine's form."""
-    dtype = np.dtype(dtype).name
-    rules = {"sizes": checks.each(checks.whole(1)), "activation": ACTIVATION, "loss": checks.one_of(*LOSSES)}
-    checks.check_settings("Network", locals(), dtype=checks.one_of("float32", "float64"), **rules)
-    if len(sizes) < 2:
-        raise SettingError(f"A network needs an input size and an output size, but got {list(sizes)}.")
-    hidden = len(sizes) - 2
-    activations = (activation,) * hidden if isinstance(activation, str) else tuple(activation)
-    if len(activations) != hidden:
-        raise SettingError(f"There are {hidden} hidden layers, but {len(activations)} activations.")
-    if loss == "cross_entropy" and sizes[-1] == 1:
-        raise SettingError(
-            "cross_entropy needs one output for each class. For one output, use binary_cross_entropy."
-        )
-    default, rule = _LOSS_PARAMETERS.get(loss, (0.0, checks.NOT_NEGATIVE))
-    checks.check_settings("Network", locals(), loss_parameter=checks.NONE | rule)
-    parameter = default if loss_parameter is None else float(loss_parameter)
-    architecture = Architecture(tuple(map(int, sizes)), activations, loss, dtype, parameter)
-    if architecture.flat_size > MOST_PARAMETERS:
-        raise SettingError(f"Layers of {list(sizes)} are past the limit of {MOST_PARAMETERS:,} parameters.")
-    return architecture
-
-
 class Network:
     """Dense layers over one flat vector of parameters. `train` fits it.
 
@@ -87,20 +50,23 @@ class Network:
         The layers' widths, from the inputs to the outputs.
     activation : str or sequence of str, default="relu"
         One name for all hidden layers, or one for each: "relu", "tanh", "logistic", "identity",
-        "leaky_relu", "silu" or "gelu".
+        "leaky_relu", "silu", "gelu", "sin" or "softplus". "sigmoid" means "logistic".
     loss : str, default="squared_error"
         Or "cross_entropy", "binary_cross_entropy", "poisson", "tweedie", "absolute_error", "huber" or
-        "quantile". It decides the output's own activation.
+        "quantile". "mse" means "squared_error", which is half the square, summed over the outputs.
     seed : int, optional
         Fixes the initial weights and the shuffles. By default one is drawn.
     dtype : {"float32", "float64"}, default="float32"
-        The precision of the parameters and the arithmetic.
+        The precision of the parameters and of training. Values are predicted in float64 unless X is float32 too.
     initial_scale : float, optional
         The deviation of normal initial weights. By default they are Glorot uniform.
     weights, biases : sequence of array-like, optional
         The initial values, one array for each layer. Biases otherwise start at 0.
     loss_parameter : float, optional
         Huber's threshold (by default 1), the quantile (0.5), or Tweedie's power (1.5).
+    output_activation : str, optional
+        Any hidden activation, "exp" or "softmax". By default the loss decides. The cross-entropies, "poisson"
+        and "tweedie" allow only their own.
 
     Attributes
     ----------
@@ -110,6 +76,8 @@ class Network:
         The sizes, activations, loss and dtype.
     seed : int
         The seed given or drawn.
+    steps : int
+        How many steps `train` has taken with it. They decide the draws of the next.
 
     Examples
     --------
@@ -118,6 +86,8 @@ class Network:
     >>> net.predict([2, -4]).tolist()
     [5.0, -1.0]
     """
+
+    steps = 0
 
     def __init__(
         self,
@@ -131,11 +101,12 @@ class Network:
         weights: Sequence[Any] | None = None,
         biases: Sequence[Any] | None = None,
         loss_parameter: float | None = None,
+        output_activation: str | None = None,
     ) -> None:
         checks.check_settings(
             "Network", locals(), seed=checks.SEED, initial_scale=checks.NONE | checks.NOT_NEGATIVE
         )
-        self.architecture = design(sizes, activation, loss, dtype, loss_parameter)
+        self.architecture = design(sizes, activation, loss, dtype, loss_parameter, output_activation)
         self.parameters = self.architecture.new_vector()
         self.seed = secrets.randbits(32) if seed is None else int(seed)
         if weights is None:
@@ -178,9 +149,8 @@ class Network:
     def __repr__(self) -> str:
         net = self.architecture
         activation = net.activations[0] if len(set(net.activations)) == 1 else list(net.activations)
-        return (
-            f"Network({list(net.sizes)}, activation={activation!r}, loss={net.loss!r}, dtype={net.dtype!r})"
-        )
+        last = f", output_activation={net.output_activation!r}" if net.output_activation else ""
+        return f"Network({list(net.sizes)}, activation={activation!r}, loss={net.loss!r}, dtype={net.dtype!r}{last})"
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -208,7 +178,7 @@ class Network:
 
     @property
     def output_activation(self) -> str:
-        """The output layer's activation, which the loss decides.
+        """The output layer's activation: the one chosen, or else that of the loss.
 
         Examples
         --------
@@ -216,7 +186,7 @@ class Network:
         >>> Network([2, 3], loss="cross_entropy").output_activation
         'softmax'
         """
-        return OUTPUT_ACTIVATIONS[self.architecture.loss]
+        return self.architecture.last_function
 
     @property
     def functions(self) -> tuple[str, ...]:
@@ -284,9 +254,10 @@ class Network:
         """
         net = self.architecture
         copy = Network.blank(
-            design(net.sizes, net.activations, net.loss, dtype, net.loss_parameter), self.seed
+            design(net.sizes, net.activations, net.loss, dtype, net.loss_parameter, net.output_activation),
+            self.seed,
         )
-        copy.weights, copy.biases = self.weights, self.biases
+        copy.weights, copy.biases, copy.steps = self.weights, self.biases, self.steps
         return copy
 
     def neurons(self, digits: int = 6) -> str:
@@ -300,7 +271,7 @@ class Network:
         Returns
         -------
         str
-            A line for each layer and each neuron.
+            A line for each layer and each neuron. A notebook shows the start of a long list; `print` shows all.
 
         Examples
         --------
@@ -310,17 +281,7 @@ class Network:
         layers[0], identity
           neuron 0  bias +1.0  weights +2.0
         """
-        lines = []
-        for layer, (weights, biases, name) in enumerate(
-            zip(self.weights, self.biases, self.functions, strict=True)
-        ):
-            lines.append(f"layers[{layer}], {name}")
-            for unit, (incoming, bias) in enumerate(zip(weights.T, biases, strict=True)):
-                listed = " ".join(f"{weight:+.{digits}f}" for weight in incoming)
-                lines.append(
-                    f"  neuron {unit:>{len(str(len(biases)))}}  bias {bias:+.{digits}f}  weights {listed}"
-                )
-        return "\n".join(lines)
+        return list_neurons(self.weights, self.biases, self.functions, digits)
 
     def predict(self, X: Any) -> Array:
         """Predict values or, for a classifier, class numbers.
@@ -342,7 +303,7 @@ class Network:
         >>> net.predict([0, 1, 2]).tolist()
         [1.0, 3.0, 5.0]
         """
-        return self.decide(self.outputs(self.as_data(X)))
+        return self.decide(self.outputs(self._to_predict(X)))
 
     def predict_proba(self, X: Any) -> Array:
         """Predict a classifier's probabilities.
@@ -369,8 +330,40 @@ class Network:
             )
         return class_probabilities(self.outputs(self.as_data(X)))
 
+    def jacobian(self, X: Any) -> Array:
+        """Differentiate each output with respect to each input, exactly, by backpropagation.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, inputs)
+            A flat X is one row or, if the network has one input, one column.
+
+        Returns
+        -------
+        ndarray of shape (rows, outputs, inputs)
+            The outputs are those after the output activation: for a classifier, its probabilities.
+
+        Examples
+        --------
+        >>> from glassnet import Network
+        >>> net = Network([2, 1, 1], "relu", weights=[[[2], [-1]], [[3]]])
+        >>> net.jacobian([[1, 0], [0, 1]]).tolist()
+        [[[6.0, -3.0]], [[0.0, 0.0]]]
+        """
+        data = self._to_predict(X)
+        return differentiate_sum(
+            [(*self.architecture.in_precision(data.inputs.dtype, self.parameters), data)]
+        )[1]
+
     def loss_and_gradients(
-        self, X: Any, y: Any, l2: float = 0.0, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        l2: float = 0.0,
+        sample_weight: Any = None,
+        *,
+        loss: LossFunction | None = None,
+        mask_nan: bool = False,
     ) -> tuple[float, Gradients]:
         """Compute the loss, and its gradient by backpropagation.
 
@@ -384,6 +377,8 @@ class Network:
             Adds l2·ΣW² to the mean loss. Biases are left out.
         sample_weight : array-like of shape (rows,), optional
             Each row's weight in the mean loss.
+        loss, mask_nan : optional
+            Your own loss, and whether to skip NaN targets, as for `train`.
 
         Returns
         -------
@@ -401,12 +396,12 @@ class Network:
         (2.0, [[6.0]])
         """
         checks.check_settings("loss_and_gradients", locals(), l2=checks.NOT_NEGATIVE)
-        with Objective(
-            self.architecture, self.parameters, self.as_data(X, y, sample_weight), l2
-        ) as objective:
-            loss = objective.evaluate()
+        problem = Problem.checked(
+            "loss_and_gradients", self.architecture, X, y, sample_weight, loss, mask_nan
+        )
+        value, objective = problem.backpropagate(self.architecture, self.parameters, l2)
         weights, biases = self.architecture.views(objective.gradient)
-        return loss, Gradients([part.copy() for part in weights], [part.copy() for part in biases])
+        return value, Gradients([part.copy() for part in weights], [part.copy() for part in biases])
 
     def outputs(self, data: Data, n_jobs: int | None = None) -> Array:
         """Compute the output layer's activations for rows that are already checked.
@@ -479,46 +474,19 @@ class Network:
         (1, 2)
         """
         net = self.architecture
-        inputs = checks.as_numbers(X, "X", net.dtype)
-        if inputs.ndim < 2:
-            inputs = inputs.reshape(-1, 1) if net.sizes[0] == 1 else inputs.reshape(1, -1)
-        if inputs.shape[1:] != net.sizes[:1]:
-            raise GlassnetError(f"The network has {net.sizes[0]} inputs, but X has shape {np.shape(X)}.")
         if y is None:
-            return as_data(net.dtype, inputs)
-        if not len(inputs):
-            raise GlassnetError("X has no rows.")
-        weights = checks.as_row_weights(sample_weight, len(inputs))
-        return as_data(
-            net.dtype,
-            inputs,
-            self._targets(y, len(inputs)),
-            None if weights is None else weights / weights.mean(),
-        )
+            return as_data(net.dtype, checked_inputs(net, X, net.dtype))
+        return checked_rows(net, X, y, sample_weight)
 
-    def _targets(self, y: Any, rows: int) -> Array:
-        loss, outputs = self.architecture.loss, self.sizes[-1]
-        targets = checks.as_numbers(y, "y", self.architecture.dtype)
-        if targets.ndim < 2 and targets.size:
-            targets = targets.reshape(1, -1) if rows == 1 else targets.reshape(-1, 1)
-        is_soft = loss == "cross_entropy" and targets.shape == (rows, outputs)
-        columns = 1 if loss == "cross_entropy" and not is_soft else outputs
-        if targets.shape != (rows, columns):
-            raise GlassnetError(
-                f"X has {rows} rows, so y needs shape ({rows}, {columns}), but has {np.shape(y)}."
-            )
-        if columns < outputs:
-            wrong, wanted = ~np.isin(targets, np.arange(outputs)), f"class numbers from 0 to {outputs - 1}"
-        elif self.is_classifier:
-            wrong, wanted = (targets < 0) | (targets > 1), "values from 0 to 1"
-        else:
-            wrong, wanted = (targets < 0) & (loss in ("poisson", "tweedie")), "values that are not negative"
-        if wrong.any():
-            raise GlassnetError(f"With {loss}, y must hold {wanted}, but it holds {targets[wrong][0]:g}.")
-        if is_soft and (is_off := abs(targets.sum(axis=1) - 1) > 1e-3).any():
-            row = is_off.argmax()
-            raise GlassnetError(f"Each row of y must sum to 1, but row {row} sums to {targets[row].sum():g}.")
-        return targets
+    def _to_predict(self, X: Any) -> Data:
+        dtype = precision_for(self, X)
+        return as_data(dtype, checked_inputs(self.architecture, X, dtype))
+
+
+def precision_for(network: Network, X: Any) -> str:
+    """The dtype in which to predict from X. Float32 would hide the tiny steps that optimisers take to find slopes."""
+    is_single = getattr(X, "dtype", None) == np.float32
+    return network.architecture.dtype if is_single or network.is_classifier else "float64"
 
 
 def class_probabilities(outputs: Array) -> Array:
