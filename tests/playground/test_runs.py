@@ -167,3 +167,15 @@ def test_the_script_uses_public_names_and_prints_the_losses_on_the_page(
     repeat(reply["script"])
     printed = re.findall(r"(?:training|test) loss: (.+)", capsys.readouterr().out)
     assert_allclose(list(map(float, printed)), reply["frame"]["losses"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("data", SOURCES)
+def test_a_presets_walk_shows_every_term(ask, data):
+    tab = Tab(BUILT_IN)
+    scene = ask(tab, "configure", query={"data": data})["scene"]
+    sizes = scene["sizes"]
+    for stage, (phase, column) in enumerate(scene["stages"]):
+        lines = ask(tab, "look", stage=stage)["walk"]["lines"]
+        assert not any("more" in line for line in lines)
+        if phase == "forward":
+            assert [line.count("×") for line in lines] == [sizes[column - 1]] * sizes[column]
