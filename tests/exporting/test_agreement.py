@@ -58,6 +58,19 @@ def test_scaling_keeps_the_digits_of_large_offsets(assert_agrees, loss):
     assert_agrees(model, rows)
 
 
+@pytest.mark.parametrize("output", ["logistic", "softplus", "sin", "exp", "softmax"])
+def test_a_chosen_output_activation(assert_agrees, output):
+    net = glassnet.Network([3, 5, 2], output_activation=output, seed=0, dtype="float64")
+    assert describe(net).task == "regression"
+    assert_agrees(net, X, 1e-10)
+
+
+def test_softplus_keeps_its_digits_near_zero(run):
+    net = glassnet.Network([1, 1], output_activation="softplus", weights=[[[1.0]]], biases=[[0.0]])
+    z = np.array([-60, -17, -9, 0, 9, 200.0])
+    np.testing.assert_allclose(run(net, z[:, None], dtype="float32")[0], np.logaddexp(0, z), rtol=1e-5)
+
+
 def test_shifts_too_small_for_float32(assert_agrees):
     x = 1e-58 + 1e-60 * X[:, :1]
     assert_agrees(glassnet.MLPRegressor(max_iter=20, random_state=0).fit(x, x[:, 0]), x)

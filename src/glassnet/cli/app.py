@@ -111,7 +111,8 @@ def fit(
         str | None, Option(metavar="64,32", help="For mlp: the hidden layers.  [default: 100]")
     ] = None,
     activation: Annotated[
-        str | None, Option(help="For mlp: relu, tanh, logistic, identity, leaky_relu, silu or gelu.")
+        str | None,
+        Option(help="For mlp: relu, tanh, logistic, identity, leaky_relu, silu, gelu, sin or softplus."),
     ] = None,
     solver: Annotated[
         str | None, Option(help="For mlp: adam, sgd, muon, lbfgs or lm. For polynomial: exact or sgd.")
