@@ -59,6 +59,8 @@ class SavedSolver:
     curvature: list[tuple[Array, Array]]  # L-BFGS's pairs.
     # Levenberg-Marquardt's, with its penalties and expected error.
     damping: tuple[float, Array | None, float]
+    # What `partial_fit` has lately seen of the inputs and of the targets: lows, highs, strays and rows.
+    ranges: list[tuple[Array, Array, Array, int]] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)

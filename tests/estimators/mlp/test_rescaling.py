@@ -117,3 +117,13 @@ def test_a_reloaded_model_rescales_as_the_original_does(factor, tmp_path):
     assert curves[0] == curves[1] == curves[2]
     glassnet.save(mlp, tmp_path / "model")
     assert glassnet.load(tmp_path / "model").score(X, Y) == mlp.score(X, Y) > 0.9
+
+
+def test_saving_after_every_row_changes_nothing(tmp_path):
+    kept, reloaded = regressor(), regressor()
+    for row in range(25):
+        for mlp in kept, reloaded:
+            mlp.partial_fit(X[row : row + 1] + 5e3, Y[row : row + 1] + 5e3)
+        glassnet.save(reloaded, tmp_path / "model")
+        reloaded = glassnet.load(tmp_path / "model")
+    assert reloaded.loss_curve_ == kept.loss_curve_

@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import astuple, replace
 from numbers import Integral
 from operator import attrgetter
 from typing import Any, Self
@@ -23,6 +23,7 @@ from glassnet.engine.layout import Architecture
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
 from glassnet.estimators.mlp.predicting import Predicting
+from glassnet.estimators.mlp.ranges import Ranges
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, Rescale, Standardise
@@ -329,12 +330,14 @@ class BaseMLP(Predicting):
     def _describe(self) -> FittedModel:
         model = super()._describe()
         solver, curves = save_solver(self._solver_state, self._history())
+        solver = replace(solver, ranges=list(map(astuple, self._ranges)))
         return replace(model, solver=solver, curves=curves)
 
     @classmethod
     def _from_description(cls, model: FittedModel) -> Self:
         mlp = super()._from_description(model)
         mlp._solver_state = restore_state(model.solver, mlp._network)
+        mlp._ranges = tuple(Ranges(*parts) for parts in model.solver.ranges) if model.solver else ()
         mlp._show_history(restore_history(model.solver, model.curves))
         return mlp
 
