@@ -104,7 +104,7 @@ def test_useless_columns_are_left_out_and_not_needed_again():
     assert model.left_out_ == {
         "CustomerId": "an identifier",
         "key": "an identifier",
-        "note": "free text",
+        "note": "text that says nothing of the target",
         "one": "constant",
     }
     assert model.predict({"x": 30}) == pytest.approx(30, abs=2)

@@ -213,7 +213,7 @@ class BaseTable(Estimator):
         )
         is_large = is_large_array(X) and not options.types
         reading = read_frame(sample_table(X, seed=0)[1] if is_large else as_frame(X), options)
-        reading.declared = {*reading.declared, *(own & types.keys())}
+        reading.declared = {**reading.declared, **{name: types[name] for name in own & types.keys()}}
         inputs = X if is_large else reading.frame
         if not (len(inputs) and reading.names):
             raise GlassnetError(
@@ -247,6 +247,7 @@ class BaseTable(Estimator):
             notes,
             ignored,
             time=None if time is None else time if isinstance(time, str) else "time",
+            reads_text=self.network is None,
         )
         used = [reading.frame[column.name] for column in schema.columns]
         notes.add(marker_doubts([*used, *answers], reading.declared))
@@ -328,7 +329,7 @@ class TableClassifier(ClassifierMixin, BaseTable):
     preset : {"fast", "default", "best"}
         Time against accuracy.
     types : dict, optional
-        "number", "category", "boolean", "date" or "time", for some of the columns.
+        "number", "category", "text", "boolean", "date" or "time", for some of the columns.
     missing : list, optional
         More markers of missing values, such as -999. The model, its file and its exports all keep them.
     network : MLPClassifier, optional

@@ -29,7 +29,7 @@ def permutation_importance(probe: Probe) -> Importance:
 
     Many columns are shuffled in groups. The groups that matter most are halved, until each is one column.
     """
-    width, random = probe.raw.shape[1], np.random.default_rng(0)
+    width, random = len(probe.model.columns), np.random.default_rng(0)
     groups = np.array_split(np.arange(width), min(width, _MOST_GROUPS))
     size = probe.affordable_rows(len(groups) * (1 + math.ceil(math.log2(len(groups[0])))))
     # A small table is repeated, which averages several shuffles.
@@ -37,10 +37,11 @@ def permutation_importance(probe: Probe) -> Importance:
     raw, actual, donors = np.asfortranarray(probe.raw[rows]), probe.actual[rows], random.permutation(size)
 
     def error_with_shuffled(group: Array) -> float:
-        original = raw[:, group]
-        raw[:, group] = original[donors]
+        slots = [slot for column in group for slot in probe.model.slots[column]]
+        original = raw[:, slots]
+        raw[:, slots] = original[donors]
         outputs = probe.predict(raw)
-        raw[:, group] = original
+        raw[:, slots] = original
         if probe.model.task == "classification":  # A label that the model does not know has probability 0.
             return score(np.pad(outputs, ((0, 0), (0, 1))), actual, True)["brier"]
         error = score(outputs / probe.units, actual / probe.units, False)["rmse"]
@@ -72,5 +73,7 @@ def partial_dependence(probe: Probe, index: int) -> Dependence:
     means = []
     for value in values:
         raw[:, index] = value
+        if len(slots := probe.model.slots[index]) > 1:
+            raw[:, slots] = probe.raw[np.argmax(probe.raw[:, index] == value), slots]
         means.append(probe.predict(raw).mean(axis=0))
     return Dependence(values, np.array(means))

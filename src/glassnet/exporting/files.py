@@ -30,6 +30,8 @@ def export_model(
         raise GlassnetError(f"The suffix chooses the format, so {path} must end in .onnx or .c.")
     if not all(all_finite(network.parameters) for network in model.networks()):
         raise GlassnetError("Some of the network's weights are NaN or infinite, so it cannot be exported.")
+    if worded := [column.name for column in model.columns if column.wording]:
+        raise GlassnetError(f"The model reads the wording of {worded[0]!r}, which cannot be exported.")
     reach = None if interval is None else reach_of(model, interval)
     facts = {"rounding_error": _accepted(float32_rounding(model, reach))} if dtype == "float32" else {}
     if suffix == ".onnx":

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import count, islice
 from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
@@ -13,8 +14,9 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.errors import require
+from glassnet.model.wording import Wording
 
-Kind = Literal["number", "category", "boolean", "date", "time"]
+Kind = Literal["number", "category", "text", "boolean", "date", "time"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -22,7 +24,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 class Column:
     """Its raw value is a number: seconds for a date or time, and for a category its place in `levels`.
 
-    NaN stands for a missing value. So it does for a new level, unless the column has `gaps`.
+    NaN stands for a missing value. So it does for a new level, unless the column has `gaps`. A text's raw value is
+    a checksum, which only tells copies apart. The scores of a `wording` follow all the columns' own raw values.
     """
 
     name: str
@@ -33,9 +36,10 @@ class Column:
     high: float = math.inf
     markers: tuple[str, ...] = ()  # What the user declared to mean "missing".
     aliases: dict[str, str] = field(default_factory=dict)  # Other spellings of levels that training met.
-    # The texts that mean "missing", in a category that had missing values in training.
+    # The texts that mean "missing", in a text, or in a category that had missing values in training.
     gaps: tuple[str, ...] = ()
     zone: str | None = None  # That of the training moments, and so of any that come without one.
+    wording: Wording | None = None  # Of a text, or of a category whose levels' names say something.
 
     def check(self) -> None:
         texts = (
@@ -51,6 +55,9 @@ class Column:
         require(set(self.aliases.values()) <= set(self.levels), "aliases are of levels")
         require(self.low <= self.high, "ranges run from low to high")
         require(not self.zone or ZoneInfo(self.zone), "the time zone exists")
+        if self.wording:
+            require(self.kind in ("text", "category"), "only labels have a wording")
+            self.wording.check()
 
     @property
     def unknown(self) -> float:
@@ -63,6 +70,10 @@ class Column:
         places = {level: float(place) for place, level in enumerate(self.levels)}
         aliases = {alias: places[level] for alias, level in self.aliases.items()}
         return dict.fromkeys(self.gaps, math.nan) | aliases | places
+
+    @cached_property
+    def missing_words(self) -> frozenset[str]:
+        return frozenset((*self.gaps, *self.markers))
 
     @cached_property
     def marker_values(self) -> list[float]:
@@ -90,6 +101,15 @@ def numbered_names(count: int) -> list[str]:
     return [f"#{position}" for position in range(1, count + 1)]
 
 
+def raw_slots(columns: Sequence[Column]) -> list[list[int]]:
+    """The places in a raw row that each column fills: its own, and then those of its wording's scores."""
+    spare = count(len(columns))
+    return [
+        [index, *islice(spare, len(column.wording.weights) if column.wording else 0)]
+        for index, column in enumerate(columns)
+    ]
+
+
 def marker_rows(columns: Sequence[Column]) -> list[Array]:
     """For each value that is a marker, a row that holds it in the columns where it is one, and NaN in the others."""
     values = sorted({value for column in columns for value in column.marker_values})
@@ -104,6 +124,7 @@ def with_markers(columns: Sequence[Column], markers: Sequence[str]) -> tuple[Col
 
 
 def with_ranges(columns: Sequence[Column], raw: Array) -> tuple[Column, ...]:
+    raw = raw[:, : len(columns)]
     ranges = zip(columns, np.fmin.reduce(raw).tolist(), np.fmax.reduce(raw).tolist(), strict=True)
     return tuple(
         replace(column, low=low, high=high) if column.kind in ("number", "date") and low < high else column

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.errors import RowError
-from glassnet.model.fitted import FittedModel
+from glassnet.model.fitted import FittedModel, Operation
 from glassnet.model.operations import Call, Tape, add_to_columns
 
 _VALUES_PER_CHUNK = 1 << 21
@@ -29,7 +28,7 @@ def jacobian(model: FittedModel, raw: Array, n_jobs: int | None = None) -> Array
     return result
 
 
-def _backpropagate(operations: Sequence[Any], raw: Array, n_jobs: int | None) -> Array:
+def _backpropagate(operations: Sequence[Operation], raw: Array, n_jobs: int | None) -> Array:
     call = Call(raw, n_jobs, tape := Tape())
     *stages, outputs = accumulate(
         operations, lambda values, operation: operation.apply(values, call), initial=raw

@@ -11,7 +11,7 @@ from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.errors import GlassnetError, RowError, require
 from glassnet.model.adjustments import Blend, Clip
-from glassnet.model.columns import Column
+from glassnet.model.columns import Column, raw_slots
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Call, Dense, Ensemble, Rescale
 from glassnet.model.record import Curves, Origin, PolynomialTerms, SavedSolver, Scorecard
@@ -29,6 +29,8 @@ class Operation(Protocol):
     def check(self, width: int, raw_width: int) -> int: ...
 
     def apply(self, values: Array, call: Call) -> Array: ...
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,14 @@ class FittedModel:
     def left_out(self) -> dict[str, str]:
         return self.origin.left_out if self.origin else {}
 
+    @cached_property
+    def slots(self) -> list[list[int]]:
+        return raw_slots(self.columns)
+
+    @cached_property
+    def raw_width(self) -> int:
+        return sum(map(len, self.slots))
+
     def check(self) -> int:
         """Return the number of outputs, or raise ValueError if the parts do not fit together."""
         require(
@@ -80,9 +90,9 @@ class FittedModel:
         for column in *self.columns, *self.targets:
             column.check()
         require(len({column.name for column in self.columns}) == len(self.columns), "column names differ")
-        width = len(self.columns)
+        width = self.raw_width
         for operation in self.operations:
-            width = operation.check(width, len(self.columns))
+            width = operation.check(width, self.raw_width)
         if self.task != "regression":
             is_binary = self.task == "classification" and width == 1
             shapes = [(1,), (2,)] if is_binary else [(width,)]
@@ -91,14 +101,14 @@ class FittedModel:
             len(self.targets) in (0, 1 if self.task == "classification" else width), "targets match outputs"
         )
         if self.intervals:
-            self.intervals.check(width, len(self.columns))
+            self.intervals.check(width, self.raw_width)
         return width
 
     def outputs(self, raw: Any, n_jobs: int | None = None, first_row: int = 0) -> Array:
         """From raw (rows, columns) values, dense or CSR, to (rows, outputs): predicted values, or probabilities."""
         rows, width = raw.shape
-        require(width == len(self.columns), f"the model has {width} columns")
-        chunk = max(_VALUES_PER_CHUNK // len(self.columns), 1024)
+        require(width == self.raw_width, f"the model has {width} columns")
+        chunk = max(_VALUES_PER_CHUNK // width, 1024)
         if rows <= chunk:
             outputs = self._apply(raw, n_jobs)
         else:
@@ -119,7 +129,7 @@ class FittedModel:
     def interval(self, raw: Array, outputs: Array, coverage: float) -> Array:
         if not self.intervals:
             raise GlassnetError(
-                "This model has no prediction intervals. Only a regression ensemble has them."
+                "This model has no prediction intervals. Only a regression table model or a polynomial has them."
             )
         ends = self.intervals.around(outputs, raw, coverage)
         for bounds in self.all(Clip):
@@ -128,6 +138,7 @@ class FittedModel:
 
     def far_outside(self, raw: Array) -> Array:
         """Which raw values lie beyond their training range by more than half that range."""
+        raw = raw[:, : len(self.columns)]
         return (raw < self._far_limits[0]) | (raw > self._far_limits[1])
 
     @cached_property

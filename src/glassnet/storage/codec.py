@@ -12,6 +12,7 @@ from glassnet.model import adjustments, operations, polynomials, record
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.intervals import Intervals, LevelDoubt, TimeDoubt
+from glassnet.model.wording import Alphabet, Wording
 from glassnet.network import Network, design
 
 Builders = dict[str, Callable[..., Any]]
@@ -20,6 +21,8 @@ Builders = dict[str, Callable[..., Any]]
 TAGS: dict[type, str] = {
     FittedModel: "model",
     Column: "column",
+    Wording: "wording",
+    Alphabet: "alphabet",
     Intervals: "intervals",
     LevelDoubt: "level_doubt",
     TimeDoubt: "time_doubt",

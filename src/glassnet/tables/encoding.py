@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ import polars as pl
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError, listing
 from glassnet.forking import is_polars_stranded
-from glassnet.model.columns import Column, marker_rows
+from glassnet.model.columns import Column, marker_rows, raw_slots
 from glassnet.tables.cells import Cells, as_cells
 from glassnet.tables.frames import as_series, is_large_array, named_columns, require_one_length
 from glassnet.tables.helper_process import in_helper
@@ -52,7 +53,8 @@ class Encoder:
             allows_missing,
         )
         self._levels = [Levels(c.places, c.markers) if c.kind == "category" else None for c in columns]
-        self._markers = marker_rows(columns)
+        self._markers, self._slots = marker_rows(columns), raw_slots(columns)
+        self._width = sum(map(len, self._slots))
 
     def encode(self, table: Any, novelty: Novelty | None = None) -> Array:
         return np.concatenate([raw for _, raw in self.chunks(table, novelty)])
@@ -69,7 +71,7 @@ class Encoder:
         if isinstance(row, Mapping) and (raw := self._one_row(row)) is not None:
             yield 0, self._checked(raw, 0)
             return
-        size = max(_VALUES_PER_CHUNK // max(len(self.columns), outputs), 1024)
+        size = max(_VALUES_PER_CHUNK // max(self._width, outputs), 1024)
         series = None if is_large_array(table) else self._select(table, novelty)
         rows = len(table if series is None else series[0])
         for start in range(0, max(rows, 1), size):
@@ -108,17 +110,30 @@ class Encoder:
         return list(selected.values())
 
     def _raw(self, series: list[pl.Series | Cells], novelty: Novelty) -> Array:
-        raw = np.empty((len(series[0]), len(series)), order="F")
-        for column, levels, values, out in zip(self.columns, self._levels, series, raw.T, strict=True):
-            out[:] = levels.places(values) if levels else as_cells(values).floats(column.zone)
+        raw = np.empty((len(series[0]), self._width), order="F")
+        for column, levels, values, (own, *scores) in zip(
+            self.columns, self._levels, series, self._slots, strict=True
+        ):
+            out = raw[:, own]
+            if column.kind == "text" or column.wording:
+                cells, texts = distinct_texts(values, column)
+            if column.wording:
+                for slot, score in zip(scores, column.wording.scores(texts).T, strict=True):
+                    raw[:, slot] = cells.by_row(score)
+            if column.kind == "text":
+                out[:] = cells.by_row(np.array(list(map(_checksum, texts)), float))
+            else:
+                out[:] = levels.places(values) if levels else as_cells(values).floats(column.zone)
             if levels and (unknown := np.count_nonzero(is_unknown := out == UNKNOWN)):
                 out[is_unknown] = column.unknown
-                novelty.unknown[column.name] += int(unknown)
+                if not column.wording:
+                    novelty.unknown[column.name] += int(unknown)
         return raw
 
     def _checked(self, raw: Array, first_row: int) -> Array:
         for markers in self._markers:
-            raw[raw == markers] = np.nan
+            own = raw[:, : len(markers)]
+            own[own == markers] = np.nan
         if (is_refused := np.isinf(raw) if self._allows_missing else ~np.isfinite(raw)).any():
             row, index = np.argwhere(is_refused)[0]
             name = self.columns[index].name
@@ -132,10 +147,17 @@ class Encoder:
 
     def _one_row(self, row: Mapping[str, Any]) -> Array | None:
         """The quick way for ordinary Python values under the model's own names. None means that it does not apply."""
-        raw = []
+        raw, scores = list[float](), list[float]()
         for column, levels in zip(self.columns, self._levels, strict=True):
             value = row.get(column.name, self)
-            if value is None:
+            if column.wording or column.kind == "text":
+                if not isinstance(value, str):
+                    return None
+                text = _unless_missing(value, column)
+                scores += column.wording.scores([text])[0].tolist() if column.wording else []
+                place = levels.place(value) if levels else _checksum(text)
+                raw.append(column.unknown if place == UNKNOWN else place)
+            elif value is None:
                 raw.append(math.nan)
             elif levels:
                 if not isinstance(value, str | int | float) or (place := levels.place(str(value))) == UNKNOWN:
@@ -152,7 +174,27 @@ class Encoder:
             else:
                 return None
         is_by_position = "#1" in row and tuple(row) != tuple(self.expected.layouts[0])
-        return None if is_by_position else np.array([raw], float)
+        return None if is_by_position else np.array([raw + scores], float)
+
+
+def distinct_texts(values: Any, column: Column) -> tuple[Cells, list[str]]:
+    """The cells, and each of their `values` as text, which is empty if it means "missing"."""
+    cells = as_cells(values, as_labels=True)
+    return cells, [_unless_missing(label, column) for label in cells.labels()]
+
+
+def texts_by_row(values: pl.Series, column: Column) -> Array:
+    cells, texts = distinct_texts(values, column)
+    return np.array([*texts, ""], object)[np.arange(len(texts)) if cells.codes is None else cells.codes]
+
+
+def _unless_missing(text: str, column: Column) -> str:
+    text = text.strip()
+    return "" if text in column.missing_words else text
+
+
+def _checksum(text: str) -> float:
+    return zlib.crc32(text.encode(errors="surrogatepass")) + (len(text) % 2**20 << 32) if text else math.nan
 
 
 def _read(given: Mapping[str, Any], columns: Sequence[Column]) -> tuple[dict[str, Cells], list[str]]:

@@ -10,7 +10,7 @@ import numpy as np
 from glassnet.arrays import Array, sample_rows
 from glassnet.model.operations import Ensemble
 from glassnet.tabular.assembly import assemble
-from glassnet.tabular.design import Design, Sample
+from glassnet.tabular.design import Design
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.folds import count_folds, deal_examples
 from glassnet.tabular.held_out import HeldOut, expected_of
@@ -75,17 +75,13 @@ class Backtester:
         return Backtest(held_out, np.concatenate(raw), np.mean(baselines, axis=0), outputs)
 
     def _predict(self, known: Array, asked: Array, turns: int) -> tuple[Array, Array, Array, Array]:
-        sample = self.design.sample.take(known)
-        design, examples = self.design.within(sample), sample.as_examples()
-        folds = deal_examples(examples, count_folds(len(sample)), self.seed)
-        data = design.as_data(design.features.locate(sample.inputs), sample.targets, sample.weights)
+        design = self.design.within(self.design.sample.take(known))
+        sample, data = design.sample, design.encode_sample()
+        folds = deal_examples(sample.as_examples(), count_folds(len(sample)), self.seed)
         work = TrainingSet(design.features, design.targets, RowsInMemory(data, folds.of_row, folds.scored))
         plan = recipes("fast", len(sample), sample.classes is not None)[:_MEMBERS]
         trained = Executor().train(work, plan, folds, self.seed, self.seconds / turns, self.n_jobs)
-        model, raw = (
-            assemble(design, trained, self.n_jobs),
-            _as_met(self.design.sample.inputs[asked], sample, design),
-        )
+        model, raw = assemble(design, trained, self.n_jobs), design.raw_of(self.design.sample.take(asked))
         ensemble, *after = model.operations
         assert isinstance(ensemble, Ensemble)
         alone = (
@@ -115,10 +111,3 @@ def latest_begin(time: Array) -> float | None:
 def _at_most(is_chosen: Array) -> Array:
     rows = np.flatnonzero(is_chosen)
     return rows[sample_rows(len(rows), _MOST_ROWS)]
-
-
-def _as_met(raw: Array, training: Sample, design: Design) -> Array:
-    for values, met, column in zip(raw.T, training.inputs.T, design.columns, strict=True):
-        if column.kind == "category":
-            values[~np.isin(values, met) & ~np.isnan(values)] = column.unknown
-    return raw

@@ -97,7 +97,9 @@ def _sample_and_inputs(design: Design) -> tuple[Sample, Array, tuple[Clip, OneHo
     if (width := len(encoding.columns)) > _MOST_RANK:
         sample = sample.take(sample_rows(len(sample), min(_MOST_RANK, max(_MOST_VALUES // width, 100))))
     low, high = np.nan_to_num([usual_range(values) for values in sample.inputs.T]).T.clip(-1e100, 1e100)
-    is_category = np.array([column.kind == "category" for column in design.columns])
+    is_category = np.isin(
+        np.arange(len(low)), [at for at, c in enumerate(design.columns) if c.kind == "category"]
+    )
     margin = _MARGIN * (high - low)
     bounds = Clip(
         np.where(is_category, -UNBOUNDED, low - margin), np.where(is_category, UNBOUNDED, high + margin)

@@ -13,6 +13,7 @@ from glassnet.tabular.examples import Examples
 
 _UNLIKELY = 0.1  # Rows are copies if chance would give each fewer twins than this.
 _FEW_ROWS, _OFTEN = 30, 8  # So few different rows, each so often, are the points of a design.
+_FEWEST_GROUPS = 5
 _MOST_ROWS_TO_SORT, _SAMPLE_VALUES = 1000, 4_000_000
 
 
@@ -58,6 +59,17 @@ def merge_copies(examples: Examples, encoder: Encoder) -> Examples:
     weights, kept = np.bincount(leaders, examples.weights).astype(float), np.unique(leaders)
     kept = kept[np.argsort(hashes[kept], kind="stable")]
     return replace(examples.take(kept), weights=weights[kept])
+
+
+def with_copies_grouped(examples: Examples, raw: Array, columns: Sequence[Column]) -> Examples:
+    """Where copies cannot be merged, make a group of each row's."""
+    hashes = row_hashes(raw, examples, by_name(columns))
+    first = np.unique(hashes, return_index=True)[1]
+    if examples.groups is not None or len(first) == len(raw) or len(first) < _FEWEST_GROUPS:
+        return examples
+    return replace(
+        examples, groups=np.where(are_distinctive(raw, raw[first], columns, len(raw)), hashes, np.uint64(0))
+    )
 
 
 def are_distinctive(asked: Array, distinct: Array, columns: Sequence[Column], rows: int) -> Array:

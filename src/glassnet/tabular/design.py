@@ -8,12 +8,17 @@ from glassnet.arrays import Array
 from glassnet.engine.batches import Data, as_data
 from glassnet.errors import GlassnetError
 from glassnet.model.adjustments import Clip
-from glassnet.model.columns import Column
-from glassnet.tables.encoding import Encoder
+from glassnet.model.columns import Column, raw_slots
+from glassnet.tables.encoding import Encoder, texts_by_row
 from glassnet.tabular.clock import Clock, find_clock
+from glassnet.tabular.copies import are_distinctive, by_name, row_hashes, with_copies_grouped
 from glassnet.tabular.examples import Examples, sample_table
 from glassnet.tabular.features import Features, choose_features
+from glassnet.tabular.folds import deal_examples
+from glassnet.tabular.level_effects import Levels, choose_levels
+from glassnet.tabular.survey import Schema
 from glassnet.tabular.targets import Bounds, TargetEncoding, choose_bounds, choose_encoding
+from glassnet.tabular.wording import FOLDS, learn_wording
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class Sample:
     weights: Array | None
     time: Array | None
     classes: Array | None
+    texts: Array | None  # (rows, columns with a wording)
+    text_folds: Array | None  # Likewise. A text is scored by a fit without its fold.
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -47,42 +54,122 @@ class Design:
     columns: tuple[Column, ...]
     sample: Sample
     clock: Clock | None
+    levels: Levels
     features: Features
     targets: TargetEncoding
     bounds: Clip
     baseline: Array
     mean_weight: float
+    worded: tuple[int, ...]  # The columns that have a wording.
 
     def as_data(self, positions: Array, targets: Array, weights: Array | None) -> Data:
         weights = None if weights is None else weights / self.mean_weight
         return as_data("float32", positions, self.targets.encode(targets), weights)
 
-    def encode(self, examples: Examples, encoder: Encoder) -> Data:
+    def encode(self, examples: Examples, encoder: Encoder, unseen: "UnseenScores | None" = None) -> Data:
         positions = np.empty((len(examples), len(self.features.records)), np.float32)
         for start, raw in encoder.chunks(examples.inputs):
+            if unseen:
+                unseen.restore(raw, examples.take(slice(start, start + len(raw)), inputs=False))
             positions[start : start + len(raw)] = self.features.locate(raw)
         return self.as_data(positions, examples.targets, examples.weights)
+
+    def encode_sample(self) -> Data:
+        return self.as_data(
+            self.features.locate(self.sample.inputs), self.sample.targets, self.sample.weights
+        )
 
     def within(self, sample: Sample) -> "Design":
         """The design that a part of the sample would have got."""
         clock = self.clock and self.clock.until(sample.inputs[:, self.clock.column])
-        return _design(self.columns, sample, sample.as_examples(), clock, self.bounds)
+        return _design(
+            self.columns, self.worded, sample, sample.as_examples(), clock, self.bounds, len(sample)
+        )
+
+    def raw_of(self, others: Sample) -> Array:
+        """The raw values that this design gives to rows that were not in its sample."""
+        raw, slots = others.inputs.copy(), raw_slots(self.columns)
+        for place, index in enumerate(self.worded):
+            wording = self.columns[index].wording
+            assert wording is not None and others.texts is not None
+            raw[:, slots[index][1:]] = wording.scores(others.texts[:, place].tolist())
+        for values, met, column in zip(raw.T, self.sample.inputs.T, self.columns, strict=False):
+            if column.kind == "category":
+                values[~np.isin(values, met) & ~np.isnan(values)] = column.unknown
+        return raw
 
 
-def design_model(examples: Examples, encoder: Encoder, bounds: Bounds, seed: int) -> Design:
+class UnseenScores:
+    """Finds the sample's rows again in the whole table, and gives them the scores of fits that did not see them."""
+
+    def __init__(self, design: Design) -> None:
+        sample, self._columns, self._order = design.sample, len(design.columns), by_name(design.columns)
+        self._hashes, first = np.unique(self._hash(sample.inputs, sample.as_examples()), return_index=True)
+        rows = sample.inputs[first]
+        self._scores, self._is_due = rows[:, self._columns :], np.ones(len(rows), bool)
+        self._has_copies = are_distinctive(rows, rows, design.columns, len(sample))
+
+    def restore(self, raw: Array, examples: Examples) -> None:
+        """Of rows that are alike by chance, only one: a score that they all shared would tell their target."""
+        hashes = self._hash(raw, examples)
+        places = self._hashes.searchsorted(hashes).clip(max=len(self._hashes) - 1)
+        rows = np.flatnonzero((self._hashes[places] == hashes) & self._is_due[places])
+        rows = np.union1d(
+            rows[np.unique(places[rows], return_index=True)[1]], rows[self._has_copies[places[rows]]]
+        )
+        raw[rows, self._columns :] = self._scores[places[rows]]
+        self._is_due[places[rows]] = self._has_copies[places[rows]]
+
+    def _hash(self, raw: Array, examples: Examples) -> Array:
+        return row_hashes(raw, replace(examples, groups=None), self._order)
+
+
+def design_model(examples: Examples, schema: Schema, bounds: Bounds, seed: int, rows: int) -> Design:
+    """The `examples` may be a sample of so many `rows`."""
     if len(examples) < 2:
         raise GlassnetError(f"A table model needs at least 2 rows, but there is {len(examples)} sample.")
-    rows, frame = sample_table(examples.inputs, seed)
-    drawn, columns = examples.take(rows, inputs=False), tuple(encoder.columns)
-    sample = Sample(encoder.encode(frame), drawn.targets, drawn.weights, drawn.time, examples.classes)
-    in_order = np.arange(len(rows)) if drawn.origin is None else drawn.origin.argsort()
-    clock = find_clock(columns, sample.inputs[in_order], None if drawn.time is None else drawn.time[in_order])
-    return _design(columns, sample, examples, clock, choose_bounds(examples, bounds))
+    chosen, frame = sample_table(examples.inputs, seed)
+    drawn, columns, raw = examples.take(chosen, inputs=False), schema.columns, schema.encoder().encode(frame)
+    worded = tuple(index for index, column in enumerate(columns) if column.name in schema.worded)
+    texts = folds = None
+    if worded:
+        texts = np.column_stack([texts_by_row(frame[columns[at].name], columns[at]) for at in worded])
+        folds = np.column_stack([_text_folds(drawn, raw, columns, index, seed) for index in worded])
+    sample = Sample(raw, drawn.targets, drawn.weights, drawn.time, examples.classes, texts, folds)
+    in_order = np.arange(len(raw)) if drawn.origin is None else drawn.origin.argsort()
+    clock = find_clock(columns, raw[in_order], None if drawn.time is None else drawn.time[in_order])
+    return _design(columns, worded, sample, examples, clock, choose_bounds(examples, bounds), rows)
+
+
+def _text_folds(drawn: Examples, raw: Array, columns: tuple[Column, ...], index: int, seed: int) -> Array:
+    """A level is expected to come again. A text that did so by accident would make all its scores look too good."""
+    if columns[index].kind == "text" and drawn.groups is None:
+        return (np.nan_to_num(raw[:, index]) % FOLDS).astype(int)
+    return deal_examples(with_copies_grouped(replace(drawn, time=None), raw, columns), FOLDS, seed).of_row
 
 
 def _design(
-    columns: tuple[Column, ...], sample: Sample, examples: Examples, clock: Clock | None, bounds: Clip
+    columns: tuple[Column, ...],
+    worded: tuple[int, ...],
+    sample: Sample,
+    examples: Examples,
+    clock: Clock | None,
+    bounds: Clip,
+    rows: int,
 ) -> Design:
-    features, baseline = choose_features(columns, sample.inputs, clock), examples.baseline()
+    targets, ideal = choose_encoding(examples), sample.as_examples().ideal
+    if sample.texts is not None and sample.text_folds is not None:
+        learned = [
+            learn_wording(texts, ideal, sample.row_weights(), folds)
+            for texts, folds in zip(sample.texts.T, sample.text_folds.T, strict=True)
+        ]
+        wordings = dict(zip(worded, (wording for wording, _ in learned), strict=True))
+        columns = tuple(replace(column, wording=wordings.get(index)) for index, column in enumerate(columns))
+        parts = sample.inputs[:, : len(columns)], *(scores for _, scores in learned)
+        sample = replace(sample, inputs=np.hstack(parts))
+    levels = choose_levels(columns, sample.inputs, ideal, rows, (clock.column, *clock.twins) if clock else ())
+    features = choose_features(columns, sample.inputs, clock, levels)
     mean_weight = 1.0 if examples.weights is None else float(examples.weights.mean())
-    return Design(columns, sample, clock, features, choose_encoding(examples), bounds, baseline, mean_weight)
+    return Design(
+        columns, sample, clock, levels, features, targets, bounds, examples.baseline(), mean_weight, worded
+    )

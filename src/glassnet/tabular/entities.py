@@ -4,17 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassnet.arrays import Array, sample_rows
+from glassnet.arrays import sample_rows
 from glassnet.model.adjustments import Known
 from glassnet.model.fitted import FittedModel
 from glassnet.model.intervals import LevelDoubt
 from glassnet.tables.schema import MOST_LEVELS
 from glassnet.tabular.copies import by_name
-from glassnet.tabular.design import Design, Sample
+from glassnet.tabular.design import Design
+from glassnet.tabular.level_effects import variance_between
 
 _FEWEST_ENTITIES, _ROWS_EACH = 10, 1.5
-_SIGNIFICANT = 4.0  # Standard errors.
-_JAGGED = 0.6  # Neighbouring values' effects differ by this share of what any two do.
 _MATTERS = 0.4  # Of the model's squared error.
 _ROWS_TO_HIDE, _MOST_HIDDEN = 3000, 6
 
@@ -34,7 +33,7 @@ class Effect:
 def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list[Effect]:
     """Of each category, and of each number that acts as a name."""
     sample, clock, effects = design.sample, design.clock, []
-    ideal, hidden = _ideal(sample), 0
+    ideal, hidden = sample.as_examples().ideal, 0
     for index in by_name(design.columns):
         column, values = design.columns[index], sample.inputs[:, index]
         is_level = values < len(column.levels) if column.kind == "category" else ~np.isnan(values)
@@ -44,20 +43,23 @@ def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list
         is_many = _FEWEST_ENTITIES <= len(distinct) <= min(len(codes) / _ROWS_EACH, MOST_LEVELS)
         if not (is_many or (column.kind == "category" and len(distinct))):
             continue
-        variance, is_jagged = _between(codes, ideal[is_level])
+        variance, is_jagged = variance_between(codes, ideal[is_level])
         if column.kind == "category":
             # A small effect shows only beside the others'.
             if is_many and (hidden := hidden + 1) <= _MOST_HIDDEN:
                 rows = np.flatnonzero(is_level)[kept := sample_rows(len(codes), _ROWS_TO_HIDE)]
                 raw = sample.inputs[rows]
-                raw[:, index] = column.unknown
+                raw[:, model.slots[index]], raw[:, index] = 0.0, column.unknown
                 missed = ideal[rows] - model.probabilities(model.outputs(raw, n_jobs))
                 variance = np.maximum(
-                    variance, _between(np.unique(codes[kept], return_inverse=True)[1], missed)[0]
+                    variance, variance_between(np.unique(codes[kept], return_inverse=True)[1], missed)[0]
                 )
             distinct, counts = (
                 np.arange(len(column.levels), dtype=float),
                 np.bincount(values[is_level].astype(int), minlength=len(column.levels)),
+            )
+            counts[design.levels.learned.get(index, len(counts)) :] = (
+                1  # To the networks, those are as new ones.
             )
         elif not is_jagged:
             continue
@@ -72,24 +74,3 @@ def likeliest_entity(effects: list[Effect], squared_error: float) -> Effect | No
         effect for effect in effects if effect.is_entity and effect.variance > _MATTERS * squared_error
     ]
     return max(candidates, key=lambda effect: effect.variance, default=None)
-
-
-def _ideal(sample: Sample) -> Array:
-    return sample.targets if sample.classes is None else sample.targets == np.arange(len(sample.classes))
-
-
-def _between(codes: Array, ideal: Array) -> tuple[Array, bool]:
-    """By analysis of variance: each output's variance between the values, and whether that is jagged."""
-    counts = np.bincount(codes)
-    rows, levels = len(codes), len(counts)
-    if not 1 < levels < rows:
-        return np.zeros(ideal.shape[1]), False
-    means = np.column_stack([np.bincount(codes, values) for values in ideal.T]) / counts[:, None]
-    between = counts @ (means - ideal.mean(axis=0)) ** 2 / (levels - 1)
-    within = np.maximum(rows * ideal.var(axis=0) - (levels - 1) * between, 0) / (rows - levels)
-    if between.sum() <= within.sum() * (1 + _SIGNIFICANT * np.sqrt(2 / (levels - 1) + 2 / (rows - levels))):
-        return np.zeros(ideal.shape[1]), False
-    variance = np.maximum(between - within, 0) * (levels - 1) / rows
-    pairs = 1 / (1 / counts[1:] + 1 / counts[:-1])  # The weight of each step, for which noise adds `within`.
-    steps = np.sum(pairs @ np.diff(means, axis=0) ** 2 - (levels - 1) * within) / pairs.sum()
-    return variance, bool(steps > _JAGGED * 2 * variance.sum())

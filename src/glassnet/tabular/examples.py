@@ -33,6 +33,13 @@ class Examples:
     def class_count(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    @property
+    def ideal(self) -> Array:
+        """What a perfect model would give: the targets, or a 1 for each row's class."""
+        if self.classes is None:
+            return self.targets
+        return (self.targets == np.arange(len(self.classes))) * 1.0
+
     def baseline(self) -> Array:
         return Baseline(self.class_count).add(self.targets, self.weights).outputs
 

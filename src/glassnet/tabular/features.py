@@ -1,7 +1,8 @@
 """How each column reaches the network: its knots, and the embedding that it starts from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from glassnet.engine.embeddings import LOOKUP, Embedding
 from glassnet.engine.layout import round_up
 from glassnet.engine.locating import FEATURE, locate
 from glassnet.engine.machine.vectors import QUAD
-from glassnet.model.columns import Column
+from glassnet.model.columns import Column, raw_slots
 from glassnet.tabular.clock import YEAR, Clock
+from glassnet.tabular.copies import by_name
+from glassnet.tabular.level_effects import Levels
 from glassnet.tabular.outliers import usual_range
 
 _DAY = 86_400.0
@@ -29,6 +32,7 @@ class Features:
     records: Array
     knots: Array
     lookups: Array
+    raw_width: int
     inputs: int  # The width of the network's input.
     _base: Array  # What all members' tables start from.
     _waves: list[tuple[int, Array]]  # The first table row and the softened knots of each number.
@@ -43,7 +47,7 @@ class Features:
 
     def raw_values(self, positions: Array) -> Array:
         """Back from positions: exactly for levels and knots, and otherwise to the nearest knot."""
-        raw = np.empty((len(positions), len(self.of_column)))
+        raw = np.full((len(positions), self.raw_width), np.nan)
         for column, feature in self.of_column.items():
             first, count, is_category = self.records[feature][["first", "count", "is_category"]].item()
             values = np.arange(count) if is_category else self.knots[first : first + count]
@@ -59,78 +63,97 @@ class Features:
         return Embedding(self.lookups, base.copy(), base, np.zeros_like(base))
 
 
-def choose_features(columns: Sequence[Column], raw: Array, clock: Clock | None = None) -> Features:
-    """`raw` may be a sample of the rows. The targets play no part, so nothing leaks into held-out scores."""
-    by_name = sorted(enumerate(columns), key=lambda pair: pair[1].name)  # Their order then changes nothing.
-    sources = [(index, period) for index, column in by_name for period in _periods(column, raw[:, index])]
+class _Source(NamedTuple):
+    """What one feature reads."""
+
+    slot: int
+    period: float = 0.0
+    category: Column | None = None
+    codes: Array | None = None  # The values of a number that are levels too.
+
+
+def choose_features(columns: Sequence[Column], raw: Array, clock: Clock | None, levels: Levels) -> Features:
+    """`raw` may be a sample of the rows."""
+    sources = list(_sources(columns, raw, levels))
     most_knots = min(max(_KNOTS_IN_ALL // len(sources), _FEWEST_KNOTS), _MOST_KNOTS)
     lanes = min(max(_INPUTS_IN_ALL // len(sources), 1), QUAD)
     records: list[tuple[int, int, int, bool, float]] = []
     all_knots, lookups, bases, waves = [np.empty(0)], [], [], []
-    of_column, unknown_levels, spare_knots, spare_step = (
-        dict[int, int](),
-        dict[int, int](),
-        dict[int, int](),
-        0.0,
-    )
+    of_column, unknown_levels, spare_knots = dict[int, int](), dict[int, int](), dict[int, int]()
     knots_so_far = row = inputs = 0
-    for index, period in sources:
-        values = raw[:, index][~np.isnan(raw[:, index])]
-        is_category = columns[index].kind == "category"
-        of_column.setdefault(index, feature := len(records))
-        if is_category:
-            levels = len(columns[index].levels)
-            count = max(levels + bool(columns[index].gaps), 1)
-            base, unknown_levels[feature] = (
-                np.zeros((count + 1, QUAD)),
-                levels if columns[index].gaps else count,
-            )
-            if 0 < levels <= QUAD:  # More levels start alike, so that rare ones stay near the average.
-                base[:levels] = (
-                    np.eye(QUAD)[:levels] if levels > 2 else np.outer([-0.5, 0.5][:levels], np.eye(QUAD)[0])
-                )
-                base[unknown_levels[feature]] = base[:levels].mean(axis=0)
+    spare_step = 0.0
+    for feature, (slot, period, category, codes) in enumerate(sources):
+        values, is_ordered = raw[:, slot][~np.isnan(raw[:, slot])], not category and codes is None
+        of_column.setdefault(slot, feature)
+        if category:
+            learned = levels.learned.get(slot, len(category.levels))
+            base, unknown_levels[feature] = _level_base(learned, bool(category.gaps))
+            # Rare levels must not share the position of a gap. As knots, they stop at that of a new level.
+            knots = np.arange(learned + 1.0 if category.gaps and learned < len(category.levels) else 0)
+        elif codes is not None:
+            knots, base = codes, np.zeros((len(codes) + 1, QUAD))
         else:
             knots, softened = _knots(np.sort(values % period if period else values), most_knots)
-            if clock and not period and index in (clock.column, *clock.twins) and len(knots) > 1:
-                last = clock.last if index == clock.column else knots[-1]
+            if clock and not period and slot in (clock.column, *clock.twins) and len(knots) > 1:
+                last = clock.last if slot == clock.column else knots[-1]
                 knots, softened, step = _with_spare_knot(knots, softened, values, last)
                 spare_knots[feature], spare_step = (
                     len(knots) - 1,
-                    step if index == clock.column else spare_step,
+                    step if slot == clock.column else spare_step,
                 )
-            count, base = len(knots), np.zeros((len(knots) + 1, QUAD))
-            base[:count, 0] = softened
-            all_knots.append(knots)
+            base = np.zeros((len(knots) + 1, QUAD))
+            base[:-1, 0] = softened
             waves.append((row, softened))
-        records.append((index, knots_so_far, count, is_category, period))
-        knots_so_far += 0 if is_category else count
+        count = len(base) - 1
+        records.append((slot, knots_so_far, count, not len(knots), period))
+        all_knots.append(knots)
+        knots_so_far += len(knots)
 
         # With k distinct values, missing included, k - 1 inputs can already say everything.
-        width = max(
-            min(count - (len(values) == len(raw)), 2 * lanes if is_category and count > 8 else lanes), 1
-        )
+        width = max(min(count - (len(values) == len(raw)), 2 * lanes if category and count > 8 else lanes), 1)
         for done in range(0, width, QUAD):
-            lookups.append(
-                (len(records) - 1, row, count + 1, 0 if is_category else count, inputs + done, count**-0.5)
-            )
+            lookups.append((feature, row, count + 1, count * is_ordered, inputs + done, count**-0.5))
             bases.append(base)
             row += count + 1
         inputs += width
     bases.append(np.zeros((round_up(row + 1, QUAD) - row, QUAD)))
-    base = np.concatenate(bases, dtype=np.float32)
     return Features(
         np.array(records, FEATURE),
         np.concatenate(all_knots),
         np.array(lookups, LOOKUP),
+        raw.shape[1],
         inputs,
-        base,
+        np.concatenate(bases, dtype=np.float32),
         waves,
         of_column,
         unknown_levels,
         spare_knots,
         spare_step,
     )
+
+
+def _sources(columns: Sequence[Column], raw: Array, levels: Levels) -> Iterator[_Source]:
+    slots = raw_slots(columns)
+    for index in by_name(columns):  # Their order then changes nothing.
+        if (column := columns[index]).kind == "category":
+            yield _Source(index, category=column)
+        elif column.kind != "text":
+            yield from (_Source(index, period) for period in _periods(column, raw[:, index]))
+        if index in levels.codes:
+            yield _Source(index, codes=levels.codes[index])
+        yield from map(_Source, slots[index][1:])
+
+
+def _level_base(levels: int, has_gaps: bool) -> tuple[Array, int]:
+    """A category's first table, and the position of a new level in it."""
+    count = max(levels + has_gaps, 1)
+    base, unknown = np.zeros((count + 1, QUAD)), levels if has_gaps else count
+    if 0 < levels <= QUAD:  # More levels start alike, so that rare ones stay near the average.
+        base[:levels] = (
+            np.eye(QUAD)[:levels] if levels > 2 else np.outer([-0.5, 0.5][:levels], np.eye(QUAD)[0])
+        )
+        base[unknown] = base[:levels].mean(axis=0)
+    return base, unknown
 
 
 def _periods(column: Column, values: Array) -> list[float]:

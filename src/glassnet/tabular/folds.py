@@ -44,8 +44,8 @@ class Folds:
         return folds
 
 
-def count_folds(rows: int) -> int:
-    return min(max(rows // _ROWS_PER_FOLD, _FOLDS), rows, _MOST_FOLDS)
+def count_folds(rows: int, members: int = 0) -> int:
+    return min(max(rows // _ROWS_PER_FOLD, _FOLDS, members), rows, _MOST_FOLDS)
 
 
 def deal_examples(examples: Examples, count: int, seed: int) -> Folds:

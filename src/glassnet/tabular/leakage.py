@@ -11,7 +11,7 @@ _SUSPICIOUS_SHARE, _ORDINARY_SHARE = 0.96, 0.97
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CLASSES = 4000, 20, 30
 
 
-def find_leakage(examples: Examples, encoder: Encoder) -> dict[str, float]:
+def find_leakage(examples: Examples, encoder: Encoder, by_wording: dict[str, float]) -> dict[str, float]:
     """Each such column, with the share of the target's variance that it explains alone."""
     if len(examples) < _FEWEST_ROWS or len(columns := encoder.columns) < 2:
         return {}
@@ -24,7 +24,7 @@ def find_leakage(examples: Examples, encoder: Encoder) -> dict[str, float]:
     raw = encoder.encode(without_infinities(as_frame(sample.inputs)))
     shares = (
         {
-            column.name: _share_explained(values, targets)
+            column.name: max(_share_explained(values, targets), by_wording.get(column.name, 0.0))
             for column, values in zip(columns, raw.T, strict=True)
         }
         if targets.any()

@@ -10,6 +10,7 @@ from glassnet.model.adjustments import Known, Past, Shrink
 from glassnet.model.fitted import FittedModel
 from glassnet.tabular.backtests import Backtest, Backtester
 from glassnet.tabular.entities import find_effects, likeliest_entity
+from glassnet.tabular.examples import Examples
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.intervals import fit_intervals, time_doubt
 
@@ -103,7 +104,7 @@ def _shrunk(
     """For new rows, keep the share of a departure from the baseline that came true in the backtest."""
     # One stands for two classes.
     held_out, outputs = (backtest.held_out, slice(-backtest.members.shape[-1], None))
-    ideal = held_out.targets if model.classes is None else held_out.targets == np.arange(len(model.classes))
+    ideal = Examples(backtest.raw, held_out.targets, model.classes).ideal
     centre, weights = backtest.baseline[outputs], held_out.weights[:, None]
     said, came = held_out.outputs - centre, ideal[:, outputs] - centre
     if isinstance(known, Past):  # The level of one stretch of time is luck.

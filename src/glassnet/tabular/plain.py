@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import OneHot
 from glassnet.progress import Show
-from glassnet.tabular.copies import are_distinctive, by_name, row_hashes
+from glassnet.tabular.copies import with_copies_grouped
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.folds import deal_examples
 from glassnet.tabular.held_out import HeldOut
@@ -34,9 +35,13 @@ _UNFINISHED = "The loss was still falling at the last epoch. More epochs may hel
 def one_hot(columns: Sequence[Column], raw: Array) -> OneHot:
     """An input for each common level, and for each number, whose gaps get its median. Gaps also get a flag."""
     outputs = []
-    for index, (column, values) in enumerate(zip(columns, raw.T, strict=True)):
+    for index, (column, values) in enumerate(
+        zip_longest(columns, raw.T)
+    ):  # The scores of wordings come last.
         present = values[~np.isnan(values)]
-        if column.kind == "category":
+        if column and column.kind == "text":
+            continue
+        if column and column.kind == "category":
             commonest = np.argsort(-np.bincount(present.astype(int)), kind="stable")[:_MOST_ONE_HOT_LEVELS]
             outputs += [(index, level, 0.0) for level in sorted(commonest) if level < len(column.levels)]
         else:
@@ -105,7 +110,7 @@ def fit_plain(
         )
     else:
         held_out = _cross_validate(
-            _with_copies_grouped(examples, raw, schema.columns),
+            with_copies_grouped(examples, raw, schema.columns),
             lambda kept, held: outputs(fit(kept), raw[held]),
             seed,
             show,
@@ -127,16 +132,6 @@ def with_scores(
     baseline = examples.baseline()
     scored = replace(model, classes=examples.classes, held_out=held_out.scorecard(baseline))
     return schema.describe(scored, raw, len(examples), baseline)
-
-
-def _with_copies_grouped(examples: Examples, raw: Array, columns: Sequence[Column]) -> Examples:
-    hashes = row_hashes(raw, examples, by_name(columns))
-    first = np.unique(hashes, return_index=True)[1]
-    if examples.groups is not None or len(first) == len(raw) or len(first) < _FOLDS:
-        return examples
-    return replace(
-        examples, groups=np.where(are_distinctive(raw, raw[first], columns, len(raw)), hashes, np.uint64(0))
-    )
 
 
 def _cross_validate(

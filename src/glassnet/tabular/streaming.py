@@ -11,11 +11,11 @@ from glassnet.engine.cores import thread_count
 from glassnet.metrics import Baseline
 from glassnet.model.fitted import FittedModel
 from glassnet.tabular.copies import are_distinctive, by_name, row_hashes
-from glassnet.tabular.design import design_model
+from glassnet.tabular.design import UnseenScores, design_model
 from glassnet.tabular.disk_rows import BLOCK_BYTES, RowsOnDisk, check_disk_space
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.examples import Examples
-from glassnet.tabular.folds import count_folds, deal_examples
+from glassnet.tabular.folds import deal_examples
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.survey import Schema
 from glassnet.tabular.table_model import Options, train_model
@@ -33,10 +33,11 @@ def fit_streamed(
 ) -> tuple[FittedModel, HeldOut]:
     """The `parts` hold `count` rows in all. An error about one of its rows is raised inside a part's context."""
     started, seed = time.perf_counter(), options.random_state
+    design = design_model(sample, schema, options.bounds, seed, count)
+    schema, unseen = replace(schema, columns=design.columns), UnseenScores(design) if design.worded else None
     encoder, order = schema.encoder(), by_name(schema.columns)
-    design = design_model(sample, encoder, options.bounds, seed)
     check_disk_space(count, len(design.features.records) + sample.targets.shape[1])
-    folds = deal_examples(replace(sample, time=None), min(count_folds(count), len(sample)), seed)
+    folds = deal_examples(replace(sample, time=None), min(options.folds(count), len(sample)), seed)
     baseline, random = Baseline(sample.class_count), np.random.default_rng(seed)
     # Rows that chance would not repeat are dealt by their content, which keeps copies together.
     distinct = design.sample.inputs[
@@ -47,6 +48,8 @@ def fit_streamed(
         for part in parts:
             with part as examples:
                 raw = encoder.encode(examples.inputs)
+            if unseen:
+                unseen.restore(raw, examples)
             lots = (
                 row_hashes(raw, examples, order) >> np.uint64(16)
                 if is_by_content

@@ -21,6 +21,7 @@ from glassnet.tables.schema import choose_columns
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.leakage import find_leakage
 from glassnet.tabular.outliers import plausible_range
+from glassnet.tabular.worded_columns import judge_wordings
 
 _MOST_LEAKS = 5
 _USELESS = 0.99  # Of the baseline's squared error.
@@ -36,6 +37,7 @@ class Schema:
     notes: Notes  # Training may add to them.
     time: str | None = None  # The name of the times that the user gave.
     limits: Sequence[tuple[float, float]] = ()  # For each target: past these, it is taken for a slip.
+    worded: Collection[str] = ()  # The columns whose wording is to be learned.
 
     def encoder(self) -> Encoder:
         layouts = [self.names, self.inputs, [column.name for column in self.columns]]
@@ -82,13 +84,29 @@ def survey(
     ignored: Collection[str] = (),
     level_counts: Mapping[str, pl.DataFrame] | None = None,
     time: str | None = None,
+    reads_text: bool = True,
 ) -> Schema:
     """`level_counts` are those of the whole table, if the examples are a sample of it."""
     examples = examples.weighty()
     frame = examples.inputs if isinstance(examples.inputs, pl.DataFrame) else reading.frame
     offered = [values for values in frame if values.name not in ignored]
     columns, left_out = choose_columns(offered, reading, level_counts or {})
-    schema = Schema(columns, tuple(targets), reading.names, frame.columns, left_out, notes, time)
+    worded = judge_wordings(columns, examples, reading.declared) if reads_text else {}
+    why = (
+        "text that says nothing of the target"
+        if reads_text
+        else "free text, which only the default model reads"
+    )
+    left_out |= {
+        column.name: why for column in columns if column.kind == "text" and column.name not in worded
+    }
+    # With no column, the model can still learn the average, and a network needs one input.
+    columns = [column for column in columns if column.name not in left_out] or [
+        Column(offered[0].name, "category")
+    ]
+    schema = Schema(
+        tuple(columns), tuple(targets), reading.names, frame.columns, left_out, notes, time, (), worded
+    )
     by_reason = {
         reason: [name for name in left_out if left_out[name] == reason] for reason in left_out.values()
     }
@@ -96,7 +114,7 @@ def survey(
         f"Column{'s' * (len(names) > 1)} {listing(names)} left out ({reason})."
         for reason, names in by_reason.items()
     )
-    leaks = list(find_leakage(examples, schema.encoder()).items())[:_MOST_LEAKS]
+    leaks = list(find_leakage(examples, schema.encoder(), worded).items())[:_MOST_LEAKS]
     remedy = "If it is not known beforehand, the scores mislead: drop it."
     notes.add(
         (f"{name!r} alone gives away {share:.0%} of the target. {remedy}" for name, share in leaks),

@@ -10,7 +10,7 @@ from glassnet.tabular.assembly import assemble
 from glassnet.tabular.backtests import Backtester, latest_begin
 from glassnet.tabular.blending import Blender
 from glassnet.tabular.copies import merge_copies
-from glassnet.tabular.design import Design, design_model
+from glassnet.tabular.design import Design, UnseenScores, design_model
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.folds import Folds, count_folds, deal_examples
@@ -35,6 +35,9 @@ class Options:
     n_jobs: int | None = None
     bounds: Bounds = "auto"
 
+    def folds(self, rows: int) -> int:
+        return count_folds(rows, len(recipes(self.preset, rows, False)))
+
 
 def fit_table(
     examples: Examples, schema: Schema, options: Options, validation: Examples | None, executor: Executor
@@ -48,10 +51,14 @@ def fit_table(
                 f"Found {count(copies, 'exact copy')} of other rows. A row and its copies are held out together."
             ]
         )
-    design = design_model(examples, encoder, options.bounds, options.random_state)
-    folds = deal_examples(replace(examples, time=None), count_folds(len(examples)), options.random_state)
+    design = design_model(examples, schema, options.bounds, options.random_state, len(examples))
+    schema = replace(schema, columns=design.columns)
+    encoder, is_whole = schema.encoder(), len(design.sample) == len(examples)
+    unseen = UnseenScores(design) if design.worded and not is_whole else None
+    data = design.encode_sample() if is_whole else design.encode(examples, encoder, unseen)
+    folds = deal_examples(replace(examples, time=None), options.folds(len(examples)), options.random_state)
     held = design.encode(validation, encoder) if validation else None
-    rows = RowsInMemory(design.encode(examples, encoder), folds.of_row, folds.scored, held)
+    rows = RowsInMemory(data, folds.of_row, folds.scored, held)
     is_grouped = examples.groups is not None
     return train_model(design, schema, rows, len(given), folds, options, executor, started, is_grouped)
 

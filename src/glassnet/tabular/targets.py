@@ -51,7 +51,8 @@ class TargetEncoding:
 
         A row's cost beyond the baseline's is limited, so that one bad cell cannot make no training look best.
         """
-        errors = row_scores(outputs, targets, self.scaling is None)["squared_error"]
+        are_classes = targets.shape[1] < outputs.shape[1]
+        errors = row_scores(outputs, targets, are_classes)["squared_error"]
         if self.scaling:
             mean = 1.0 if self.loss == "poisson" else 0.0
             errors = np.fmin(errors, (targets - mean) ** 2 + _MOST_EXCESS * self.variance)

@@ -159,6 +159,7 @@ def _most_related(design: Design) -> list[int]:
         index
         for index in by_name(design.columns)
         if design.columns[index].kind in ("number", "date")
+        and index not in design.levels.codes
         and not (clock and index in (clock.column, *clock.twins))
         and len(np.unique(raw[:, index][~np.isnan(raw[:, index])])) >= _FEWEST_BINS
     ]

@@ -184,7 +184,9 @@ def fit_model(
     checkpoints = Checkpoints(Path(f"{Path(out)}.checkpoint"), resume, settings.time_limit) if out else None
 
     with connected(cluster) as workers, checkpoints or nullcontext():
-        table = read_training_table(source, roles, keeps_slips=settings.model == "polynomial")
+        table = read_training_table(
+            source, roles, keeps_slips=settings.model == "polynomial", reads_text=settings.model == "table"
+        )
         if settings.bounds and table.examples.classes is not None:
             raise GlassnetError("`bounds` goes with regression.")
         held = None if validation is None else table.read_validation(validation)

@@ -72,7 +72,9 @@ class TrainingTable:
                 yield examples
 
 
-def read_training_table(source: Source, roles: Roles, keeps_slips: bool = False) -> TrainingTable:
+def read_training_table(
+    source: Source, roles: Roles, keeps_slips: bool = False, reads_text: bool = False
+) -> TrainingTable:
     notes, census = Notes(), None
     reading = _read_whole(source, Expected()) if source.fits else _read_sample(source)
     extent = "a sample of " * (not source.fits) + count(len(reading.frame), "row")
@@ -101,6 +103,7 @@ def read_training_table(source: Source, roles: Roles, keeps_slips: bool = False)
             notes,
             level_counts=census.level_counts if census else None,
             time=roles.time,
+            reads_text=reads_text,
         )
         used = [reading.frame[column.name] for column in (*targets, *schema.columns)]
         if doubts := marker_doubts(used, reading.declared):

@@ -27,8 +27,13 @@ def influence(probe: Probe) -> Html:
     largest = max(importance.rises.values())
     if not 1e-6 * importance.error < largest < math.inf:
         return section(title, paragraph("None: shuffling a column does not make the predictions worse."))
-    chosen = [index for index, rise in importance.rises.items() if rise > _NEGLIGIBLE * largest][:_MOST_PLOTS]
-    return join([section(title, *_bars(probe, importance, largest)), _dependences(probe, chosen)])
+    chosen = [
+        index
+        for index, rise in importance.rises.items()
+        if rise > _NEGLIGIBLE * largest and probe.model.columns[index].kind != "text"
+    ]
+    bars = section(title, *_bars(probe, importance, largest))
+    return join([bars, _dependences(probe, chosen[:_MOST_PLOTS])]) if chosen else bars
 
 
 def _bars(probe: Probe, importance: Importance, largest: float) -> list[Html]:

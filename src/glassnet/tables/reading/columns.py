@@ -49,7 +49,7 @@ class ColumnReader:
         if self.cells.dtype.is_float() or (self.declared == "number" and stored == "boolean"):
             self.cells = numbers.narrowed(self.cells.cast(pl.Float64))
         self.cells = self.cells.cast(pl.String)
-        if self.declared != "category":
+        if self.declared not in ("category", "text"):
             self._examine_text(options)
 
     def _simplify_dtype(self) -> None:

@@ -56,7 +56,7 @@ def read_table(
     missing : sequence
         More markers of missing values, such as -200.
     types : dict, optional
-        "number", "category", "boolean", "date" or "time", for some of the columns.
+        "number", "category", "text", "boolean", "date" or "time", for some of the columns.
     drop : sequence of str
         Columns to leave out.
     sheet : str or int, optional

@@ -29,7 +29,7 @@ def read_frame(
     types = {find_column(str(name), names): kind for name, kind in options.types.items()}
     dropped = {find_column(name, names) for name in options.drop}
     kept = pl.DataFrame([column for column in frame if column.name not in dropped]) if dropped else frame
-    reading = Reading(kept, names, types.keys(), options.missing, written=frame)
+    reading = Reading(kept, names, types, options.missing, written=frame)
     known = expected.columns_among(names) if expected else {}
     if expected:
         unread = [name for name, column in known.items() if not suits(column, frame[name])]
@@ -83,7 +83,7 @@ def suits(column: Column, values: pl.Series | Cells) -> bool:
         kinds = {column.kind, values.kind or column.kind}
     else:
         kinds = {column.kind, kind_of(values)} if values.count() else {column.kind}
-    return column.kind == "category" or len(kinds) == 1 or kinds == {"number", "boolean"}
+    return column.kind in ("category", "text") or len(kinds) == 1 or kinds == {"number", "boolean"}
 
 
 def _is_text(values: pl.Series) -> bool:

@@ -1,6 +1,6 @@
 """A typed table, and the steps from a grid of cells to one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -23,7 +23,7 @@ class Reading:
 
     frame: pl.DataFrame
     names: list[str]  # Of all its columns, dropped ones too.
-    declared: Collection[str] = ()  # The columns whose kind the user gave.
+    declared: Mapping[str, Kind] = field(default_factory=dict)  # The kinds that the user gave.
     markers: tuple[str, ...] = ()  # And the markers.
     notes: list[str] = field(default_factory=list)  # A sentence for each thing that the user should know.
     layout: str = "a frame"
@@ -62,7 +62,7 @@ class GridReading(Reading):
         super().__init__(
             pl.DataFrame(kept | table.values),
             names,
-            types.keys(),
+            types,
             options.missing,
             [*grid.notes, *table.notes],
             ", ".join(grid.layout + ["decimal commas"] * ("," in table.conventions)),
