@@ -8,16 +8,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.cluster import Cluster
 from glassnet.engine.cores import thread_count
 from glassnet.engine.waiting import result_of
 from glassnet.progress import Show
 from glassnet.tabular.checkpoints import Checkpoints
 from glassnet.tabular.folds import Folds
-from glassnet.tabular.member import MemberPlan, Snapshot, Trained, TrainingSet, assemble_member, train_member
-from glassnet.tabular.sizing import Hyperparameters
+from glassnet.tabular.member import (
+    CHECKPOINTS,
+    MemberPlan,
+    Snapshot,
+    Trained,
+    TrainingSet,
+    assemble_member,
+    train_member,
+)
+from glassnet.tabular.sizing import PILOTS, Hyperparameters, effort_after
 
-_MULTIPLIES_PER_SECOND = 2e10  # A modest core's. It decides only how many members share a time limit.
+_MULTIPLIES_PER_SECOND = 1e10  # A modest core's. It decides only how many members share a time limit.
+
+
+Jobs = dict[int, tuple[MemberPlan, Snapshot | None]]  # By member: its plan, and any state to go on from.
 
 
 class _Abandoned(Exception):
@@ -56,27 +68,36 @@ class Executor:
             for member, recipe in enumerate(recipes)
         ]
         starts = self.checkpoints.open(work, plans) if self.checkpoints else {}
-        jobs = [(plan, starts.get(member)) for member, plan in enumerate(plans)]
-        finals = (
-            self._on_cluster(self.cluster, work, jobs)
-            if self.cluster
-            else self._on_threads(threads, work, jobs)
+        done = np.array(
+            [starts[member]["done"][0] if member in starts else 0.0 for member in range(len(plans))]
         )
-        return [assemble_member(work, plan, final) for final, plan in zip(finals, plans, strict=True)]
 
-    def _on_cluster(
-        self, cluster: Cluster, work: TrainingSet, jobs: list[tuple[MemberPlan, Snapshot | None]]
-    ) -> Iterator[Snapshot]:
-        for member, final in enumerate(cluster.map(train_member, work, jobs)):
-            self.show((member + 1) / len(jobs))
+        def wave(members: range, effort: float) -> list[Trained]:
+            jobs = {member: (plans[member].with_effort(effort), starts.get(member)) for member in members}
+            finals = (
+                self._on_cluster(self.cluster, work, jobs, done)
+                if self.cluster
+                else self._on_threads(threads, work, jobs, done)
+            )
+            return [
+                assemble_member(work, plan, final)
+                for final, (plan, _) in zip(finals, jobs.values(), strict=True)
+            ]
+
+        # A time limit is shared out as if all the members ran at once, and settles their effort itself.
+        first = wave(range(len(plans) if seconds < math.inf else min(PILOTS, len(plans))), 1.0)
+        effort = effort_after([member.best_checkpoint / CHECKPOINTS for member in first])
+        return first + wave(range(len(first), len(plans)), effort) if len(first) < len(plans) else first
+
+    def _on_cluster(self, cluster: Cluster, work: TrainingSet, jobs: Jobs, done: Array) -> Iterator[Snapshot]:
+        for final, member in zip(cluster.map(train_member, work, list(jobs.values())), jobs, strict=True):
+            done[member] = 1.0
+            self.show(float(done.mean()))
             if self.checkpoints:
                 self.checkpoints.offer(member, final)
             yield final
 
-    def _on_threads(
-        self, threads: int, work: TrainingSet, jobs: list[tuple[MemberPlan, Snapshot | None]]
-    ) -> list[Snapshot]:
-        done = np.array([start["done"][0] if start else 0.0 for _, start in jobs])
+    def _on_threads(self, threads: int, work: TrainingSet, jobs: Jobs, done: Array) -> list[Snapshot]:
         abandoned = threading.Event()
 
         def train(member: int) -> Snapshot:
@@ -92,7 +113,7 @@ class Executor:
 
         pool = ThreadPoolExecutor(threads, "glassnet-member")
         try:
-            members = [pool.submit(train, member) for member in range(len(jobs))]
+            members = [pool.submit(train, member) for member in jobs]
             finals = [result_of(member) for member in members]
             pool.shutdown()
             return finals

@@ -22,7 +22,7 @@ from glassnet.tabular.rows import Part, Rows
 from glassnet.tabular.sizing import Hyperparameters
 from glassnet.tabular.targets import TargetEncoding
 from glassnet.training.descent import Descent
-from glassnet.training.optimizers import Adam, OptimizerState
+from glassnet.training.optimizers import Adam, Muon, OptimizerState
 
 CHECKPOINTS = 16
 
@@ -57,6 +57,9 @@ class MemberPlan:
     folds: tuple[int, ...]  # The rows to hold out.
     seed: int
     seconds: float  # The schedule is shortened if it would take longer.
+
+    def with_effort(self, effort: float) -> "MemberPlan":
+        return replace(self, recipe=replace(self.recipe, steps=math.ceil(effort * self.recipe.steps)))
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,9 @@ def _train(
         refill()
 
     hider = _LevelHider(data, order, work.features)
-    optimizer = Adam(recipe.rate, beta2=_BETA2)
+    optimizer = (
+        Muon(recipe.rate, rms=recipe.rms, beta2=_BETA2) if recipe.rms else Adam(recipe.rate, beta2=_BETA2)
+    )
     with Descent(
         optimizer,
         optimizer_state,

@@ -16,6 +16,7 @@ from glassnet.tabular.folds import Folds
 _FEWEST_ROWS, _MOST_ROWS, _MOST_INPUTS, _MOST_TARGETS = 40, 3000, 20, 3
 _LARGEST_ERROR = 0.1  # The ensemble's squared error, as a share of the variance. Above this, noise dominates.
 _TRIAL_MULTIPLIES, _MEMBER_MULTIPLIES = 3e9, 3e10
+_MEMBERS = 6  # Longer training gains more than more of them would.
 _ROUNDS, _ITERATIONS_PER_ROUND = 20, 10
 _PROMISING = 0.8
 # The share of its error that a trial may keep over a round. It gets more patience where noise must be slight.
@@ -39,11 +40,11 @@ def fit_smooth(
     from glassnet.training.marquardt import MarquardtState, marquardt
 
     examples = inputs, targets, weights / weights.mean()
-    seeds = np.random.SeedSequence(seed).generate_state(folds.count)
+    seeds = np.random.SeedSequence(seed).generate_state(members := min(folds.count, _MEMBERS))
 
     def start(member: int, multiplies: float, activations: Sequence[str]) -> tuple[Network, Array, Array]:
         """A member's first weights, the rows that it trains on, and those that it holds out."""
-        is_held = np.isin(folds.of_row, folds.held_by(member, folds.count))
+        is_held = folds.of_row % members == member
         kept = np.flatnonzero(~is_held)
         layers = choices.choose_layers(len(kept), width, outputs, multiplies=multiplies)
         network = Network([width, *layers, outputs], activations[0], seed=int(seeds[member]), dtype="float64")
@@ -78,10 +79,8 @@ def fit_smooth(
     if not is_promising():
         return []
     activation = start(0, _MEMBER_MULTIPLIES, choices.ACTIVATIONS)[0].architecture.activations[:1]
-    # A member holds out two neighbouring folds, so every second one is enough. Longer training gains more.
-    members = range(0, folds.count, len(folds.held_by(0, folds.count)))
     pool = ThreadPoolExecutor(thread_count(n_jobs))
     try:
-        return list(map(result_of, [pool.submit(fit, member, activation) for member in members]))
+        return list(map(result_of, [pool.submit(fit, member, activation) for member in range(members)]))
     finally:
         pool.shutdown(cancel_futures=True)
