@@ -1,10 +1,17 @@
 """The plain NumPy network of examples/backprop.py, extended to all that the engine offers."""
 
+from dataclasses import replace
+
 import backprop
 import numpy as np
 from backprop import logistic
 
 import glassnet
+from glassnet.engine.batches import as_data
+from glassnet.engine.embeddings import count_parameters
+from glassnet.model.columns import Column
+from glassnet.tabular.features import choose_features
+from glassnet.tabular.level_effects import Levels
 
 
 def _gelu_inner(z):
@@ -54,6 +61,19 @@ def problem(sizes, rows, activation="tanh", loss="squared_error", dtype="float64
     }
     y = targets.get(loss.replace("tweedie", "poisson"), random.normal(size=shape))
     return net, random.normal(size=(rows, sizes[0])).astype(dtype), y.astype(dtype)
+
+
+def embedded_problem(columns, hidden, rows, activation="tanh"):
+    """A float32 network that embeds so many numeric columns, and data for it."""
+    random = np.random.default_rng(0)
+    raw = random.normal(size=(rows, columns))
+    features = choose_features([Column(str(name)) for name in range(columns)], raw, None, Levels({}, {}))
+    embedding = features.new_embedding(random, 0.5)
+    layers, _, y = problem([features.inputs, *hidden, 2], rows, activation, dtype="float32")
+    shape = replace(layers.architecture, embedding_size=count_parameters(embedding))
+    net = glassnet.Network.blank(shape, 0)
+    net.parameters[: shape.layers_size], net.parameters[shape.layers_size :] = layers.parameters, 0.5
+    return net, as_data("float32", features.locate(raw), y)._replace(embedding=embedding)
 
 
 def parameters(net):

@@ -7,12 +7,18 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
+from glassnet import SGD, Muon
 from glassnet.engine.batches import as_data
 from glassnet.engine.embeddings import count_parameters
 from glassnet.engine.locating import FEATURE, locate
 from glassnet.engine.objective import Objective
+from glassnet.engine.plan import SEGMENT
+from glassnet.engine.shuffling import Shuffler
 from glassnet.model.columns import Column
 from glassnet.tabular.features import choose_features
+from glassnet.tabular.level_effects import Levels
+from glassnet.training.descent import Descent
+from glassnet.training.optimizers import OptimizerState
 
 
 def plain_inputs(embedding, learned, positions, width):
@@ -50,7 +56,10 @@ def test_embedding_gradients_match_finite_differences(rows, loss_name):
     )
     raw[::7, 1:] = np.nan
     features = choose_features(
-        [Column("a", "boolean"), Column("b"), Column("c", "category", tuple("abcdefghij"))], raw
+        [Column("a", "boolean"), Column("b"), Column("c", "category", tuple("abcdefghij"))],
+        raw,
+        None,
+        Levels({}, {}),
     )
     positions = locate(random.choice(raw, rows) + np.array([0, 0.03, 0]), features.records, features.knots)
     embedding = features.new_embedding(random, 0.5)
@@ -82,6 +91,35 @@ def test_embedding_gradients_match_finite_differences(rows, loss_name):
     reference.assert_close(
         [objective.gradient[start:][: len(learned)][reaches_an_input]], [estimate[reaches_an_input]], 1e-4
     )
+
+
+def trained(optimizer, hidden, batch_size, threads, sharded):
+    """The last batch has fewer rows than there are shards."""
+    rows = 2 * batch_size + 1
+    net, data = reference.embedded_problem(7, hidden, rows)
+    shape, state = net.architecture, OptimizerState.fresh(net, Shuffler.seeded(0))
+    cuts = 0, shape.spans[0][-1].start, shape.layers_size, shape.flat_size
+    segments = np.array([(*cuts[i : i + 2], 0, 0, 1 + i, 0) for i in range(3)], SEGMENT)
+    order, settings = np.arange(rows), {"dropout": 0.1}
+    with Descent(
+        optimizer, state, data, order, batch_size, settings, threads, segments, sharded=sharded
+    ) as descent:
+        assert (descent.plan.pieces > 1) == sharded
+        for decay in 1, 3:
+            segments["decay"] = decay * np.arange(1, 4)
+            descent.run_epoch()
+    return np.concatenate([net.parameters, data.embedding.tables.ravel(), descent.losses])
+
+
+# A first knot's increment has a gradient of 0, whose rounding errors a small epsilon would magnify.
+@pytest.mark.parametrize("optimizer", [SGD(0.01), Muon(0.01, epsilon=1e-3)])
+@pytest.mark.parametrize(("hidden", "batch_size"), [([40, 20], 1100), ([130, 100], 512), ([400, 400], 70)])
+def test_shards_change_only_the_rounding_and_threads_nothing(optimizer, hidden, batch_size, monkeypatch):
+    monkeypatch.setattr("glassnet.engine.trainer.thread_count", lambda n_jobs: n_jobs)
+    monkeypatch.setattr("glassnet.engine.trainer._OPERATIONS_WORTH_A_THREAD", 0)
+    sharded, *others = (trained(optimizer, hidden, batch_size, threads, True) for threads in (1, 2, 3))
+    np.testing.assert_array_equal(others, [sharded] * 2)
+    np.testing.assert_allclose(sharded, trained(optimizer, hidden, batch_size, 2, False), atol=2e-4)
 
 
 FINITE = st.floats(-1e6, 1e6).map(lambda x: round(x, 3))

@@ -1,20 +1,14 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import reference
 import scipy.sparse
 
-from glassnet import Adam, DivergenceError, Muon, Network, trace, train
+from glassnet import Adam, DivergenceError, Muon, trace, train
 from glassnet.engine.batches import as_data
-from glassnet.engine.embeddings import count_parameters
-from glassnet.engine.locating import locate
 from glassnet.engine.objective import Objective
 from glassnet.engine.plan import SEGMENT
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
-from glassnet.model.columns import Column
-from glassnet.tabular.features import choose_features
 from glassnet.training.descent import Descent
 from glassnet.training.optimizers import OptimizerState
 
@@ -148,15 +142,8 @@ def test_divergence_puts_the_network_back(rate, scale):
 
 
 def test_segments_keep_their_own_rates_and_decay_beside_an_embedding():
-    random, muon = np.random.default_rng(0), unusual()
-    raw = random.normal(size=(60, 3))
-    features = choose_features([Column(name) for name in "abc"], raw)
-    embedding = features.new_embedding(random, 0.5)
-    layers, _, y = reference.problem([features.inputs, 19, 7, 2], len(raw), dtype="float32")
-    shape = replace(layers.architecture, embedding_size=count_parameters(embedding))
-    net = Network.blank(shape, 0)
-    net.parameters[: shape.layers_size], net.parameters[shape.layers_size :] = layers.parameters, 0.5
-    data = as_data("float32", locate(raw, features.records, features.knots), y)._replace(embedding=embedding)
+    (net, data), muon, rows = reference.embedded_problem(3, [19, 7], 60), unusual(), 60
+    shape = net.architecture
     first, second, _ = shape.spans[0]
     runs = [
         (0, first.stop, 0.5, 2.0),
@@ -168,7 +155,7 @@ def test_segments_keep_their_own_rates_and_decay_beside_an_embedding():
     expected, states = shape.new_vector(), [[0, 0] for _ in runs]
     expected[:] = net.parameters
     state = OptimizerState.fresh(net, Shuffler.seeded(0))
-    with Descent(muon, state, data, np.arange(len(raw)), len(raw), {}, 1, segments) as descent:
+    with Descent(muon, state, data, np.arange(rows), rows, {}, 1, segments) as descent:
         for t in 1, 2, 3:
             segments["decay"] *= 0.5  # A table's member changes it as it trains.
             descent.run_epoch(0.01)
@@ -183,7 +170,7 @@ def test_segments_keep_their_own_rates_and_decay_beside_an_embedding():
 
     whole = np.array([(0, shape.flat_size, 0, 0, 1, 0)], SEGMENT)
     with pytest.raises(ValueError, match="segments of their own"):
-        Descent(muon, state, data, np.arange(len(raw)), len(raw), {}, 1, whole)
+        Descent(muon, state, data, np.arange(rows), rows, {}, 1, whole)
 
 
 def test_without_hidden_layers_it_is_adam():

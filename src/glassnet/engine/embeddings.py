@@ -16,7 +16,7 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.engine.compiling import kernel
-from glassnet.engine.layout import record
+from glassnet.engine.layout import aligned_zeros, record
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, as_matrix, entry, matrix_in
 from glassnet.engine.machine.vectors import (
@@ -41,12 +41,23 @@ class Embedding(NamedTuple):
     # (rows, QUAD). It ends in spare rows: one to blend with weight 0, and more to fill a cache line.
     tables: Array
     base: Array  # Like `tables`. It and the next are empty in a model that has finished training.
-    table_gradient: Array
+    table_gradient: Array  # While training, each thread has one, and they lie end to end.
 
 
 def count_parameters(embedding: Embedding) -> int:
     """They end the flat vector: an increment for each table row, and then a gain for each lookup."""
     return embedding.tables.size + len(embedding.lookups) * QUAD
+
+
+def for_threads(embedding: Embedding, threads: int) -> Embedding:
+    room = aligned_zeros(threads * embedding.tables.size, embedding.tables.dtype)
+    return embedding._replace(table_gradient=room.reshape(-1, QUAD))
+
+
+@kernel
+def _table_gradient(embedding: Embedding, thread: int) -> Matrix:
+    rows = len(embedding.tables)
+    return matrix_in(embedding.table_gradient, thread * rows * QUAD, rows, QUAD, QUAD)
 
 
 @kernel
@@ -57,11 +68,12 @@ def _increments_and_gains(embedding: Embedding, flat: Array, start: int) -> tupl
 
 
 @kernel
-def build_tables(embedding: Embedding, parameters: Array, start: int) -> None:
+def build_tables(embedding: Embedding, parameters: Array, start: int, lookups: tuple[int, int]) -> None:
+    """Fill the tables of a range of the lookups."""
     never_inline()
     increments, gains = _increments_and_gains(embedding, parameters, start)
     tables, base = as_matrix(embedding.tables), as_matrix(embedding.base)
-    for index in range(len(embedding.lookups)):
+    for index in range(lookups[0], lookups[1]):
         lookup, gain = embedding.lookups[index], load_quad(gains, index, 0)
         first, knots, scale = lookup.first_row, lookup.knots, lookup.increment_scale
         running = total = 0.0 * gain
@@ -77,12 +89,14 @@ def build_tables(embedding: Embedding, parameters: Array, start: int) -> None:
 
 
 @kernel
-def build_tables_backward(embedding: Embedding, parameters: Array, gradient: Array, start: int) -> None:
-    """Turn the tables' gradient into that of the increments and gains, and clear it for the next step."""
+def build_tables_backward(
+    embedding: Embedding, parameters: Array, gradient: Array, start: int, thread: int
+) -> None:
+    """Turn a thread's table gradient into that of the increments and gains, and clear it for the next shard."""
     never_inline()
     _, gains = _increments_and_gains(embedding, parameters, start)
     d_increments, d_gains = _increments_and_gains(embedding, gradient, start)
-    tables, d_tables = as_matrix(embedding.tables), as_matrix(embedding.table_gradient)
+    tables, d_tables = as_matrix(embedding.tables), _table_gradient(embedding, thread)
     for index in range(len(embedding.lookups)):
         lookup, gain = embedding.lookups[index], load_quad(gains, index, 0)
         first, knots = lookup.first_row, lookup.knots
@@ -114,10 +128,10 @@ def embed(embedding: Embedding, positions: Matrix, rows: Array, inputs: Matrix) 
 
 
 @kernel
-def embed_backward(embedding: Embedding, positions: Matrix, rows: Array, delta: Matrix) -> None:
+def embed_backward(embedding: Embedding, positions: Matrix, rows: Array, delta: Matrix, thread: int) -> None:
     """Add each row's dL/d(inputs) to the two table rows that it blended."""
     never_inline()
-    d_tables = as_matrix(embedding.table_gradient)
+    d_tables = _table_gradient(embedding, thread)
     for slot in range(delta.rows):
         for lookup in embedding.lookups:
             row, blend = _place(lookup, positions, rows[slot])

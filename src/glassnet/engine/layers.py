@@ -77,15 +77,11 @@ def _first_with_delta(embedding: Embedding | None) -> int:
 
 @kernel
 def _embedding_backward(
-    work: Workspace, embedding: Embedding | None, positions: Array, rows: Array, block: Block
+    work: Workspace, embedding: Embedding | None, positions: Array, rows: Array, block: Block, thread: int
 ) -> None:
     if embedding is not None:
-        embed_backward(
-            embedding,
-            as_matrix(positions),
-            rows,
-            by_row(work.scratch, work.layers[0], work.layers[0].delta, block),
-        )
+        delta = by_row(work.scratch, work.layers[0], work.layers[0].delta, block)
+        embed_backward(embedding, as_matrix(positions), rows, delta, thread)
 
 
 @kernel
@@ -154,11 +150,11 @@ def forward(
 
 @spliced
 def backward(
-    work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
+    work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout, thread: int
 ) -> None:
     """Find δ as far back as the first hidden layer or, if there is an embedding, go on into that."""
     carry_back(work, _first_with_delta(data.embedding), block, tiling, dropout)
-    _embedding_backward(work, data.embedding, data.inputs, rows, block)
+    _embedding_backward(work, data.embedding, data.inputs, rows, block, thread)
 
 
 @kernel

@@ -7,6 +7,8 @@ the speed and never the result. There are two ways to share a step:
   forward and backward into that shard's own gradient, and the update adds the gradients up.
 - A large one has one shard. Threads split its rows for the forward and backward passes, then split the
   weights for the gradient and the update.
+
+Networks with embedded inputs mostly train as ensembles, one on each core. Their batch is cut only on request.
 """
 
 import functools
@@ -79,15 +81,20 @@ class Plan:
 
 @functools.lru_cache(maxsize=256)
 def make_plan(
-    net: Architecture, batch_size: int, purpose: Purpose, inputs: InputKind, muon: bool = False
+    net: Architecture,
+    batch_size: int,
+    purpose: Purpose,
+    inputs: InputKind,
+    muon: bool = False,
+    sharded: bool = False,
 ) -> Plan:
     itemsize = np.dtype(net.dtype).itemsize
     row_cost = 3 * net.flat_size * itemsize // CACHE_LINE + sum(net.sizes[1:]) // 2
     step_cost = row_cost * (batch_size + _UPDATE_COST_IN_ROWS) + _STEP_OVERHEAD
     muon_spans = net.spans[0][:-1] if muon else []
     step_cost += sum(_muon_cost(net, span) for span in muon_spans)
-    shared = purpose == "train" and inputs != "embedded"  # Those train as ensembles, a member on each core.
-    shards, pieces = _divide_step(net, step_cost, batch_size) if shared else (1, 1)
+    shared = purpose == "train" and (sharded or inputs != "embedded")
+    shards, pieces = _divide_step(net, inputs, step_cost, batch_size) if shared else (1, 1)
     block_rows = batch_size if purpose == "trace" else _block_rows(net, -(-batch_size // shards))
 
     slots = net.padded(block_rows)
@@ -133,12 +140,17 @@ def make_plan(
     )
 
 
-def _divide_step(net: Architecture, step_cost: int, batch_size: int) -> tuple[int, int]:
+def _divide_step(net: Architecture, inputs: InputKind, step_cost: int, batch_size: int) -> tuple[int, int]:
     """Return the number of shards and of pieces. Both are powers of two, which suit the usual core counts."""
     affordable = min(step_cost // _OPERATIONS_PER_PIECE, _MOST_PIECES)
     # Every shard costs a gradient to add up. The second shard is the one most likely to find a core.
-    shards = min(affordable, max(min(batch_size // 32, 2), batch_size // 128))
-    if net.parameter_bytes <= _L1_NETWORK or (net.parameter_bytes <= _L2_NETWORK and shards > 1):
+    is_embedded = inputs == "embedded"  # Threads cannot split one shard's table gradient.
+    shards = min(affordable, max(min(batch_size // 32, 2), batch_size // (256 if is_embedded else 128)))
+    if (
+        is_embedded
+        or net.parameter_bytes <= _L1_NETWORK
+        or (net.parameter_bytes <= _L2_NETWORK and shards > 1)
+    ):
         return (_power_of_two_below(shards),) * 2
     return 1, _power_of_two_below(affordable)
 
@@ -226,13 +238,19 @@ def _place_muon_layer(net: Architecture, scratch: _Scratch, weights: Span) -> tu
 def _cut_segments(net: Architecture, pieces: int, by_layer: bool) -> Array:
     """Cutting by layer leaves each weight with the thread that has just computed its gradient."""
     weights, biases = net.spans
-    line = net.padded(1)
     runs = [(span.start, span.stop, True) for span in weights] if by_layer else [(0, biases[0].start, True)]
-    segments = []
-    for start, stop, is_weight in [*runs, (biases[0].start, net.flat_size, False)]:
-        cuts = [start + (stop - start) // line * piece // pieces * line for piece in range(pieces + 1)]
-        segments += [(a, b, piece, is_weight, 1, 0) for piece, (a, b) in enumerate(pairwise(cuts)) if a < b]
-    return np.array(segments, SEGMENT)
+    runs.append((biases[0].start, net.flat_size, False))
+    whole = np.array([(start, stop, 0, is_weight, 1, 0) for start, stop, is_weight in runs], SEGMENT)
+    return in_pieces(net, whole, pieces)
+
+
+def in_pieces(net: Architecture, segments: Array, pieces: int) -> Array:
+    """Give every piece of the update its share of each segment, in whole cache lines."""
+    line, parts = net.padded(1), []
+    for start, stop, _, *rest in segments.tolist():
+        cuts = [start + (stop - start) // line * piece // pieces * line for piece in range(pieces)]
+        parts += [(a, b, piece, *rest) for piece, (a, b) in enumerate(pairwise([*cuts, stop])) if a < b]
+    return np.array(parts, SEGMENT)
 
 
 def without_layers(net: Architecture, segments: Array, frozen: Sequence[int]) -> Array:

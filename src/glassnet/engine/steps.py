@@ -80,7 +80,7 @@ def _sum_shard(
             dropout = Dropout(job.dropout, draw, first - step * job.batch_size)
             tally = run.tally[shard * shape.groups + first_group :]
             propagate(work, data, run.order[first:], mine, tiling, dropout, tally)
-            backward(work, data, run.order[first:], mine, tiling, dropout)
+            backward(work, data, run.order[first:], mine, tiling, dropout, thread)
         meet(run.signals, team)
         finish = ASSIGN if position == rows[0] else ADD
         gradients(work, data.sparse, run.order[position:], whole, tiling, run.sums[shard], finish, team)
@@ -101,8 +101,8 @@ def _step(work: Workspace, data: Data, run: Run, step: int, team: Team) -> int:
         first, stop = share(rows, Team(shard, shards))
         partners = Team(0, 1) if shape.shards > 1 else team
         _sum_shard(work, data, run, step, shard, (start + first, start + stop), team.rank, partners)
+        _finish_embedding_gradient(work, data.embedding, run.sums[shard], team.rank)
 
-    _finish_embedding_gradient(work, data.embedding, run.sums[0])
     if team.rank == 0 and observe(run.signals, STALLS) > _MOST_STALLS:
         job.stop_step = step + 1  # The cores are busy with other work: let Python decide how to go on.
     meet(run.signals, team)
@@ -130,22 +130,25 @@ def _step(work: Workspace, data: Data, run: Run, step: int, team: Team) -> int:
     if not muon_update(run.muon, work, run, state, factors, number, team):
         update(job.rule, job, run.segments, pieces, state, factors, number, run.squares)
     meet(run.signals, team)
-    _refresh_embedding(work, data.embedding)
+    _refresh_embedding(work, data.embedding, run.signals, team)
     if team.rank == 0:
         run.losses[step] = loss * scale + (l2 * _sum_squares(run, biases=False) if l2 else 0.0)
     return stop_step
 
 
 @kernel
-def _finish_embedding_gradient(work: Workspace, embedding: Embedding | None, gradient: Array) -> None:
+def _finish_embedding_gradient(
+    work: Workspace, embedding: Embedding | None, gradient: Array, thread: int
+) -> None:
     if embedding is not None:
-        build_tables_backward(embedding, work.parameters, gradient, work.shape[0].embedding)
+        build_tables_backward(embedding, work.parameters, gradient, work.shape[0].embedding, thread)
 
 
 @kernel
-def _refresh_embedding(work: Workspace, embedding: Embedding | None) -> None:
+def _refresh_embedding(work: Workspace, embedding: Embedding | None, signals: Array, team: Team) -> None:
     if embedding is not None:
-        build_tables(embedding, work.parameters, work.shape[0].embedding)
+        build_tables(embedding, work.parameters, work.shape[0].embedding, share(len(embedding.lookups), team))
+        meet(signals, team)
 
 
 @kernel
@@ -164,7 +167,6 @@ def take_steps(work: Workspace, data: Data, run: Run, rank: int, threads: int) -
     mode = flush_subnormals()
     team, job = Team(rank, threads), run.job[0]
     step = 0
-    _refresh_embedding(work, data.embedding)
     while True:
         meet(run.signals, team)
         if observe(run.signals, DISMISSED):
@@ -172,6 +174,7 @@ def take_steps(work: Workspace, data: Data, run: Run, rank: int, threads: int) -
         if rank == 0:
             publish(run.signals, STALLS, 0)
         step, stop = job.first_step, job.first_step + 1
+        _refresh_embedding(work, data.embedding, run.signals, team)
         while step < stop:
             stop = _step(work, data, run, step, team)
             step += 1

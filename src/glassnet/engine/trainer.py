@@ -10,10 +10,11 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.cores import Pace, thread_count
+from glassnet.engine.embeddings import for_threads
 from glassnet.engine.layers import Dropout
 from glassnet.engine.layout import Architecture, aligned_zeros
 from glassnet.engine.muon import new_orthogonaliser
-from glassnet.engine.plan import Purpose, make_plan, without_layers
+from glassnet.engine.plan import Purpose, in_pieces, make_plan, without_layers
 from glassnet.engine.steps import JOB, STEP_STRIDE, Run, take_steps
 from glassnet.engine.team import DISMISSED, new_signals
 from glassnet.engine.waiting import result_of
@@ -29,7 +30,11 @@ _OPERATIONS_WORTH_A_THREAD = 5_000_000
 class Trainer:
     """Trains `parameters` in place, an epoch at a time. Use it in a `with` block.
 
-    Before an epoch, the caller may change the fields of `job` and the contents of `order` and `rates`.
+    Before an epoch, the caller may change the fields of `job`, the contents of `order` and `rates`, and the rate
+    and decay of the `segments` that it gave, which must be in order.
+
+    With embedded inputs, only a `sharded` trainer uses several threads. That changes the order of its sums, so it
+    must not depend on the number of cores. `n_jobs` may.
     """
 
     _running: ClassVar[set[int]] = set()
@@ -47,8 +52,11 @@ class Trainer:
         segments: Array | None = None,
         muon: bool = False,
         frozen: Sequence[int] = (),
+        sharded: bool = False,
     ) -> None:
-        self.plan = plan = make_plan(net, batch_size, purpose, data.kind, muon)
+        self.plan = plan = make_plan(net, batch_size, purpose, data.kind, muon, sharded)
+        if data.embedding:
+            data = data._replace(embedding=for_threads(data.embedding, plan.pieces))
         self.workspace = new_workspace(plan, parameters)
         self.order, self.batch_size = order, batch_size
         self.steps = -(-len(order) // batch_size)
@@ -57,8 +65,9 @@ class Trainer:
         self.job = job[0]
         self.job["batch_size"] = batch_size
         sums = aligned_zeros(plan.shards * len(parameters), net.dtype).reshape(plan.shards, -1)
-        segments = plan.segments if segments is None else segments
-        segments = without_layers(net, segments, frozen) if frozen else segments
+        self._given_segments = segments
+        segments = plan.segments if segments is None else in_pieces(net, segments, plan.pieces)
+        self._segments = segments = without_layers(net, segments, frozen) if frozen else segments
         squares, tally = np.zeros(len(segments)), aligned_zeros(plan.tally_size, "float64")
         self._signals = new_signals(plan.pieces)
         arrays = job, order, self.rates, self.losses, moments, sums, segments, squares, tally, self._signals
@@ -88,6 +97,10 @@ class Trainer:
     def take_steps(self, step: int, end: int) -> None:
         """Train on this range of the batches of `order`, and note each one's loss before its update in `losses`."""
         job, cost = self.job, self.plan.step_cost
+        if (given := self._given_segments) is not None:
+            sources = given["start"].searchsorted(self._segments["start"], "right") - 1
+            for field in "rate", "decay":
+                self._segments[field] = given[field][sources]
         while step < end:
             stop = min(step + max(_OPERATIONS_PER_CALL // cost, 1), end)
             job["first_step"], job["stop_step"] = step, stop

@@ -36,6 +36,7 @@ class Descent(Trainer):
         segments: Array | None = None,
         frozen: Sequence[int] = (),
         net: Architecture | None = None,
+        sharded: bool = False,
     ) -> None:
         network, moments = state.network, state.moments
         fields = optimizer.job_fields()
@@ -52,6 +53,7 @@ class Descent(Trainer):
             segments,
             muon,
             frozen,
+            sharded,
         )
         self.optimizer, self.state = optimizer, state
         settings = {"steps_taken": state.steps, "dropout_seed": network.seed} | settings
