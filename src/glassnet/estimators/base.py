@@ -106,7 +106,8 @@ class Estimator(BaseEstimator):
         estimator.set_params(
             **{name: model.settings[name] for name in estimator.get_params() if name in model.settings}
         )
-        estimator._take(model)
+        # The MLP inside a table model has other columns than the table's reference.
+        estimator._take(dataclasses.replace(model, reference=None) if model.family == "mlp" else model)
         return estimator
 
     def _take(self, model: FittedModel) -> None:

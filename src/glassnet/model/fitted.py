@@ -15,6 +15,7 @@ from glassnet.model.columns import Column, raw_slots
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Call, Dense, Ensemble, Rescale
 from glassnet.model.record import Curves, Origin, PolynomialTerms, SavedSolver, Scorecard
+from glassnet.model.reference import Reference
 from glassnet.network import Network, class_probabilities
 
 Task = Literal["regression", "classification", "multilabel"]
@@ -52,6 +53,7 @@ class FittedModel:
     on_new: dict[str, Scorecard] = field(default_factory=dict)  # On later rows or new values, by column.
     solver: SavedSolver | None = None
     polynomial: PolynomialTerms | None = None
+    reference: Reference | None = None  # What an explanation compares a row with.
 
     @property
     def class_name(self) -> str:
@@ -102,6 +104,8 @@ class FittedModel:
         )
         if self.intervals:
             self.intervals.check(width, self.raw_width)
+        if self.reference:
+            self.reference.check(self.raw_width)
         return width
 
     def outputs(self, raw: Any, n_jobs: int | None = None, first_row: int = 0) -> Array:

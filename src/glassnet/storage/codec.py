@@ -12,6 +12,7 @@ from glassnet.model import adjustments, operations, polynomials, record
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.intervals import Intervals, LevelDoubt, TimeDoubt
+from glassnet.model.reference import Reference
 from glassnet.model.wording import Alphabet, Wording
 from glassnet.network import Network, design
 
@@ -23,6 +24,7 @@ TAGS: dict[type, str] = {
     Column: "column",
     Wording: "wording",
     Alphabet: "alphabet",
+    Reference: "reference",
     Intervals: "intervals",
     LevelDoubt: "level_doubt",
     TimeDoubt: "time_doubt",

@@ -12,6 +12,7 @@ from glassnet.metrics import squared_error
 from glassnet.model.columns import Column, with_ranges
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Origin, Scorecard
+from glassnet.model.reference import summarise
 from glassnet.tables.encoding import Encoder, without_infinities
 from glassnet.tables.frames import as_frame, nameless
 from glassnet.tables.reading import Expected, Reading
@@ -73,6 +74,7 @@ class Schema:
             named=not are_positions(self.inputs),
             origin=Origin(tuple(self.names), tuple(self.inputs), self.left_out, rows, tuple(self.notes)),
             baseline=baseline,
+            reference=summarise(self.columns, raw),
         )
 
 
