@@ -1,14 +1,39 @@
 """Users' names and labels, and numbers, as they are shown."""
 
+import unicodedata
+
+# Persian, Indic scripts and emoji are spelled with joiners, and right-to-left text with marks of direction.
+_SPELLING = frozenset("\u200c\u200d\u200e\u200f\u061c\u00ad")
+
 
 def printable(text: object, longest: int | None = None) -> str:
-    """One line, with escapes for the characters that would steer a terminal or break an SVG."""
-    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
-    return shown if longest is None or len(shown) <= longest else f"{shown[: longest - 1]}…"
+    """One line, with escapes for the characters that would steer a terminal or break an SVG.
+
+    Text that is too long loses its middle, as names that begin alike differ at their ends.
+    """
+    if not (shown := str(text)).isprintable():
+        shown = "".join(letter if _is_harmless(letter) else repr(letter)[1:-1] for letter in shown)
+    if longest is None or len(shown) <= longest:
+        return shown
+    tail = (longest - 1) // 2
+    return f"{shown[: longest - 1 - tail]}…{shown[len(shown) - tail :]}"
 
 
-def number(value: float) -> str:
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
+def _is_harmless(letter: str) -> bool:
+    return letter.isprintable() or letter in _SPELLING or unicodedata.category(letter) == "Zs"
+
+
+def number(value: float, digits: int = 4) -> str:
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def cell(value: object) -> str:
+    """A value of the user's own, with enough digits to be recognised."""
+    if value is None or value != value:
+        return "missing"
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e6 <= abs(value) < 1e16 else f"{value:.7g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def count(number: int, noun: str) -> str:

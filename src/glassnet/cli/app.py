@@ -215,6 +215,13 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="COVERAGE", help="Add an interval with this coverage, such as 0.9.")
     ] = None,
+    explain: Annotated[
+        int | None, Option(metavar="N", help="Add the N main reasons for each prediction, in words.")
+    ] = None,
+    background: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The rows that reasons compare with.  [default: like the training rows]"),
+    ] = None,
     memory: Memory = None,
     cluster: Cluster = None,
     jobs: Jobs = None,
@@ -235,7 +242,7 @@ def predict(
     _wake_for_ctrl_c()
     reading = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
     source = Source(file, reading, memory)
-    wanted = Wanted(keep or (), keep_all, probabilities, interval)
+    wanted = Wanted(keep or (), keep_all, probabilities, interval, explain, background)
     frame, novelty = predict_table(model, source, wanted, out or (None if as_json else "-"), cluster, jobs)
     if as_json:
         listed: dict[str, Any] = {"out": out} if frame is None else frame.to_dict(as_series=False)

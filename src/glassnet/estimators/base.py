@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -18,7 +19,10 @@ from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.model.columns import Column, numbered_names
 from glassnet.model.derivatives import jacobian
+from glassnet.model.explanation import Explanation, as_offered, explanation_of
 from glassnet.model.fitted import Family, FittedModel
+from glassnet.model.reference import summarise
+from glassnet.model.shapley import Explainer, background_rows
 from glassnet.tables.cells import is_instance, is_missing
 
 if TYPE_CHECKING:
@@ -61,10 +65,74 @@ class Estimator(BaseEstimator):
         )
         if used.shape[2] == self.n_features_in_:
             return used
-        assert model.origin is not None
-        offered = np.zeros((*used.shape[:2], self.n_features_in_))
-        offered[..., [model.origin.inputs.index(column.name) for column in model.columns]] = used
-        return offered
+        return as_offered(model, used.swapaxes(1, 2)).swapaxes(1, 2)
+
+    def explain(self, X: Any, background: Any = None, *, permutations: int | None = None) -> Explanation:
+        """Share out each prediction among the columns, in Shapley's sense.
+
+        A row's values and its base value add up to its prediction or, for a classifier, to its probabilities. With
+        two classes, that is the probability of the second.
+
+        Parameters
+        ----------
+        X : array-like or table
+            As for `predict`.
+        background : array-like or table, optional
+            The rows to compare with, of which up to 1,000 are used. The base value is their mean prediction. By
+            default, the model's own summary of its training table, which an MLP does not have.
+        permutations : int, optional
+            How many orders of the columns to try, each both ways. More are slower, and share out interactions
+            more precisely. By default, enough for some hundreds of predictions a row.
+
+        Returns
+        -------
+        Explanation
+            With `values`, of shape (rows, n_features_in_) or (rows, n_features_in_, outputs), `base_values`,
+            `data`, `feature_names` and `output_names`.
+
+        Examples
+        --------
+        >>> from glassnet import PolynomialRegressor
+        >>> X = [[0, 0], [2, 0], [0, 2], [2, 2]]
+        >>> why = PolynomialRegressor(1).fit(X, [0, 2, 20, 22]).explain([[2, 0]], background=X)
+        >>> why.base_values.round(6).tolist(), why.values.round(6).tolist()
+        ([11.0], [[1.0, -10.0]])
+        """
+        model, n_jobs = self._fitted(), getattr(self, "n_jobs", None)
+        checks.check_option("permutations", permutations, checks.NONE | checks.whole(1))
+        if background is None and permutations is None:
+            explainer = self._explainer
+        else:
+            rows = None if background is None else self._dense(background, is_background=True)
+            explainer = Explainer(model, rows, permutations, n_jobs)
+        data = raw = self._dense(X)
+        if "_predictor" in self.__dict__ and not scipy.sparse.issparse(X):
+            from glassnet.tables.explaining import offered_values  # It imports Polars.
+
+            data = offered_values(self._predictor, X, raw)
+        contributions = explainer.contributions(raw, model.outputs(raw, n_jobs), n_jobs)
+        return explanation_of(model, contributions, explainer.base, data)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the absolute contributions that `explain` finds in typical rows. They sum to 1."""
+        if not (model := self._fitted()).reference:
+            raise AttributeError(
+                "This model has no summary of its training table, and so no feature_importances_. "
+                "Use abs(model.explain(X, background=X).values).mean(axis=0)."
+            )
+        shares: Array = as_offered(model, self._explainer.importances()[None])[0]
+        return shares
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._fitted(), n_jobs=getattr(self, "n_jobs", None))
+
+    def _dense(self, X: Any, is_background: bool = False) -> Array:
+        """The raw values of all the rows, or of a sample."""
+        raw = self._numbers(X, sparse=True)
+        raw = raw[background_rows(raw.shape[0])] if is_background else raw
+        return np.array(raw if isinstance(raw, np.ndarray) else raw.toarray(), float)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -119,6 +187,7 @@ class Estimator(BaseEstimator):
             self.classes_ = model.classes
         for name in (
             "_predictor",
+            "_explainer",
             "notes_",
             "left_out_",
             "held_out_scores_",
@@ -142,6 +211,8 @@ class Estimator(BaseEstimator):
         """A description of the columns that `_numbers` met at reset, and of `parts`."""
         names = getattr(self, "feature_names_in_", None)
         columns = tuple(map(Column, numbered_names(self.n_features_in_) if names is None else names))
+        if (rows := self.__dict__.pop("_rows_to_summarise", None)) is not None:
+            parts["reference"] = summarise(columns, rows)
         return FittedModel(self._family, columns=columns, named=names is not None, **parts)
 
     def _numbers(self, X: Any, reset: bool = False, sparse: bool = False, check_finite: bool = True) -> Any:
@@ -169,6 +240,8 @@ class Estimator(BaseEstimator):
                 X.check_format()  # Kernels trust the indices.
         if check_finite:
             self._require_finite(X)
+        if reset and self._family == "polynomial":  # An MLP may go on to learn from other rows.
+            self._rows_to_summarise = X
         return X
 
     def _as_batch(self, X: Any, y: Any) -> tuple[Any, Any]:

@@ -51,7 +51,7 @@ def summarise(columns: Sequence[Column], raw: Array) -> Reference:
     parts = [_parts(column, own, raw, size) for column, own in zip(columns, slots, strict=True)]
     axes = []
     for labels, wanted, amounts in parts:
-        axes += [labels == label for label in wanted][:-1] + [_ranks(raw[:, slot]) for slot in amounts]
+        axes += [labels == label for label in wanted][:-1] + [ranks(raw[:, slot]) for slot in amounts]
     draws = iter(_mixture_draws(np.array(axes, np.float32).reshape(-1, len(raw)).T, size).T)
 
     points = np.full((size, raw.shape[1]), np.nan)
@@ -79,11 +79,11 @@ def _parts(column: Column, slots: list[int], raw: Array, size: int) -> _Parts:
     return _Parts(labels, wanted, slots[1:] if has_levels or column.kind == "text" else slots)
 
 
-def _ranks(values: Array) -> Array:
+def ranks(values: Array) -> Array:
     """From 0 to 1, with ties alike and gaps in the middle."""
     distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - counts / 2) / max(np.count_nonzero(values == values), 1)
-    return np.where(np.isnan(distinct), 0.5, ranks)[places]
+    middles = (counts.cumsum() - counts / 2) / max(np.count_nonzero(values == values), 1)
+    return np.where(np.isnan(distinct), 0.5, middles)[places]
 
 
 def _slices(values: Array, count: int, is_moment: bool) -> Array:

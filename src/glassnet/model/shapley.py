@@ -2,30 +2,47 @@
 
 A *walk* turns a background row into the row to be explained, one column at a time, and credits each column with
 the change that it makes. The credits of a walk add up to the whole change. Their mean over every order and every
-background row is the Shapley value. Two things let a few dozen walks stand for them all:
+background row is the Shapley value. A few dozen walks can stand for them all, because:
 
 - Each order is also walked backwards, which shares out the interaction of any two columns exactly.
 - Over the background itself, a column's true contributions average zero. What the chosen walks give there is
   their bias, and is taken off. Effects that merely add are then exact.
+- A trial on the background shows how much walks disagree, and so how many are needed, and which columns matter.
+  The walks start from rows that are spread, in those columns, as the whole background is.
 
 Every row takes the same walks, so its answer does not depend on its company.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.arrays import Array, sample_rows
+from glassnet.arrays import Array, Reservoir, sample_rows
 from glassnet.engine.locating import locate
 from glassnet.errors import GlassnetError, RowError
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Call, Ensemble
+from glassnet.model.reference import ranks
 
 MOST_BACKGROUND_ROWS = 1000
-_STEPS_PER_ROW, _FEWEST_ORDERS = 448, 2
-_MULTIPLIES_PER_ROW, _MOST_STEPS_PER_ROW = 8_000_000, 2048  # A small network can afford more steps.
+_NOISE = 0.016  # The variance of the error that is aimed at, as a share of that of the contributions.
+_FEWEST_STEPS, _MOST_STEPS = 128, (768, 1536)  # For each row. The limit is lower for a large network.
+_MULTIPLIES_PER_ROW = 24_000_000
+_TRIAL_ROWS, _TRIAL_STEPS, _COLUMNS_TO_SPREAD = 48, 256, 32
 _VALUES_PER_CHUNK = 1 << 19
+
+
+class _Walks(NamedTuple):
+    starts: Array  # Background rows.
+    turns: Array  # (walks, columns): the step at which each column changes.
+
+    @classmethod
+    def both_ways(cls, starts: Array, width: int) -> "_Walks":
+        forwards = np.random.default_rng(0).permuted(np.tile(np.arange(width), (len(starts), 1)), axis=1)
+        return cls(starts.repeat(2), np.stack([forwards, width - 1 - forwards], axis=1).reshape(-1, width))
 
 
 class Explainer:
@@ -47,74 +64,105 @@ class Explainer:
             )
         if not len(background):
             raise GlassnetError("`background` has no rows.")
-        self.model, self._quick, self._n_jobs = model, _in_single_precision(model), n_jobs
-        self._background = np.asarray(background[sample_rows(len(background), MOST_BACKGROUND_ROWS)], float)
+        self._model, self._background = _in_single_precision(model), np.asarray(background, float)
         self._outputs = model.outputs(self._background, n_jobs)
         self.base: Array = self._outputs.mean(axis=0, dtype=float)
-
-        width, orders = len(model.columns), orders or _affordable_orders(model)
-        # The starts run evenly from the lowest prediction to the highest.
-        ranked = np.lexsort([self._outputs.max(axis=1), self._outputs.argmax(axis=1)])
-        self._starts = ranked[(2 * np.arange(orders) + 1) * len(ranked) // (2 * orders)].repeat(2)
-        self._turns = _turns(width, orders)  # (walks, columns): the step at which each column changes.
-        self._owners = np.empty(model.raw_width, int)
+        self._owners = np.empty(model.raw_width, int)  # The column of each raw value.
         for column, slots in enumerate(model.slots):
             self._owners[slots] = column
 
+        needed, weights = self._trial(n_jobs)
+        starts = _representatives(self._background, weights[self._owners], orders or needed)
+        self._walks = _Walks.both_ways(starts, len(model.columns))
+        credits = self._mean_credits(self._background, self._outputs, n_jobs)
+        self._bias = credits.mean(axis=0)
+        self._sizes = np.abs(credits - self._bias).mean(axis=0)
+
     def contributions(self, raw: Array, outputs: Array, n_jobs: int | None = None) -> Array:
         """(rows, columns, outputs). With `base`, they add up to `outputs`, which are the model's for these rows."""
-        return self._credits(raw, outputs, n_jobs) - self._background_credits.mean(axis=0)
+        return self._mean_credits(raw, outputs, n_jobs) - self._bias
 
     def importances(self) -> Array:
         """Each column's share of the absolute contributions, over the background."""
-        sizes = np.abs(self._background_credits - self._background_credits.mean(axis=0)).mean(axis=0)
-        if self.model.task == "regression":  # Each target has its own units.
-            sizes /= np.where(sizes.any(axis=0), sizes.sum(axis=0), 1.0)
-        return sizes.sum(axis=1) / (sizes.sum() or 1.0)
+        sizes = (self._sizes / self._units).sum(axis=1)
+        return sizes / (sizes.sum() or 1.0)
 
-    @cached_property
-    def _background_credits(self) -> Array:
-        return self._credits(self._background, self._outputs, self._n_jobs)
+    @property
+    def _units(self) -> Array:
+        """Each target has its own. Probabilities share theirs."""
+        spread = np.ptp(self._outputs, axis=0) * (self._model.task == "regression")
+        return np.where(spread > 0, spread, 1.0)
 
-    def _credits(self, raw: Array, outputs: Array, n_jobs: int | None) -> Array:
-        (walks, width), count = self._turns.shape, outputs.shape[1]
-        credits = np.zeros((len(raw), width, count))
-        size = max(_VALUES_PER_CHUNK // (walks * width * max(count, raw.shape[1])), 1)
+    def _trial(self, n_jobs: int | None) -> tuple[int, Array]:
+        """How many orders are needed, and the size of each column's contributions."""
+        width, rows = len(self._model.columns), sample_rows(len(self._background), _TRIAL_ROWS)
+
+        def orders_in(steps: float) -> int:
+            return max(int(steps) // (2 * max(width - 1, 1)), 2)
+
+        walks = _Walks.both_ways(np.resize(rows[::-1], orders_in(_TRIAL_STEPS)), width)
+        credits = np.concatenate([*self._credits(self._background[rows], self._outputs[rows], walks, n_jobs)])
+        pairs = (credits[:, ::2] + credits[:, 1::2]) / self._units
+        pairs -= pairs.mean(axis=0)
+        signal, noise = (pairs.mean(axis=1) ** 2).mean(axis=(0, 2)), pairs.var(axis=1, ddof=1).mean()
+        multiplies = sum(network.parameters.size for network in self._model.networks())
+        most = orders_in(np.clip(_MULTIPLIES_PER_ROW / multiplies, *_MOST_STEPS))
+        needed = math.ceil(noise / signal.mean() / _NOISE) if signal.any() else most
+        return min(max(needed, orders_in(_FEWEST_STEPS)), most), np.sqrt(signal)
+
+    def _mean_credits(self, raw: Array, outputs: Array, n_jobs: int | None) -> Array:
+        runs = [credits.mean(axis=1) for credits in self._credits(raw, outputs, self._walks, n_jobs)]
+        return np.concatenate(runs) if runs else np.zeros((0, *self._bias.shape))
+
+    def _credits(self, raw: Array, outputs: Array, walks: _Walks, n_jobs: int | None) -> Iterator[Array]:
+        """(rows, walks, columns, outputs), for one run of rows after another."""
+        (count, width), depth = walks.turns.shape, outputs.shape[1]
+        size = max(_VALUES_PER_CHUNK // (count * width * max(depth, raw.shape[1])), 1)
         for first in range(0, len(raw), size):
-            rows = slice(first, first + size)
-            path = np.empty((len(raw[rows]), walks, width + 1, count))
-            path[:, :, 0], path[:, :, -1] = self._outputs[self._starts], outputs[rows, None]
+            rows = raw[first : first + size]
+            path = np.empty((len(rows), count, width + 1, depth))
+            path[:, :, 0], path[:, :, -1] = self._outputs[walks.starts], outputs[first : first + size, None]
             if width > 1:
-                path[:, :, 1:-1] = self._on_the_way(raw[rows], n_jobs).reshape(-1, walks, width - 1, count)
-            changes = np.diff(path, axis=2)
-            credits[rows] = changes[:, np.arange(walks)[:, None], self._turns].sum(axis=1) / walks
-        return credits
+                path[:, :, 1:-1] = self._on_the_way(rows, walks, n_jobs).reshape(-1, count, width - 1, depth)
+            yield np.ascontiguousarray(np.diff(path, axis=2)[:, np.arange(count)[:, None], walks.turns])
 
-    def _on_the_way(self, raw: Array, n_jobs: int | None) -> Array:
+    def _on_the_way(self, raw: Array, walks: _Walks, n_jobs: int | None) -> Array:
         """The (rows, steps, outputs) predictions between the ends of every walk."""
-        walks, width = self._turns.shape
-        steps, size, parts = walks * (width - 1), max(_VALUES_PER_CHUNK // raw.size, 1), []
+        count, width = walks.turns.shape
+        steps, size, parts = count * (width - 1), max(_VALUES_PER_CHUNK // raw.size, 1), []
         for first in range(0, steps, size):
             walk, step = np.divmod(np.arange(first, min(first + size, steps)), width - 1)
-            has_changed = self._turns[walk][:, self._owners] <= step[:, None]
-            mixed = np.where(has_changed, raw[:, None], self._background[self._starts[walk]])
+            has_changed = walks.turns[walk][:, self._owners] <= step[:, None]
+            mixed = np.where(has_changed, raw[:, None], self._background[walks.starts[walk]])
             try:
-                outputs = self._quick.outputs(mixed.reshape(-1, raw.shape[1]), n_jobs)
+                outputs = self._model.outputs(mixed.reshape(-1, raw.shape[1]), n_jobs)
             except RowError:  # Its row number is that of a mixture.
                 raise GlassnetError("A row holds values so large that its explanation overflows.") from None
             parts.append(outputs.reshape(len(raw), len(walk), -1))
         return np.concatenate(parts, axis=1)
 
 
-def _affordable_orders(model: FittedModel) -> int:
-    multiplies = sum(network.parameters.size for network in model.networks())
-    steps = int(np.clip(_MULTIPLIES_PER_ROW // multiplies, _STEPS_PER_ROW, _MOST_STEPS_PER_ROW))
-    return max(steps // (2 * max(len(model.columns) - 1, 1)), _FEWEST_ORDERS)
+def background_rows(rows: int) -> Array:
+    """The rows of a background that are used: the same as if it had been streamed."""
+    (sample := Reservoir(MOST_BACKGROUND_ROWS)).add(np.arange(rows))
+    return sample.arrays()[0]
 
 
-def _turns(width: int, orders: int) -> Array:
-    forwards = np.random.default_rng(0).permuted(np.tile(np.arange(width), (orders, 1)), axis=1)
-    return np.stack([forwards, width - 1 - forwards], axis=1).reshape(-1, width)
+def _representatives(raw: Array, weights: Array, count: int) -> Array:
+    """Kernel herding: each next row is most like the whole, and least like those already chosen."""
+    distances = np.zeros((len(raw), len(raw)), np.float32)
+    for slot in np.argsort(-weights, kind="stable")[:_COLUMNS_TO_SPREAD]:
+        places = (ranks(raw[:, slot]) * math.sqrt(weights[slot] / (weights.max() or 1))).astype(np.float32)
+        distances += np.subtract.outer(places, places) ** 2
+    likeness = np.exp(-distances / (distances.mean() or 1))
+    typical, covered, uses, chosen = likeness.mean(axis=1), np.zeros(len(raw)), np.zeros(len(raw)), []
+    for taken in range(count):
+        chosen.append(
+            row := np.argmax(typical - covered / (taken + 1) - 2 * uses)
+        )  # No row is taken out of turn.
+        covered += likeness[row]
+        uses[row] += 1
+    return np.array(chosen)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from glassnet.plot.calibration import calibration
 from glassnet.plot.canvas import as_png, as_svg, detached_axes
+from glassnet.plot.contributions import summary, waterfall
 from glassnet.plot.curves import accuracy, loss
 from glassnet.plot.dependence import dependence
 from glassnet.plot.diagram import diagram_size, network
@@ -25,4 +26,6 @@ __all__ = [
     "loss",
     "network",
     "residuals",
+    "summary",
+    "waterfall",
 ]

@@ -1,6 +1,8 @@
 """The look that all plots share."""
 
 import io
+import textwrap
+import unicodedata
 import warnings
 from typing import Any
 
@@ -99,6 +101,14 @@ def plain(text: object, longest: int = 40) -> str:
     """Users' text, safe from being read as mathematics or, for a leading underscore, left out of a legend."""
     shown = printable(text, longest)
     return (f" {shown}" if shown.startswith("_") else shown).replace("$", r"\$")
+
+
+def wrapped(text: object, width: int = 36, lines: int = 4) -> str:
+    """`plain`, on several lines. A wide character, as of Japanese, counts twice."""
+    shown = printable(text)
+    is_wide = any(unicodedata.east_asian_width(letter) in "WF" for letter in shown)
+    width //= 1 + is_wide
+    return "\n".join(map(plain, textwrap.wrap(printable(shown, width * lines), width)))
 
 
 def label(ax: Axes, title: str, x: str, y: str) -> Axes:

@@ -23,6 +23,7 @@ from glassnet.tables.reading.options import as_texts
 from glassnet.tables.rezoning import keep_zones
 from glassnet.tables.writing import aligned, write_table
 from glassnet.workflow.outputs import check_output, naming_full_disk
+from glassnet.workflow.reasons import Reasoner
 from glassnet.workflow.sources import Part, Source, Whole, naming_places, placed_notes
 
 _SMALLEST_PARTITION = 4 << 20
@@ -36,6 +37,8 @@ class Wanted:
     keep_all: bool = False
     probabilities: bool = False
     interval: float | None = None
+    explain: int | None = None
+    background: Any = None  # A path or a frame.
 
 
 def predict(
@@ -47,6 +50,8 @@ def predict(
     keep_all: bool = False,
     probabilities: bool = False,
     interval: float | None = None,
+    explain: int | None = None,
+    background: Any = None,
     memory: str | int | None = None,
     cluster: Any = None,
     jobs: int | None = None,
@@ -76,6 +81,10 @@ def predict(
         Add each class's probability.
     interval : float, optional
         Add "lower" and "upper" ends with this coverage, such as 0.9.
+    explain : int, optional
+        Add this many main reasons for each prediction, in words, as "reason_1", "reason_2", ...
+    background : path or frame, optional
+        The rows that the reasons compare with, as in a model's `explain`.
     memory, cluster, jobs
         As in `fit`.
     separator, decimal, encoding, header, missing, dates, sheet
@@ -93,7 +102,7 @@ def predict(
     {'island': 'Torgersen', 'prediction': 'Adelie'}
     """
     options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
-    wanted = Wanted(as_texts(keep), keep_all, probabilities, interval)
+    wanted = Wanted(as_texts(keep), keep_all, probabilities, interval, explain, named_for(model, background))
     return predict_table(
         model, Source(named_for(model, source), options, memory), wanted, out, cluster, jobs
     )[0]
@@ -110,7 +119,10 @@ def predict_table(
     """`predict`, with its counts. `out` may be "-" for stdout."""
     checks.check_option("jobs", jobs, checks.THREADS)
     checks.check_option("interval", wanted.interval, checks.number(0, 1, "()"))
-    check_output("out", out, source.path, model)
+    checks.check_option("explain", wanted.explain, checks.whole(0))
+    if wanted.background is not None and not wanted.explain:
+        raise GlassnetError("`background` is for the reasons. Ask for some, as with `explain=3`.")
+    check_output("out", out, source.path, model, wanted.background)
     for name in "keep_all", "probabilities":
         checks.check_option(name, getattr(wanted, name), checks.FLAG | checks.whole(0, 1))
     if source.path is not None or out is not None:
@@ -120,7 +132,10 @@ def predict_table(
     fitted = with_more_markers(describe(model), source.options)
     if wanted.probabilities and fitted.classes is None:
         raise GlassnetError("`probabilities` needs a classifier. For a regression, try `interval=0.9`.")
-    job, total = _Job(Predictor(fitted), source.options, wanted, jobs), Novelty()
+    predictor, total = Predictor(fitted), Novelty()
+    background = None if wanted.background is None else source.sibling(wanted.background)
+    reasoner = Reasoner(predictor, wanted.explain, background, jobs) if wanted.explain else None
+    job = _Job(predictor, source.options, replace(wanted, background=None), jobs, reasoner)
 
     def frames(workers: Cluster | None) -> Iterator[pl.DataFrame]:
         if workers:
@@ -158,6 +173,7 @@ class _Job:
     options: ReadOptions
     wanted: Wanted
     n_jobs: int | None
+    reasoner: Reasoner | None = None
 
     def predict(self, part: Part) -> tuple[pl.DataFrame, Novelty]:
         if is_polars_stranded() and isinstance(part, Whole) and part.frame is not None:
@@ -172,7 +188,8 @@ class _Job:
                 outputs, ends = self.predictor.outputs(reading.frame, novelty, self.n_jobs), None
             else:
                 outputs, ends = self.predictor.with_intervals(reading.frame, novelty, self.n_jobs, coverage)
-        columns = _columns(self.predictor.model, outputs, ends, self.wanted)
+            reasons = self.reasoner.columns(reading.frame, outputs, self.n_jobs) if self.reasoner else {}
+        columns = _columns(self.predictor.model, outputs, ends, self.wanted) | reasons
         for name in columns.keys() & kept.columns:
             spare = name
             while spare in columns or spare in kept.columns:
