@@ -121,9 +121,8 @@ def test_the_values_are_shapleys_with_correlated_columns_and_interactions():
         values = model.explain(X[:40], background).values
         assert np.corrcoef(values.ravel(), truth.ravel())[0, 1] > 0.99
         assert np.abs(values[:, 3]).max() < 1e-8
-    one = model.explain(X[:40], X[:1], permutations=1500).values
-    truth = exact(model.predict, X[:40], X[:1])
-    assert np.linalg.norm(one - truth) < 0.03 * np.linalg.norm(truth)
+    one = model.explain(X[:40], X[:1], permutations=12).values
+    assert_allclose(one, exact(model.predict, X[:40], X[:1]), atol=1e-9)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

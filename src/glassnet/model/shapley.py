@@ -16,6 +16,7 @@ Every row takes the same walks, so its answer does not depend on its company.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ _NOISE = 0.016  # The variance of the error that is aimed at, as a share of that
 _FEWEST_STEPS, _MOST_STEPS = 128, (768, 1536)  # For each row. The limit is lower for a large network.
 _MULTIPLIES_PER_ROW = 24_000_000
 _TRIAL_ROWS, _TRIAL_STEPS, _COLUMNS_TO_SPREAD = 48, 256, 32
+_COLUMNS_FOR_EVERY_ORDER = 5
 _VALUES_PER_CHUNK = 1 << 19
 
 
@@ -41,7 +43,12 @@ class _Walks(NamedTuple):
 
     @classmethod
     def both_ways(cls, starts: Array, width: int) -> "_Walks":
-        forwards = np.random.default_rng(0).permuted(np.tile(np.arange(width), (len(starts), 1)), axis=1)
+        random, shape = np.random.default_rng(0), (len(starts), width)
+        if width <= _COLUMNS_FOR_EVERY_ORDER:
+            orders = [turns for turns in permutations(range(width)) if turns[0] <= turns[-1]]
+            forwards = np.resize(random.permutation(orders), shape)
+        else:
+            forwards = random.permuted(np.broadcast_to(np.arange(width), shape), axis=1)
         return cls(starts.repeat(2), np.stack([forwards, width - 1 - forwards], axis=1).reshape(-1, width))
 
 

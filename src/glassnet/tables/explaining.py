@@ -15,6 +15,7 @@ from glassnet.tables.cells import as_cells
 from glassnet.tables.encoding import texts_by_row
 from glassnet.tables.frames import named_columns
 from glassnet.tables.predicting import Predictor
+from glassnet.text import cell
 
 _EPOCH, _DAY = datetime(1970, 1, 1), 86_400
 
@@ -28,8 +29,8 @@ def own_values(predictor: Predictor, table: Any, raw: Array) -> dict[str, Array]
         values[column.name] = decoded(column, raw[:, place])
         if column.kind in ("category", "text"):
             texts = texts_by_row(given[found[column.name]], column)
-            is_lost = np.equal(values[column.name], None) & (texts != "")  # type: ignore[call-overload]
-            values[column.name][is_lost] = texts[is_lost]
+            is_lost = np.equal(values[column.name], None)  # type: ignore[call-overload]
+            values[column.name][is_lost] = _with_gaps_named(texts[is_lost])
     return values
 
 
@@ -74,5 +75,9 @@ def _unused(given: Mapping[str, Any], name: str, raw: Array) -> Array:
         return np.full(len(raw), np.nan)
     if (cells := as_cells(given[name])).values.dtype.kind in "biuf":
         return cells.floats()
-    texts = texts_by_row(given[name], Column(name, "text"))
-    return np.where(texts == "", None, texts)  # type: ignore[call-overload]
+    return _with_gaps_named(texts_by_row(given[name], Column(name, "text")))
+
+
+def _with_gaps_named(texts: Array) -> Array:
+    """SHAP's plots sort a column's labels, so a gap among them has to be text too."""
+    return np.where(texts == "", cell(None), texts)
