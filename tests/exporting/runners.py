@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import glassnet
+from glassnet.exporting.interface import is_worded
 from glassnet.persistence import describe
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
@@ -64,21 +65,28 @@ def c_results(model, X, folder, dtype="float64", interval=None):
     glassnet.export(model, folder / "model.c", dtype=dtype, interval=interval)
     cc("-O2", "-Wdouble-promotion", "-shared", "-fPIC", "model.c", "-o", "model.so", "-lm", cwd=folder)
     library, description = ctypes.CDLL(str(folder / "model.so")), describe(model)
-    if not isinstance(X, np.ndarray):
-        names = strings(library, "model_columns", len(description.columns))
-        X = np.column_stack([_c_column(library, place, X[name], dtype) for place, name in enumerate(names)])
+    inputs = _c_inputs(library, description, X, dtype)
     width = len(description.class_labels) or description.check()
-    X, outputs = np.ascontiguousarray(X, dtype), np.zeros((len(X), width), dtype)
-    if interval:
-        outputs = np.zeros((3, *outputs.shape), dtype)
-        calls = zip(X, *outputs, strict=True)
-        return (
-            np.array([library.model_predict_interval(*(part.ctypes for part in call)) for call in calls]),
-            outputs,
-            library,
-        )
-    statuses = [library.model_predict(row.ctypes, out.ctypes) for row, out in zip(X, outputs, strict=True)]
-    return np.array(statuses), outputs, library
+    outputs = np.zeros((3 if interval else 1, len(inputs), width), dtype)
+    function = library.model_predict_interval if interval else library.model_predict
+    calls = zip(inputs, *outputs, strict=True)
+    statuses = [function(*given, *(part.ctypes for part in parts)) for given, *parts in calls]
+    return np.array(statuses), outputs if interval else outputs[0], library
+
+
+def _c_inputs(library, description, X, dtype):
+    """Each row's arguments: its numbers, its texts, or both."""
+    if isinstance(X, np.ndarray):
+        return [[row.ctypes] for row in np.ascontiguousarray(X, dtype)]
+    worded, parts = [column.name for column in description.columns if is_worded(column)], []
+    if count := len(description.columns) - len(worded):
+        names = strings(library, "model_columns", count)
+        rows = np.column_stack([_c_column(library, at, X[name], dtype) for at, name in enumerate(names)])
+        parts.append([row.ctypes for row in np.ascontiguousarray(rows, dtype)])
+    if worded:
+        texts = zip(*(X[name].cast(pl.Binary) for name in worded), strict=True)
+        parts.append([(ctypes.c_char_p * len(worded))(*row) for row in texts])
+    return list(zip(*parts, strict=True))
 
 
 def run_c(model, X, folder, dtype="float64", interval=None):

@@ -190,3 +190,33 @@ def test_a_blend_with_a_linear_member(assert_agrees, classes):
     model = (fitting.classifier if classes else fitting.regressor)(frame[:120], y[:120])
     assert describe(model).all(Blend)
     assert_agrees(model, frame.with_columns(pl.col("column_0") * 4))
+
+
+@pytest.fixture(scope="module")
+def levels_and_codes():
+    random = np.random.default_rng(0)
+    shop = np.minimum(random.zipf(1.3, 1500), random.integers(150, 300, 1500))
+    place = random.integers(30, size=1500)
+    names = pl.Series([f"{number * 7919 % 1000}" for number in shop])
+    frame = pl.DataFrame({"shop": names, "zip": 980_001 + 3 * place})
+    frame = frame.with_columns(branch=pl.when(pl.Series(random.random(1500) > 0.1)).then(names.reverse()))
+    effects = random.normal(size=300)
+    y = effects[shop] + effects[shop[::-1]] + 2 * effects[place] + random.normal(size=1500)
+    types = {"shop": "category", "branch": "category"}
+    return glassnet.TableRegressor("fast", types=types, random_state=0).fit(frame, y), frame
+
+
+@pytest.mark.filterwarnings("ignore:.*new or rare")
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-4), ("float32", 1e-3)])
+def test_pooled_levels_and_integer_codes(run, levels_and_codes, dtype, tolerance):
+    model, frame = levels_and_codes
+    columns, features = describe(model).columns, describe(model).find(Ensemble).features
+    for index, has_gaps in (0, False), (2, True):
+        [feature], levels = features[features["column"] == index], columns[index].levels
+        assert (feature["is_category"] == 0, bool(columns[index].gaps)) == (has_gaps, has_gaps)
+        assert feature["count"] < len(levels) - 2
+        assert list(levels) != sorted(levels)
+    assert np.count_nonzero(features["column"] == 1) == 2
+    new = frame[:20].with_columns(shop=pl.lit("new"), zip=pl.col("zip") + 1, branch=pl.lit("new"))
+    rows = pl.concat([frame, new])
+    assert disagreement(model, rows, run(model, rows, dtype=dtype)) < tolerance

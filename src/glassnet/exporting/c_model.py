@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.exporting.c_inputs import Inputs
 from glassnet.exporting.c_operations import OPERATIONS
 from glassnet.exporting.c_program import TYPES, Program, Vector
-from glassnet.exporting.c_text import identifier, quoted
-from glassnet.exporting.interface import Names, given_columns, meaning, utf8
+from glassnet.exporting.c_text import identifier
 from glassnet.exporting.parts import Reach
-from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel, Operation
 
 _HEADER = """\
@@ -26,15 +25,7 @@ _HEADER = """\
 extern "C" {{
 #endif
 
-#define {PREFIX}_COLUMNS {columns}
 #define {PREFIX}_OUTPUTS {outputs}
-
-/* The places in a row. {missing} */
-enum {{
-{places}
-}};
-
-extern const char *const {prefix}_columns[{PREFIX}_COLUMNS];
 
 {declarations}
 
@@ -54,7 +45,7 @@ _SHORT_DOUBLE_GUARD = """\
 #endif"""
 _AVR_GUARD = """\
 #ifdef __AVR__
-#error "This model is too large for the 64 KB of flash that AVR's pointers reach."
+#error "This model is too large for AVR, whose pointers reach 64 KB of flash, and 32 KB in one array."
 #endif"""
 _PURPOSES = {
     "regression": "the predicted values, and return 0",
@@ -71,30 +62,28 @@ def as_c(
     prefix = prefix if prefix[:1].isalpha() else identifier(f"model {stem}")
     real = np.result_type(np.float32, *(net.parameters for net in model.networks())).name
     program, number = Program(dtype, real if dtype == "float64" else dtype), TYPES[dtype]
-    columns, places = given_columns(model)
-    program.public_strings(f"{prefix}_columns", [column.name for column in columns])
-    declarations = []
+    inputs = Inputs(model, program, prefix)
+    declarations = inputs.declarations()
 
     def declare(signature: str, comment: str) -> None:
         program.end_function(signature)
         declarations.append(f"/* {comment} */\n{signature};")
 
     size = f"{prefix.upper()}_OUTPUTS"
-    arguments = f"const {number} row[{prefix.upper()}_COLUMNS], {number} outputs[{size}]"
-    outputs = _answer(model, program, _run(model, model.operations, program))
+    arguments = f"{inputs.parameters}, {number} outputs[{size}]"
+    outputs = _answer(model, program, _run(model.operations, program, inputs.raw()))
     declare(
         f"int {prefix}_predict({arguments})",
         f"Fill `outputs` with {_PURPOSES[model.task]}.\n"
         "   Return -1 if the row holds a value that is not allowed, or the result overflows.",
     )
     if reach:
-        _interval(model, reach, program, prefix)
+        _interval(reach, program, inputs, prefix)
         declare(
             f"int {prefix}_predict_interval(\n    {arguments},\n    {number} lower[{size}], {number} upper[{size}])",
             f"Predict, and also give the ends of intervals with a coverage of {reach.coverage}.",
         )
-    if any(column.kind == "category" for column in columns):
-        _category(program, columns)
+    if inputs.find_category():
         declare(
             f"{number} {prefix}_category(int column, const char *text)",
             "A category's value in a row, from its exact UTF-8 text. NULL gives NAN, for missing.",
@@ -114,10 +103,7 @@ def as_c(
             for name, needs in devices.items()
         ),
         PREFIX=prefix.upper(),
-        columns=len(columns),
         outputs=outputs,
-        missing="A missing value is NAN." if model.allows_missing else "No value may be missing.",
-        places=_places(prefix, columns, places),
         declarations="\n\n".join(declarations),
     )
     guards = [
@@ -130,22 +116,7 @@ def as_c(
     return "\n\n".join(parts) + "\n", header, {"prefix": prefix, **most, "devices": devices}
 
 
-def _run(model: FittedModel, operations: Sequence[Operation], program: Program) -> Vector:
-    """Add the statements that check a row and apply the operations."""
-    columns, places = given_columns(model)
-    raw = Vector("row", len(columns))
-    if places != list(range(raw.size)):
-        kept = program.array("places", np.array(places), "int32")
-        raw = program.apply("pick", len(places), kept, raw, size=len(places))
-    if marked := [
-        (place, value) for place, column in enumerate(model.columns) for value in column.marker_values
-    ]:
-        table = program.records("Marker", "markers", marked)
-        raw = program.apply("unmark", len(marked), table, raw.size, raw, size=raw.size)
-    refused = "isinf" if model.allows_missing else "!isfinite"
-    program.statements.append(
-        f"for (int i = 0; i < {raw.size}; i++) if ({refused}({raw.name}[i])) return -1;"
-    )
+def _run(operations: Sequence[Operation], program: Program, raw: Vector) -> Vector:
     values = raw
     for operation in operations:
         values = OPERATIONS[type(operation)](operation, program, values, raw)
@@ -171,9 +142,9 @@ def _answer(model: FittedModel, program: Program, values: Vector) -> int:
     return size
 
 
-def _interval(model: FittedModel, reach: Reach, program: Program, prefix: str) -> None:
-    program.statements.append(f"if ({prefix}_predict(row, outputs)) return -1;")
-    doubts, size = _run(model, reach.operations, program), len(reach.margins)
+def _interval(reach: Reach, program: Program, inputs: Inputs, prefix: str) -> None:
+    program.statements.append(f"if ({prefix}_predict({inputs.arguments}, outputs)) return -1;")
+    doubts, size = _run(reach.operations, program, inputs.raw()), len(reach.margins)
     margins = program.array("margins", reach.margins)
     program.call("widen", doubts.size, doubts, size, margins, "outputs", "lower", "upper")
     program.statements += [
@@ -182,33 +153,7 @@ def _interval(model: FittedModel, reach: Reach, program: Program, prefix: str) -
     ]
 
 
-def _category(program: Program, columns: list[Column]) -> None:
-    levels = sorted(
-        (index, utf8(level), int(np.nan_to_num(place, nan=-1)))
-        for index, column in enumerate(columns)
-        for level, place in column.places.items()
-        if "\0" not in level  # No C string can hold it, and its first part must not match in its place.
-    )
-    rows = [(index, place, program.string(text.decode())) for index, text, place in levels]
-    program.include("find")
-    others = (
-        f"column == {index} ? {len(column.levels)} : " for index, column in enumerate(columns) if column.gaps
-    )
-    levels_table = program.records("Level", "levels", rows) if rows else 0
-    unknown = f"{''.join(others)}(number)NAN"
-    program.statements.append(f"return find({len(rows)}, {levels_table}, column, text, {unknown});")
-
-
 def _labels(model: FittedModel) -> list[object]:
     if model.targets and model.task != "classification":
         return list(model.target_names)
     return [] if model.classes is None else list(model.classes)
-
-
-def _places(prefix: str, columns: list[Column], used: list[int]) -> str:
-    names, lines, is_used = Names(), [], set(used)
-    for place, column in enumerate(columns):
-        name = names.new(f"{prefix}_column_{identifier(column.name) or place + 1}".upper())
-        note = meaning(column) if place in is_used else "not used"
-        lines.append(f"    /* {quoted(column.name)}: {note} */\n    {name} = {place}")
-    return ",\n".join(lines)

@@ -1,6 +1,7 @@
 """Collecting the parts of a C file, and counting the memory that they take."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -15,7 +16,7 @@ from glassnet.exporting.c_sizes import Needs, memory
 from glassnet.exporting.interface import Names, utf8
 from glassnet.exporting.parts import as_float32
 
-TYPES = {"float32": "float", "float64": "double", "int32": "int"}
+TYPES = {"float32": "float", "float64": "double", "int32": "int", "long": "long"}
 
 
 class Vector(NamedTuple):
@@ -84,17 +85,15 @@ class Program:
 
     def array(self, name: str, values: Array, dtype: str = "") -> str:
         dtype = dtype or self.number
-        self._needs.constants[dtype] += values.size
-        return self._in_flash(TYPES[dtype], name, c_text.braces(_spelt(values, dtype), per_line=8))
+        contents = c_text.braces(_spelt(values, dtype), per_line=8)
+        return self._in_flash(TYPES[dtype], name, contents, dtype, values.size)
 
     def records(self, kind: str, name: str, rows: Sequence[Sequence[object]]) -> str:
         items = ["{" + ", ".join(map(self.literal, row)) + "}" for row in rows]
-        self._needs.constants["field"] += sum(map(len, rows))
-        return self._in_flash(kind, name, c_text.braces(items, per_line=1))
+        return self._in_flash(kind, name, c_text.braces(items, per_line=1), "field", sum(map(len, rows)))
 
     def string(self, text: object) -> str:
-        self._needs.constants["byte"] += len(utf8(text)) + 1
-        return self._in_flash("char", "text", c_text.characters(text))
+        return self._in_flash("char", "text", c_text.characters(text), "byte", len(utf8(text)) + 1)
 
     def public_strings(self, name: str, texts: Sequence[object]) -> None:
         """Callers use them as ordinary strings, so they cannot be marked for flash."""
@@ -103,10 +102,11 @@ class Program:
         letters = sum(len(utf8(text)) + 1 for text in texts)
         self._needs.names.update({"pointer": len(texts), "byte": letters, "padding": len(texts) + 1})
 
-    def _in_flash(self, kind: str, name: str, contents: str) -> str:
+    def _in_flash(self, kind: str, name: str, contents: str, unit: str, count: int) -> str:
         name = self._names.new(name)
         self._constants.append(f"static const {kind} {name}[] FLASH = {contents};")
-        self._needs.constants["padding"] += 1
+        self._needs.constants.update({unit: count, "padding": 1})
+        self._needs.longest |= Counter({unit: count})
         return name
 
 

@@ -17,6 +17,7 @@ class Needs:
     constants: Counter[str] = field(default_factory=Counter)
     names: Counter[str] = field(default_factory=Counter)  # Ordinary strings, which AVR copies to RAM.
     stack: Counter[str] = field(default_factory=Counter)
+    longest: Counter[str] = field(default_factory=Counter)  # The most in any one constant.
 
 
 class _Device(NamedTuple):
@@ -28,11 +29,16 @@ class _Device(NamedTuple):
     library_ram: dict[str, int]  # Any one of these functions takes this much, and they share it.
     names_in_ram: bool = False
     most_flash: float = math.inf
+    largest_array: float = math.inf
+
+    def holds(self, needs: Needs, flash: int) -> bool:
+        arrays = (self.sizes[kind] * count for kind, count in needs.longest.items())
+        return flash <= self.most_flash and max(arrays, default=0) <= self.largest_array
 
 
 def _sizes(double: int, whole: int, pointer: int, field: int, padding: int) -> dict[str, int]:
     rest = {"pointer": pointer, "field": field, "padding": padding, "byte": 1}
-    return {"float32": 4, "float64": double, "int32": whole} | rest
+    return {"float32": 4, "float64": double, "int32": whole, "long": max(pointer, 4)} | rest
 
 
 DEVICES = {
@@ -45,6 +51,7 @@ DEVICES = {
         library_ram={},
         names_in_ram=True,
         most_flash=2**16,  # All that its pointers reach.
+        largest_array=2**15 - 1,
     ),
     "cortex-m4f": _Device(
         _sizes(double=8, whole=4, pointer=4, field=8, padding=4),
@@ -87,4 +94,4 @@ def memory(needs: Needs, code: str, calls: set[tuple[str, str]]) -> dict[str, di
         }
 
     sizes = {name: on(device) for name, device in DEVICES.items()}
-    return {name: own for name, own in sizes.items() if own["flash_bytes"] <= DEVICES[name].most_flash}
+    return {name: own for name, own in sizes.items() if DEVICES[name].holds(needs, own["flash_bytes"])}

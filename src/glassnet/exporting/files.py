@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from glassnet.checks import PATH, all_finite, check_option, number, one_of
-from glassnet.errors import GlassnetError, Notes, needing_extra
+from glassnet.errors import GlassnetError, Notes, listing, needing_extra
 from glassnet.exporting.c_model import as_c
+from glassnet.exporting.interface import is_worded
 from glassnet.exporting.parts import reach_of
 from glassnet.exporting.rounding import MOST_ERROR, WORTH_A_NOTE, Rounding, float32_rounding
 from glassnet.model.fitted import FittedModel
@@ -30,8 +31,8 @@ def export_model(
         raise GlassnetError(f"The suffix chooses the format, so {path} must end in .onnx or .c.")
     if not all(all_finite(network.parameters) for network in model.networks()):
         raise GlassnetError("Some of the network's weights are NaN or infinite, so it cannot be exported.")
-    if worded := [column.name for column in model.columns if column.wording]:
-        raise GlassnetError(f"The model reads the wording of {worded[0]!r}, which cannot be exported.")
+    if suffix == ".onnx":
+        _refuse_wordings(model)
     reach = None if interval is None else reach_of(model, interval)
     facts = {"rounding_error": _accepted(float32_rounding(model, reach))} if dtype == "float32" else {}
     if suffix == ".onnx":
@@ -41,6 +42,19 @@ def export_model(
     needs_float64 = dtype == "float64" and float32_rounding(model, reach).error > MOST_ERROR
     source, header, sizes = as_c(model, path.stem, dtype, reach, needs_float64)
     return _write({path: source.encode(), path.with_suffix(".h"): header.encode()}) | sizes | facts
+
+
+def _refuse_wordings(model: FittedModel) -> None:
+    """No standard ONNX operator can cut a string into letters."""
+    if not (worded := list(filter(is_worded, model.columns))):
+        return
+    texts = [column.name for column in worded if column.kind == "text"]
+    categories = {column.name: "category" for column in worded if column.kind == "category"}
+    remedies = [f"`drop={texts}`"] * bool(texts) + [f"`types={categories}`"] * bool(categories)
+    raise GlassnetError(
+        f"The model reads the wording of {listing([column.name for column in worded])}, which ONNX cannot do. "
+        f"Export to C, or train with {' and '.join(remedies)}."
+    )
 
 
 def _dtype_name(dtype: Any) -> str:

@@ -25,6 +25,11 @@ def given_columns(model: FittedModel) -> tuple[list[Column], list[int]]:
     return [own.get(name, Column(name)) for name in names], [places[name] for name in own]
 
 
+def is_worded(column: Column) -> bool:
+    """Whether it takes text, which is more than a level to look up."""
+    return column.kind == "text" or bool(column.wording)
+
+
 def meaning(column: Column) -> str:
     """What the column takes. The markers are given by their values, so that this holds none of the user's text."""
     markers = dict.fromkeys(

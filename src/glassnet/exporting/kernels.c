@@ -69,21 +69,24 @@ static void widen(
 }
 
 /* piece: pick */
+/* A negative place gives NAN. */
 static void pick(int count, const int *places, const number *x, number *y)
 {
-    for (int i = 0; i < count; i++) y[i] = x[READ(places[i])];
+    for (int i = 0; i < count; i++) {
+        const int place = READ(places[i]);
+        y[i] = x && place >= 0 ? x[place] : (number)NAN;
+    }
 }
 
 /* piece: unmark */
 typedef struct { int column; number value; } Marker;
 
-/* Copy a row, with NAN for the values that stood for a missing one in training. */
-static void unmark(int count, const Marker *markers, int width, const number *x, number *y)
+/* Put NAN for the values that stood for a missing one in training. */
+static void unmark(int count, const Marker *markers, number *x)
 {
-    for (int i = 0; i < width; i++) y[i] = x[i];
     for (int i = 0; i < count; i++) {
         const int column = READ(markers[i].column);
-        if (x[column] == READ(markers[i].value)) y[column] = (number)NAN;
+        if (x[column] == READ(markers[i].value)) x[column] = (number)NAN;
     }
 }
 
@@ -270,6 +273,141 @@ static number find(long count, const Level *levels, int column, const char *text
         else low = middle + 1;
     }
     return text ? unknown : (number)NAN;
+}
+
+/* piece: score */
+#include <stdint.h>
+
+/* `characters` are code points, in order, and `letters` what each counts as. `spaces` end with 0, and
+   `missing_words` with an empty one. `weights` has a row of `scores` numbers for each bucket. */
+typedef struct {
+    long count, buckets;
+    int scores;
+    const long *characters, *letters;
+    const int *spaces;
+    const char *missing_words;
+    const float *weights;
+} Wording;
+
+enum { BREAK, SILENT }; /* Any other letter is a code point. A negative one is a word by itself. */
+
+/* Read one character of UTF-8, and move past it. If there is none, stay, and return -1. */
+static long decode(const unsigned char **text)
+{
+    const unsigned char *at = *text, first = *at++;
+    const int more = (first >= 0xc0) + (first >= 0xe0) + (first >= 0xf0);
+    const long least = more == 3 ? 0x10000 : more == 2 ? 0x800 : more * 0x80;
+    long code = first & 0x7f >> more;
+    for (int i = 0; i < more; i++, at++) {
+        if (*at >> 6 != 2) return -1;
+        code = code << 6 | (*at & 0x3f);
+    }
+    if (first >> 6 == 2 || code < least || code > 0x10ffff || code >> 11 == 0x1b) return -1;
+    *text = at;
+    return code;
+}
+
+static const unsigned char *past_spaces(const Wording *wording, const unsigned char *text)
+{
+    for (const unsigned char *next = text;; text = next) {
+        const long code = decode(&next);
+        const int *space = READ(wording->spaces);
+        while (READ(*space) && READ(*space) != code) space++;
+        if (!READ(*space)) return text;
+    }
+}
+
+static int means_missing(const Wording *wording, const unsigned char *text)
+{
+    text = past_spaces(wording, text);
+    for (const unsigned char *word = (const unsigned char *)READ(wording->missing_words); READ(*word); word++) {
+        const unsigned char *at = text;
+        while (*at && *at == READ(*word)) at++, word++;
+        if (!READ(*word) && !*past_spaces(wording, at)) return 1;
+        while (READ(*word)) word++;
+    }
+    return 0;
+}
+
+static long letter_of(const Wording *wording, long code)
+{
+    const long *characters = READ(wording->characters), *letters = READ(wording->letters);
+    long low = 0;
+    for (long size = READ(wording->count); size > 1; size -= size / 2)
+        if (READ(characters[low + size / 2]) <= code) low += size / 2;
+    return READ(characters[low]) == code ? READ(letters[low]) : BREAK;
+}
+
+static uint32_t hash(uint32_t hashed, uint32_t value)
+{
+    const uint32_t product = (hashed ^ value) * UINT32_C(0x9e3779b1);
+    return product ^ product >> 15;
+}
+
+/* A text so far: the hashes of its latest letters and words, and the sums of its terms' weights. */
+typedef struct {
+    const Wording *wording;
+    number *sums;
+    uint32_t terms, one, two, three, word, last_word;
+    int size, is_alone; /* Of the latest word. Its size stops at 3. */
+} Reader;
+
+static void add_term(Reader *r, uint32_t term)
+{
+    const int scores = READ(r->wording->scores);
+    const float *weights = READ(r->wording->weights) + (term & (uint32_t)(READ(r->wording->buckets) - 1)) * scores;
+    for (int i = 0; i < scores; i++) r->sums[i] += (number)READ(weights[i]);
+    r->terms++;
+}
+
+/* The terms are words, pairs of words, and runs of three and four letters in a word with its two spaces. */
+static void add_letter(Reader *r, long letter)
+{
+    if (letter == SILENT) return;
+    if (r->size && (letter <= BREAK || r->is_alone)) {
+        add_term(r, r->word);
+        add_term(r, hash(r->two, ' '));
+        if (r->size > 1) add_term(r, hash(r->three, ' '));
+        if (r->last_word) add_term(r, hash(hash(r->last_word, 0), r->word));
+        r->last_word = r->word;
+        r->size = 0;
+    }
+    if (letter == BREAK) return;
+    const uint32_t code = (uint32_t)(letter < 0 ? -letter : letter);
+    if (!r->size) r->one = hash(0, ' '), r->word = 1;
+    r->is_alone = letter < 0;
+    r->size += r->size < 3;
+    if (r->size > 2) add_term(r, hash(r->three, code));
+    r->three = hash(r->two, code);
+    r->two = hash(r->one, code);
+    r->one = hash(0, code);
+    r->word = hash(r->word, code);
+    if (r->size > 1) add_term(r, r->three);
+}
+
+/* Each score is the sum of the terms' weights, over the root of their number. With no term, it is NAN. */
+static void score(const Wording *wording, const char *text, number *y)
+{
+    Reader reader = {wording, y, 0, 0, 0, 0, 0, 0, 0, 0};
+    const unsigned char *at = (const unsigned char *)text;
+    const int scores = READ(wording->scores);
+    const int is_present = at && !means_missing(wording, at);
+    for (int i = 0; i < scores; i++) y[i] = 0;
+    while (is_present && *at) {
+        const long code = decode(&at);
+        if (code >= 0) {
+            add_letter(&reader, letter_of(wording, code));
+            continue;
+        }
+        /* A byte that is not UTF-8 is read as its escape, such as \xff, as it is in Python. */
+        for (int i = 0; i < 4; i++) {
+            const int digit = i == 2 ? *at >> 4 : *at & 15;
+            add_letter(&reader, letter_of(wording, !i ? '\\' : i == 1 ? 'x' : digit + (digit < 10 ? '0' : 'a' - 10)));
+        }
+        at++;
+    }
+    add_letter(&reader, BREAK);
+    for (int i = 0; i < scores; i++) y[i] = reader.terms ? y[i] / NUMBER(sqrt)((number)reader.terms) : (number)NAN;
 }
 
 /* piece: likeliest */

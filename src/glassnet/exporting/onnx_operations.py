@@ -109,7 +109,7 @@ def _locate(ensemble: Ensemble, node: Graph, x: Value) -> Value:
     blend = node("Div", node("Sub", x, below), node("Sub", above, below))
     blend = node("Where", node.holds("Greater", blend, 0.0), node("Min", blend, size.astype(float)), 0.0)
     among_knots = node("Add", node.cast(node("Sub", low, first), float), blend)
-    position = node("Where", is_category, x, among_knots)
+    position = node("Where", is_category, node("Min", x, count.astype(float)), among_knots)
     return node.cast(node("Where", node.is_present(x), position, count.astype(float)), np.float32)
 
 

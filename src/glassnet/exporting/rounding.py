@@ -101,6 +101,7 @@ def _ranges(values: Array) -> Array:
 def _cause(model: FittedModel, rows: Array, outputs: Array) -> str:
     """Blame the column or target whose values float32 spaces most coarsely."""
     names = [f"column {column.name!r}" for column in model.columns]
+    rows = rows[:, : len(names)]
     if model.task == "regression":
         targets = [f"target {name!r}" for name in model.target_names] or ["a target"] * model.check()
         names, rows = names + targets, np.hstack([rows, outputs[:, : len(targets)]])
