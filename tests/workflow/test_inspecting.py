@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from commands import run, saved
@@ -43,3 +45,10 @@ def test_a_polynomial_shows_its_equation(tmp_path):
     x = np.arange(9.0)[:, None]
     model = glassnet.PolynomialRegressor(2).fit(x, 1 + x[:, 0] ** 2)
     assert model.equation() in run("inspect", saved(tmp_path, model)).out
+
+
+def test_columns_that_are_read_for_their_wording_say_so():
+    found = glassnet.inspect(Path(__file__).parents[1] / "storage/models/v2-wording.glassnet")
+    worded = [line.split()[0] for line in str(found).splitlines() if "read for its wording" in line]
+    assert worded == ["review", "title"]
+    assert found.as_dict()["columns"][0]["wording"] == {"scores": 1, "buckets": 256}

@@ -1,7 +1,7 @@
 """`inspect`: what a model says of itself."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from glassnet import checks
@@ -10,6 +10,7 @@ from glassnet.evaluation import score_tables
 from glassnet.evaluation.description import count_weights, curve_unit, known_values, network_lines, task_line
 from glassnet.evaluation.display import Displayed, TextTable
 from glassnet.model.adjustments import Blend, Clip, Shrink, Trend
+from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.model.polynomials import Chebyshev
@@ -19,6 +20,7 @@ from glassnet.workflow.polynomials import polynomial_blocks, polynomial_facts
 
 _MOST_COLUMNS = 60
 _SHAPE = "sizes", "activations", "loss", "dtype"
+_SCORING = "score the wording of texts"
 _STEPS: dict[type, str] = {
     OneHot: "one-hot encode categories and fill gaps",
     Standardise: "scale the inputs",
@@ -88,14 +90,16 @@ class Inspection(Displayed):
         if curves.kept:
             training["best_checkpoints"] = curves.kept
         embeddings = [member.tables for ensemble in model.all(Ensemble) for member in ensemble.members]
+        embeddings += [column.wording.weights for column in model.columns if column.wording]
         data = {
             "estimator": model.class_name,
             "task": model.task,
             "targets": model.target_names,
             "classes": None if model.classes is None else model.classes.tolist(),
-            "columns": [asdict(column) for column in model.columns],
+            "columns": list(map(_column_facts, model.columns)),
             "left_out": model.left_out,
-            "steps": [_STEPS[type(operation)] for operation in model.operations],
+            "steps": [_SCORING] * any(column.wording for column in model.columns)
+            + [_STEPS[type(operation)] for operation in model.operations],
             "networks": [{name: getattr(net.architecture, name) for name in _SHAPE} for net in networks],
             "parameters": sum(map(count_weights, networks)) + sum(tables.size for tables in embeddings),
             "settings": model.settings,
@@ -140,9 +144,21 @@ class Inspection(Displayed):
             yield f"Neurons{whose}{inputs}:\n{model.networks()[self._member].neurons()}"
 
 
+def _column_facts(column: Column) -> dict[str, Any]:
+    """A wording's weights mean nothing to a reader, so only their number is given."""
+    facts = asdict(replace(column, wording=None))
+    if column.wording:
+        facts["wording"] = dict(zip(("scores", "buckets"), column.wording.weights.shape, strict=True))
+    return facts
+
+
+def _how_read(column: Column) -> str:
+    return "; ".join(filter(None, ["read for its wording" * bool(column.wording), known_values(column)]))
+
+
 def _columns(model: FittedModel) -> TextTable:
     rows: list[tuple[str, str, str]] = [
-        (column.name, column.kind, known_values(column))
+        (column.name, column.kind, _how_read(column))
         for column in model.columns
         if column.name not in model.left_out
     ]
