@@ -116,6 +116,19 @@ def test_an_axis_shows_dates_and_times_as_such(ask, tmp_path, values, title, lab
     assert len(set(positions)) == 50
 
 
+def test_a_parquet_column_keeps_its_zone(ask, tmp_path):
+    moments = pl.Series([NOON + timedelta(seconds=4 * n) for n in range(50)]).dt.convert_time_zone(
+        "Asia/Tokyo"
+    )
+    pl.DataFrame({"x": moments, "y": np.linspace(0, 1, 50)}).write_parquet(tmp_path / "days.parquet")
+    [axis] = ask(Tab([OwnTable(str(tmp_path / "days.parquet"), "y").as_problem()]), "configure")["scene"][
+        "axes"
+    ]
+    assert {text: at for at, text in axis["ticks"]}["21:02"] == pytest.approx(
+        NOON.timestamp() + 120, abs=0.01
+    )
+
+
 def test_a_download_is_named_for_its_table_target_and_network(ask, tmp_path):
     pl.DataFrame({"x": range(40), "cost / kg": np.sqrt(range(40))}).write_csv(tmp_path / "my shop.csv")
     tab = Tab([OwnTable(str(tmp_path / "my shop.csv"), "cost / kg").as_problem()])

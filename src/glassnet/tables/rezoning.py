@@ -1,5 +1,6 @@
 """The reader gives moments in UTC with no zone, where they would pass for times on a local clock. This marks them."""
 
+from collections.abc import Mapping
 from datetime import UTC, timedelta, timezone
 
 import numpy as np
@@ -24,6 +25,15 @@ def keep_zones(reading: Reading, expected: Expected) -> Reading:
             columns[name] = rezoned(columns[name], reading.verbatim([name]).to_series(), column)
     reading.frame = pl.DataFrame(columns)
     return reading
+
+
+def in_zones(frame: pl.DataFrame, zones: Mapping[str, str]) -> pl.DataFrame:
+    """For a training table: give its moments back the zones that their file stored."""
+    columns = frame.to_dict()
+    for name in zones.keys() & columns.keys():
+        if columns[name].dtype == pl.Datetime:
+            columns[name] = columns[name].cast(pl.Datetime("us", zones[name]))
+    return pl.DataFrame(columns) if zones else frame
 
 
 def rezoned(values: pl.Series, written: pl.Series, column: Column | None) -> pl.Series:

@@ -13,7 +13,7 @@ from glassnet.evaluation.description import task_line
 from glassnet.model.columns import KINDS
 from glassnet.tables.reading import Expected, Reading
 from glassnet.tables.reading.pieces import read_sample
-from glassnet.tables.rezoning import keep_zones
+from glassnet.tables.rezoning import in_zones, keep_zones
 from glassnet.tables.schema import as_column
 from glassnet.tables.targets import unlabelled_notes
 from glassnet.tabular.examples import Examples
@@ -45,7 +45,7 @@ class TrainingTable:
         expected.update({column.name: column for column in self.schema.columns})
         for part, reading in self.source.readings(expected):
             if len(self.roles.labelled(reading.frame, may_be_none=True)):
-                yield self._examples_in(part, reading, keeps_slips=False)
+                yield self._examples_in(part, keep_zones(reading, expected), keeps_slips=False)
         _log.info(f"Encoded {count(self.labelled, 'row')} to disk.")
 
     def read_validation(self, table: object) -> Examples:
@@ -81,11 +81,13 @@ def read_training_table(
     _log.info(f"Read {extent} from {source.name} ({reading.layout}).")
     with naming_places(source.whole, reading):
         roles = roles.found_in(reading.frame, reading.names)
+    zones = {name: zone for name, zone in reading.zones.items() if name not in roles.targets}
     if source.fits:
         notes.add(reading.notes)
     else:
         census = take_census(source, reading, list(roles.targets), notes)
         reading = census.sample
+    reading.frame = in_zones(reading.frame, zones)
     with naming_places(source.whole, reading):
         examples = roles.examples(reading.frame, roles.classes_in(reading.frame)).without_absent_classes()
         rows, labelled = (census.rows, census.labelled) if census else (len(reading.frame), len(examples))
@@ -135,6 +137,8 @@ def _introduce(schema: Schema, examples: Examples, roles: Roles, target: pl.Seri
     for kind in KINDS:
         if names := [c.name for c in schema.columns if c.kind == kind and c.name not in schema.left_out]:
             _log.info(f"  {'categories:' if kind == 'category' else f'{kind}s:':<12}{listing(names)}")
+    if schema.worded:
+        _log.info(f"  read for their wording: {listing(list(schema.worded))}")
     is_debatable = not roles.task and target.dtype.is_numeric() and 2 < target.n_unique() <= 30
     other = "classification" if examples.classes is None else "regression"
     hint = f" For {other}, give `task={other!r}`." * is_debatable

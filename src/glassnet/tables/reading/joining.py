@@ -118,6 +118,7 @@ class _Joined(Reading):
             "; ".join(dict.fromkeys(reading.layout for reading in readings)),
             {name: one.spellings[name] for one in reversed(readings) for name in one.spellings},
             aliases,
+            zones={name: one.zones[name] for one in reversed(readings) for name in one.zones},
         )
 
     def place(self, row: int) -> str:

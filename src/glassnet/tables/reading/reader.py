@@ -30,6 +30,9 @@ class Reading:
     spellings: dict[str, str] = field(default_factory=dict)  # How each column writes its numbers or dates.
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # How else each writes its labels.
     written: pl.DataFrame | None = None  # A frame, as it was before it was read.
+    zones: dict[str, str] = field(
+        default_factory=dict
+    )  # Those that a file stores. `frame` has UTC in their place.
 
     def place(self, row: int) -> str:
         """Where a row of `frame` is in its source, such as "line 17"."""
@@ -68,6 +71,7 @@ class GridReading(Reading):
             ", ".join(grid.layout + ["decimal commas"] * ("," in table.conventions)),
             table.spellings,
             {column.name: column.aliases for column in columns if column.aliases},
+            zones={name: zone for name in kept if (zone := getattr(kept[name].dtype, "time_zone", None))},
         )
 
     def place(self, row: int) -> str:
