@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebder, chebvander
+from numpy.polynomial.chebyshev import chebvander
 
 from glassnet.arrays import Array
 from glassnet.errors import require
 from glassnet.model.operations import Call, require_indices
+
+_VALUES_IN_CACHE = 1 << 15
 
 Term = tuple[tuple[int, int], ...]  # The column and the power of each factor. The constant has none.
 
@@ -77,15 +79,33 @@ class Chebyshev:
         """From (rows, outputs, terms) derivatives by the terms, to (rows, outputs, width) ones by `values`."""
         with np.errstate(over="ignore", invalid="ignore"):
             if self.factors is not None:
-                table = self._table(values)
-                by_factor = np.zeros((*gradient.shape[:2], table.shape[1]))
-                for slot, places in enumerate(self.factors.T):
-                    others = table[:, np.delete(self.factors, slot, axis=1)].prod(axis=2)
-                    by_factor += (gradient * others[:, None]) @ (places[:, None] == np.arange(table.shape[1]))
-                gradient = by_factor[..., 1:]
-            slopes = chebvander(values, self.degree - 1) @ chebder(np.eye(self.degree + 1))
+                gradient = self._by_factor(values, gradient)
             by_column = gradient.reshape(*gradient.shape[:2], values.shape[1], self.degree)
-            return np.einsum("rock,rck->roc", by_column, slopes[..., 1:])
+            # The slope of Tₖ is k·Uₖ₋₁, where U has T's recurrence from U₋₁ = 0 and U₀ = 1.
+            twice, total = 2 * values[:, None], np.array(by_column[..., 0])
+            before, latest = np.zeros(1), np.ones(1)
+            for power in range(2, self.degree + 1):
+                before, latest = latest, twice * latest - before
+                total += power * by_column[..., power - 1] * latest
+            return total
+
+    def _by_factor(self, values: Array, gradient: Array) -> Array:
+        """The product rule. The work is done with rows last, and on few enough of them to stay in the cache."""
+        assert self.factors is not None
+        (rows, outputs, terms), table = gradient.shape, self._table(values).T
+        slots = [(np.flatnonzero(places), places[places > 0]) for places in self.factors.T]
+        sums = [(np.arange(len(table))[:, None] == places).astype(float) for _, places in slots]
+        total, step = np.zeros((outputs, len(table), rows)), max(_VALUES_IN_CACHE // (outputs * terms), 64)
+        for start in range(0, rows, step):
+            own = slice(start, start + step)
+            by_term, part = np.ascontiguousarray(gradient[own].transpose(1, 2, 0)), table[:, own].copy()
+            for slot, (having, _) in enumerate(slots):
+                product = by_term.take(having, axis=1)
+                for other, places in enumerate(self.factors[having].T):
+                    if other != slot:
+                        product *= part.take(places, axis=0)
+                total[..., own] += sums[slot] @ product
+        return total[:, 1:].transpose(2, 0, 1)
 
     def _plain(self, values: Array) -> Array:
         return chebvander(values, self.degree)[..., 1:].reshape(len(values), -1)
