@@ -18,6 +18,7 @@ from glassnet.cli.console import tell
     ("message", "words"),
     [
         ("`time_limit`", ["--time-limit"]),
+        ("`l2=0.1`", ["--l2", "0.1"]),
         ("`header=0`", ["--header", "0"]),
         ("`missing=[-999, 'not asked']`", ["--missing=-999", "--missing", "not asked"]),
         ("""`types={"it's $5": 'number'}`""", ["--type", "it's $5=number"]),

@@ -14,7 +14,7 @@ from typing import Any
 
 from glassnet.errors import DataWarning, LeakageWarning
 
-_OPTION = re.compile(r"(?<![^\s(])`([a-z_]+)(?:=(.+?))?`(?![^\s.,;:)])")
+_OPTION = re.compile(r"(?<![^\s(])`([a-z_][a-z0-9_]*)(?:=(.+?))?`(?![^\s.,;:)])")
 
 
 def tell(message: str) -> None:
