@@ -7,8 +7,8 @@ from .errors import ModelFileError as ModelFileError
 from .estimators.mlp.classifier import MLPClassifier as MLPClassifier
 from .estimators.mlp.regressor import MLPRegressor as MLPRegressor
 from .estimators.polynomial import PolynomialRegressor as PolynomialRegressor
-from .estimators.table import TableClassifier as TableClassifier
-from .estimators.table import TableRegressor as TableRegressor
+from .estimators.table.classifier import TableClassifier as TableClassifier
+from .estimators.table.regressor import TableRegressor as TableRegressor
 from .glassbox.gradient_check import check_gradients as check_gradients
 from .glassbox.tracing import trace as trace
 from .network import Network as Network

@@ -14,6 +14,7 @@ from glassnet.network import class_probabilities
 Scores = dict[str, float]
 
 _LEAST_PROBABILITY = 1e-7  # float32 rounds anything closer to 1.
+_LOPSIDED = 0.8  # With this share of the rows in one class, accuracy says little.
 
 
 def row_scores(outputs: Array, targets: Array, is_classifier: bool) -> dict[str, Array]:
@@ -99,6 +100,52 @@ def roc_auc(probabilities: Array, is_positive: Array, weights: Array) -> float:
     )
     pairs = positives.sum() * negatives.sum()
     return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else math.nan
+
+
+def average_precision(probabilities: Array, is_positive: Array, weights: Array) -> float:
+    """The precision at each positive row's probability, averaged over those rows."""
+    ranks = np.unique(-probabilities, return_inverse=True)[1]
+    positives, rows = np.bincount(ranks, weights * is_positive), np.bincount(ranks, weights)
+    precisions = positives.cumsum() / np.maximum(rows.cumsum(), np.finfo(float).tiny)
+    return float(positives @ precisions / positives.sum()) if positives.any() else math.nan
+
+
+def is_lopsided(shares: Array) -> bool:
+    return bool(shares.max() >= _LOPSIDED)
+
+
+def sought_classes(shares: Array) -> list[int]:
+    """Those that precision and recall are of: the rare ones, or else the second of two."""
+    if is_lopsided(shares):
+        return [index for index in range(len(shares)) if index != shares.argmax()]
+    return [1] * (len(shares) == 2)
+
+
+def search_scores(
+    probabilities: Array, actual: Array, counts: Array, weights: Array, sought: list[int]
+) -> Scores:
+    """How well the `sought` classes are found, on average. `counts` is the confusion of the decisions."""
+    each = {
+        name: [measure(probabilities[:, index], actual == index, weights) for index in sought]
+        for name, measure in (("roc_auc", roc_auc), ("average_precision", average_precision))
+    } | {name: values[sought].tolist() for name, values in by_class(counts).items()}
+    return {name: mean_of_defined(values) for name, values in each.items()} if sought else {}
+
+
+def mean_of_defined(values: list[float]) -> float:
+    defined = [value for value in values if not math.isnan(value)]
+    return sum(defined) / len(defined) if defined else math.nan
+
+
+def deviances(outputs: Array, targets: Array, power: float) -> Array:
+    """Each value's Tweedie deviance. The power is 1 for Poisson's, or else between 1 and 2."""
+    mean = np.maximum(outputs, 1e-12 * targets)  # A prediction of 0 must not make it infinite.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if power == 1:
+            return 2 * (np.where(targets == 0, 0.0, targets * np.log(targets / mean)) - targets + mean)
+        below, above = 1 - power, 2 - power
+        of_targets = np.where(targets == 0, 0.0, (targets**above / above - targets * mean**below) / below)
+        return 2 * (of_targets + mean**above / above)
 
 
 def confusion(actual: Array, predicted: Array, classes: int, weights: Array | None = None) -> Array:

@@ -33,9 +33,12 @@ from glassnet.cli.options import (
     TaskChoice,
     Types,
     bounds_pair,
+    class_weights,
     declared_types,
     degrees,
     layer_sizes,
+    shares,
+    threshold_or_score,
 )
 from glassnet.errors import GlassnetError, needing_extra
 from glassnet.text import count
@@ -75,7 +78,7 @@ def fit(
     task: TaskChoice = None,
     model: Annotated[
         Literal["table", "mlp", "polynomial"],
-        Option(help="An ensemble with nothing to set, one plain network, or a polynomial."),
+        Option(help="A network that an ensemble teaches, a plain network, or a polynomial."),
     ] = "table",
     preset: Annotated[
         Literal["fast", "default", "best"] | None, Option(help="For table: time against accuracy.")
@@ -91,6 +94,29 @@ def fit(
         str | None, Option(metavar="COLUMN", help="Score on the latest rows by this column.")
     ] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None,
+    exposure: Annotated[
+        str | None, Option(metavar="COLUMN", help="The target is proportional to it, as claims are to years.")
+    ] = None,
+    loss: Annotated[
+        Literal["auto", "squared_error", "absolute_error", "poisson", "tweedie"] | None,
+        Option(help="For table: absolute_error predicts the median, and the others the mean."),
+    ] = None,
+    threshold: Annotated[
+        str | None,
+        Option(
+            metavar="P",
+            help="Predict the second class from this probability, or maximise f1, balanced_accuracy, accuracy or mcc.",
+        ),
+    ] = None,
+    class_weight: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LABEL=WEIGHT", help="What it costs to miss that class. Repeatable, or give balanced."
+        ),
+    ] = None,
+    distill: Annotated[
+        bool | None, Option(help="For table: ship one network, or the ensemble.  [default: one, if as good]")
+    ] = None,
     bounds: Annotated[
         str | None,
         Option(
@@ -165,16 +191,23 @@ def fit(
         jobs,
         bounds_pair(bounds),
         interactions or None,
+        loss,
+        distill,
+        threshold_or_score(threshold),
+        class_weights(class_weight),
     )
     reading = ReadOptions(
         separator, decimal, encoding, header, missing, declared_types(types), drop, sheet, dates
     )
-    roles = Roles(tuple(target), task, weight, groups, time)
-    fitted = fit_model(
+    roles = Roles(tuple(target), task, weight, groups, time, exposure)
+    fitted, *_ = fit_model(
         Source(file, reading, memory), roles, settings, validation, out, report, cluster, resume
     )
     assert fitted.origin and fitted.held_out
-    lines = [str(score_tables.from_training(fitted))]
+    lines = [
+        str(score_tables.from_training(fitted)),
+        *(f"\n{each}" for each in score_tables.by_threshold(fitted)),
+    ]
     result: dict[str, Any] = {
         "task": fitted.task,
         "targets": fitted.target_names,
@@ -189,6 +222,9 @@ def fit(
         "baseline": fitted.held_out.baseline,
         "linear": fitted.held_out.linear,
         "scores_on_new": {name: card.model for name, card in fitted.on_new.items()},
+        "threshold": fitted.threshold,
+        "scores_by_threshold": fitted.held_out.by_threshold,
+        "networks": len(fitted.networks()),
         "seconds": round(perf_counter() - started, 2),
     }
     if model == "polynomial":
@@ -215,6 +251,10 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="COVERAGE", help="Add an interval with this coverage, such as 0.9.")
     ] = None,
+    quantiles: Annotated[str | None, Option(metavar="0.1,0.9", help="Add these quantiles.")] = None,
+    std: Annotated[
+        bool, Option("--std", help="Add the standard deviation of each prediction's error.")
+    ] = False,
     explain: Annotated[
         int | None, Option(metavar="N", help="Add the N main reasons for each prediction, in words.")
     ] = None,
@@ -242,7 +282,9 @@ def predict(
     _wake_for_ctrl_c()
     reading = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
     source = Source(file, reading, memory)
-    wanted = Wanted(keep or (), keep_all, probabilities, interval, explain, background)
+    wanted = Wanted(
+        keep or (), keep_all, probabilities, interval, explain, background, shares(quantiles), std
+    )
     frame, novelty = predict_table(model, source, wanted, out or (None if as_json else "-"), cluster, jobs)
     if as_json:
         listed: dict[str, Any] = {"out": out} if frame is None else frame.to_dict(as_series=False)
@@ -257,6 +299,10 @@ def evaluate(
     file: TableFile,
     target: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="By default, the one trained on.")
+    ] = None,
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None,
+    interval: Annotated[
+        float | None, Option(metavar="COVERAGE", help="Check intervals with this coverage.  [default: 0.9]")
     ] = None,
     report: Report = None,
     memory: Memory = None,
@@ -278,6 +324,8 @@ def evaluate(
         model,
         file,
         target=target,
+        weight=weight,
+        interval=interval,
         report=report,
         memory=memory,
         jobs=jobs,
@@ -296,7 +344,7 @@ def evaluate(
 def inspect(
     model: ModelFile,
     neurons: Annotated[bool, Option("--neurons", help="Also print each neuron's weights and bias.")] = False,
-    member: Annotated[int, Option(min=0, help="Whose neurons, in an ensemble.")] = 0,
+    member: Annotated[int, Option(min=0, help="Whose neurons, if the ensemble was kept.")] = 0,
     as_json: Json = False,
 ) -> None:
     """Describe a model: its columns, layers, settings and training."""
@@ -312,7 +360,7 @@ def export(
         Literal["float64", "float32"], Option(help="float32 uses no double anywhere, for small devices.")
     ] = "float64",
     interval: Annotated[
-        float | None, Option(metavar="COVERAGE", help="For a polynomial: add intervals with this coverage.")
+        float | None, Option(metavar="COVERAGE", help="Add intervals with this coverage.")
     ] = None,
     as_json: Json = False,
 ) -> None:

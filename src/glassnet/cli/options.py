@@ -34,7 +34,8 @@ Missing = Annotated[
 Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
 Types = Annotated[
-    list[str] | None, Option("--type", metavar="COLUMN=KIND", help="number, category, boolean, date or time.")
+    list[str] | None,
+    Option("--type", metavar="COLUMN=KIND", help="number, category, text, boolean, date or time."),
 ]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or position.")]
 
@@ -71,3 +72,26 @@ def bounds_pair(text: str | None) -> tuple[float | None, ...] | None:
         return tuple(None if end.strip().lower() in ("", "none") else float(end) for end in (low, high))
     except ValueError:
         raise GlassnetError(f"--bounds takes LOW,HIGH, such as 0,100 or 0, or none, not {text!r}.") from None
+
+
+def threshold_or_score(text: str | None) -> Any:
+    try:
+        return text and float(text)
+    except ValueError:
+        return text
+
+
+def class_weights(pairs: list[str] | None) -> Any:
+    if not pairs or pairs == ["balanced"]:
+        return "balanced" if pairs else None
+    try:
+        return {label: float(weight) for label, weight in (pair.rsplit("=", 1) for pair in pairs)}
+    except ValueError:
+        raise GlassnetError("--class-weight takes balanced, or LABEL=WEIGHT such as fraud=10.") from None
+
+
+def shares(text: str | None) -> list[float]:
+    try:
+        return list(map(float, re.split(r"[,\s]+", text.strip("()[], ")))) if text else []
+    except ValueError:
+        raise GlassnetError(f"--quantiles takes numbers such as 0.1,0.5,0.9, not {text!r}.") from None

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from glassnet import metrics
 from glassnet.evaluation.display import TextTable
 from glassnet.evaluation.scoring import Results
 from glassnet.model.fitted import FittedModel
@@ -20,6 +21,14 @@ NAMES = {
     "r2": "R²",
     "balanced_accuracy": "balanced accuracy",
     "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "poisson_deviance": "Poisson deviance",
+    "tweedie_deviance": "Tweedie deviance",
+    "total_bias": "bias of the total",
+    "coverage": "inside the intervals",
     "subset_accuracy": "all labels right",
 }
 MOST_IN_CONFUSION = 12
@@ -31,9 +40,11 @@ _label = partial(printable, longest=40)
 def shown_score(key: str, value: float) -> str:
     if math.isnan(value):
         return "-"
-    if "accuracy" in key or key in ("precision", "recall", "f1"):
+    if key == "total_bias":
+        return f"{value:+z.1%}"
+    if "accuracy" in key or key in ("precision", "recall", "f1", "flagged", "coverage"):
         return f"{value:.1%}"
-    if key in ("rmse", "mae"):
+    if key in ("rmse", "mae") or "deviance" in key:
         return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
     return f"{round(value, 4) + 0.0:.4f}"
 
@@ -60,11 +71,24 @@ def from_training(model: FittedModel) -> TextTable:
     return table._replace(rows=[[*row, *cells] for row, *cells in zip(table.rows, *more, strict=True)])
 
 
+def by_threshold(model: FittedModel) -> list[TextTable]:
+    """Worth showing if a class is rare, or a threshold was set."""
+    assert model.held_out is not None and model.baseline is not None
+    each = model.held_out.by_threshold
+    if not each or not (metrics.is_lopsided(model.baseline) or model.class_weights is not None):
+        return []
+    [sought], labels = metrics.sought_classes(model.baseline), list(map(_label, model.class_labels))
+    rows = [[f"{at:g}", *(shown_score(*pair) for pair in scores.items())] for at, scores in each.items()]
+    now = f"'{labels[1]}' is now predicted from a probability of {model.threshold:.3g}"
+    title = f"Finding '{labels[sought]}' at other thresholds ({now})"
+    return [TextTable(title, [["threshold", "rows flagged", "precision", "recall", "F1"], *rows])]
+
+
 def meanings(model: FittedModel) -> list[str]:
     """A sentence on each score for new rows: when to expect it, and how it was found."""
     sentences = []
     for name, card in model.on_new.items():
-        key, rows = "accuracy" if "accuracy" in card.model else "rmse", count(card.rows, "row")
+        key, rows = next(iter(card.model)), count(card.rows, "row")
         own, baseline = (shown_score(key, scores[key]) for scores in (card.model, card.baseline))
         how = (
             f"The latest {rows} were predicted from earlier ones"

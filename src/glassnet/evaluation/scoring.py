@@ -1,13 +1,13 @@
 """The usual scores of each task, beside the baseline's, for a table of any length."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glassnet import metrics
 from glassnet.arrays import Array, Reservoir
+from glassnet.evaluation.amounts import AmountScorer
 from glassnet.metrics import Scores, Totals, row_scores
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Scorecard
@@ -44,24 +44,36 @@ def target_names(model: FittedModel, count: int) -> list[str]:
 class Scorer:
     """Call `add` for one run of rows after another. Only sums are kept, and a sample for ROC AUC and plots."""
 
-    def __init__(self, model: FittedModel, baseline: Array) -> None:
+    def __init__(self, model: FittedModel, baseline: Array, coverage: float | None = None) -> None:
         self._model, self._baseline, self._rows = model, baseline, 0
+        self._amounts = AmountScorer(model, coverage)
         self._totals = Totals(), Totals()  # For regression: the model's, and the baseline's.
         self._all_right = np.zeros(2)  # For multilabel: the same two's rows without a wrong label.
-        self._classifications = [_Classification(baseline)] if model.task == "classification" else []
+        self._classifications = [_Classification(baseline, model)] if model.task == "classification" else []
         if model.task == "multilabel":
-            self._classifications = [_Classification(np.array([1 - share, share])) for share in baseline]
+            self._classifications = [
+                _Classification(np.array([1 - share, share]), model) for share in baseline
+            ]
         size = _MOST_PROBABILITIES // len(baseline) if self._classifications else _MOST_POINTS
         self._sample = Reservoir(size)
 
-    def add(self, outputs: Array, actual: Array, weights: Array | None = None) -> "Scorer":
-        """`actual` is (rows, targets). A label that is none of the model's classes has the next number."""
+    def add(
+        self, outputs: Array, actual: Array, weights: Array | None = None, raw: Array | None = None
+    ) -> "Scorer":
+        """`actual` is (rows, targets). A label that is none of the model's classes has the next number.
+
+        Exposures and intervals need the rows' `raw` values.
+        """
         weights = np.ones(len(actual)) if weights is None else weights
         guesses = np.broadcast_to(self._baseline, (len(actual), len(self._baseline)))
         self._rows += len(actual)
         self._sample.add(outputs, actual, weights)
         if self._model.task == "regression":
             with np.errstate(over="ignore", invalid="ignore"):
+                if raw is not None:
+                    exposures = self._model.exposures(raw)
+                    guesses = guesses if exposures is None else guesses * exposures
+                    self._amounts.add(outputs, guesses, actual, weights, raw)
                 for totals, answers in zip(self._totals, (outputs, guesses), strict=True):
                     totals.add(row_scores(answers, actual, False), actual, weights)
             return self
@@ -83,12 +95,18 @@ class Scorer:
         if model.task == "regression":
             with np.errstate(over="ignore", invalid="ignore"):
                 overall, *each = (
-                    Scorecard(self._rows, *(totals.scores(part) for totals in self._totals))
+                    Scorecard(
+                        self._rows,
+                        *(
+                            totals.scores(part) | more
+                            for totals, more in zip(self._totals, self._amounts.scores(part), strict=True)
+                        ),
+                    )
                     for part in (slice(None), *(slice(n, n + 1) for n in range(len(names))))
                 )
         else:
             pairs = zip(self._classifications, outcomes, strict=True)
-            each = [part.scorecard(_roc_auc(sample, weights)) for part, sample in pairs]
+            each = [part.scorecard(sample, weights) for part, sample in pairs]
             overall = each[0] if len(each) == 1 else self._over_labels(each)
         if model.task == "classification":
             return Results(overall, {}, *self._classifications[0].by_class([*labels, UNSEEN]), outcomes)
@@ -104,7 +122,7 @@ class Scorer:
         """The means over the labels that define them, and the share of rows with every label right."""
         sides = [card.model for card in each], [card.baseline for card in each]
         model, baseline = (
-            {key: _mean_of_defined([scores[key] for scores in side]) for key in side[0]}
+            {key: metrics.mean_of_defined([scores[key] for scores in side]) for key in side[0]}
             | {"subset_accuracy": share}
             for side, share in zip(sides, (self._all_right / self._rows).tolist(), strict=True)
         )
@@ -112,25 +130,42 @@ class Scorer:
 
 
 class _Classification:
-    def __init__(self, shares: Array) -> None:
+    def __init__(self, shares: Array, model: FittedModel) -> None:
+        self._decide, self._is_one_of_several = model.class_numbers, model.task == "multilabel"
         self._shares, self._totals = np.append(shares, 0), Totals()  # The last class stands for UNSEEN.
         self._counts, self._weights = np.zeros((2, len(self._shares), len(self._shares)))
 
     def add(self, probabilities: Array, actual: Array, weights: Array) -> None:
-        truth, predicted = actual[:, None], probabilities.argmax(axis=1)
+        truth, predicted = actual[:, None], self._decide(probabilities)
         self._totals.add(row_scores(np.pad(probabilities, ((0, 0), (0, 1))), truth, True), truth, weights)
         self._counts += metrics.confusion(actual, predicted, len(self._shares))
         self._weights += metrics.confusion(actual, predicted, len(self._shares), weights)
 
-    def scorecard(self, roc_auc: float) -> Scorecard:
+    def scorecard(self, sample: Outcomes, sample_weights: Array) -> Scorecard:
         # The baseline's scores depend on the class alone, so one weighted row can stand for each.
-        present = np.flatnonzero(weights := self._weights.sum(axis=1))
-        guesses = np.broadcast_to(self._shares, (len(present), len(self._shares)))
-        recall = float(metrics.by_class(self._weights)["recall"][present].mean())
-        model = {"accuracy": 0.0, "balanced_accuracy": recall, "roc_auc": roc_auc} | self._totals.scores()
-        baseline = model | metrics.score(guesses, present[:, None], True, weights[present])
-        baseline["balanced_accuracy"] = float(np.mean(present == self._shares.argmax()))
-        baseline["roc_auc"] = math.nan if math.isnan(roc_auc) else 0.5
+        present, shares = np.flatnonzero(weights := self._weights.sum(axis=1)), self._shares[:-1]
+        guesses, actual = np.broadcast_to(self._shares, (len(present), len(self._shares))), present[:, None]
+        guessed = metrics.confusion(
+            present, self._decide(guesses[:, :-1]), len(self._shares), weights[present]
+        )
+        sought = [] if self._is_one_of_several else metrics.sought_classes(shares)
+
+        def scores(own: Scores, rows: Outcomes, row_weights: Array, counts: Array) -> Scores:
+            recall = float(metrics.by_class(counts)["recall"][present].mean())
+            usual = {
+                "accuracy": 0.0,
+                "balanced_accuracy": recall,
+                "roc_auc": _roc_auc(rows, row_weights),
+            } | own
+            usual["accuracy"] = float(counts.trace() / counts.sum())
+            found = metrics.search_scores(rows.predicted, rows.actual, counts, row_weights, sought)
+            return found | usual | found if metrics.is_lopsided(shares) else usual | found
+
+        model = scores(self._totals.scores(), sample, sample_weights, self._weights)
+        guessing = replace(sample, actual=present, predicted=guesses)
+        baseline = scores(
+            metrics.score(guesses, actual, True, weights[present]), guessing, weights[present], guessed
+        )
         return Scorecard(int(self._counts.sum()), model, baseline)
 
     def by_class(self, labels: list[str]) -> tuple[dict[str, Scores], Array]:
@@ -148,11 +183,6 @@ def _roc_auc(sample: Outcomes, weights: Array) -> float:
     """The mean over the classes of each against the rest."""
     present, count = np.flatnonzero(np.bincount(sample.actual.astype(int), weights)), len(sample.labels)
     chosen = [1] if count == 2 and present[-1] == 1 else present[present < count]
-    return _mean_of_defined(
+    return metrics.mean_of_defined(
         [metrics.roc_auc(sample.predicted[:, n], sample.actual == n, weights) for n in chosen]
     )
-
-
-def _mean_of_defined(values: list[float]) -> float:
-    defined = [value for value in values if not math.isnan(value)]
-    return sum(defined) / len(defined) if defined else math.nan

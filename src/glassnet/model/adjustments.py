@@ -1,4 +1,4 @@
-"""Operations that follow an ensemble: other members, trends, doubt of new entities, and bounds."""
+"""Operations that follow an ensemble: other members, trends, doubt of new entities, bounds and exposure."""
 
 import math
 from dataclasses import dataclass
@@ -207,3 +207,23 @@ class Blend:
             total = self.steps[place].backward(stages[place], total, call)
         call.tape.raw_gradients.append((np.arange(total.shape[2]), total))
         return self.own_share * gradient
+
+
+@dataclass(frozen=True)
+class Expose:
+    """The values so far are rates. Multiply them by a raw column, such as the years that a policy ran."""
+
+    column: int
+
+    def check(self, width: int, raw_width: int) -> int:
+        require_indices(np.array(self.column), raw_width, "exposure's column")
+        return width
+
+    def apply(self, values: Array, call: Call | None = None) -> Array:
+        assert call is not None
+        return values * call.raw[:, self.column, None]
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        assert call.tape is not None
+        call.tape.raw_gradients.append((np.array([self.column]), gradient @ values[..., None]))
+        return gradient * call.raw[:, self.column, None, None]

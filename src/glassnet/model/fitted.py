@@ -1,6 +1,6 @@
 """The fitted model: a schema, a short list of operations, and a record of how it was trained."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, Literal, Protocol, TypeVar, get_args
@@ -10,10 +10,10 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.errors import GlassnetError, RowError, require
-from glassnet.model.adjustments import Blend, Clip
+from glassnet.model.adjustments import Blend, Clip, Expose
 from glassnet.model.columns import Column, raw_slots
 from glassnet.model.intervals import Intervals
-from glassnet.model.operations import Call, Dense, Ensemble, Rescale
+from glassnet.model.operations import Call, Dense, Ensemble, Member, Rescale, require_numbers
 from glassnet.model.record import Curves, Origin, PolynomialTerms, SavedSolver, Scorecard
 from glassnet.model.reference import Reference
 from glassnet.network import Network, class_probabilities
@@ -53,6 +53,8 @@ class FittedModel:
     on_new: dict[str, Scorecard] = field(default_factory=dict)  # On later rows or new values, by column.
     solver: SavedSolver | None = None
     polynomial: PolynomialTerms | None = None
+    # The predicted class is the one whose probability times this is largest. Of two, the second wins a tie.
+    class_weights: Array | None = None
     reference: Reference | None = None  # What an explanation compares a row with.
 
     @property
@@ -102,6 +104,8 @@ class FittedModel:
         require(
             len(self.targets) in (0, 1 if self.task == "classification" else width), "targets match outputs"
         )
+        if self.class_weights is not None:
+            require_numbers((len(self.class_labels),), self.class_weights)
         if self.intervals:
             self.intervals.check(width, self.raw_width)
         if self.reference:
@@ -112,6 +116,9 @@ class FittedModel:
         """From raw (rows, columns) values, dense or CSR, to (rows, outputs): predicted values, or probabilities."""
         rows, width = raw.shape
         require(width == self.raw_width, f"the model has {width} columns")
+        if (exposures := self.exposures(raw)) is not None and not (exposures >= 0).all():
+            name, row = self.columns[self.find(Expose).column].name, np.argmin(exposures >= 0)
+            raise RowError(f"needs an exposure of 0 or more in column {name!r}.", first_row + row)
         chunk = max(_VALUES_PER_CHUNK // width, 1024)
         if rows <= chunk:
             outputs = self._apply(raw, n_jobs)
@@ -130,12 +137,25 @@ class FittedModel:
             values = operation.apply(values, call)
         return values
 
+    def exposures(self, raw: Array) -> Array | None:
+        """(rows, 1), if the model has an exposure."""
+        return raw[:, last.column, None] if isinstance(last := self.operations[-1], Expose) else None
+
     def interval(self, raw: Array, outputs: Array, coverage: float) -> Array:
+        return self._bounded(self.require_intervals().around(outputs, raw, coverage))
+
+    def quantiles(self, raw: Array, outputs: Array, shares: Array) -> Array:
+        return self._bounded(self.require_intervals().quantiles(outputs, raw, shares))
+
+    def require_intervals(self) -> Intervals:
         if not self.intervals:
             raise GlassnetError(
-                "This model has no prediction intervals. Only a regression table model or a polynomial has them."
+                "This model does not know the spread of its errors. A regression table model does, unless it is "
+                "one plain network, and a polynomial has intervals."
             )
-        ends = self.intervals.around(outputs, raw, coverage)
+        return self.intervals
+
+    def _bounded(self, ends: Array) -> Array:
         for bounds in self.all(Clip):
             ends = bounds.apply(ends.swapaxes(1, 2)).swapaxes(1, 2)
         return ends
@@ -152,6 +172,8 @@ class FittedModel:
 
     def as_network_sees(self, raw: Array, targets: Array, member: int = 0) -> tuple[Array, Array]:
         """The inputs of the network, or of one member, and the targets in the units of its outputs."""
+        if (exposures := self.exposures(raw)) is not None:
+            targets = np.divide(targets, exposures, out=np.zeros(targets.shape), where=exposures > 0)
         for blend in self.all(Blend):
             if member >= len(self.networks()) - len(blend.members):
                 return blend.inputs(raw), blend.units.inverse().apply(targets) if blend.units else targets
@@ -174,6 +196,14 @@ class FittedModel:
     def all(self, kind: type[Part]) -> list[Part]:
         return [operation for operation in self.operations if isinstance(operation, kind)]
 
+    def with_members(self, members: tuple[Member, ...]) -> "FittedModel":
+        ensemble = replace(self.find(Ensemble), members=members)
+        return replace(self, operations=(ensemble, *self.operations[1:]))
+
+    def with_before_bounds(self, operation: Operation) -> "FittedModel":
+        others = (each for each in self.operations if not isinstance(each, Clip))
+        return replace(self, operations=(*others, operation, *self.all(Clip)))
+
     def networks(self) -> list[Network]:
         members = [member for ensemble in self.all(Ensemble) for member in ensemble.members]
         others = [member for blend in self.all(Blend) for member in blend.members]
@@ -190,6 +220,18 @@ class FittedModel:
             return outputs[:, 0] if outputs.shape[1] == 1 else outputs
         if self.task == "multilabel":
             return (outputs > 0.5).astype(np.int64)
-        return self.classes.take(
-            outputs[:, 0] > 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1), mode="clip"
-        )
+        return self.classes.take(self.class_numbers(outputs), mode="clip")
+
+    @property
+    def threshold(self) -> float | None:
+        """With two classes, the second is predicted from this probability up."""
+        if self.task != "classification" or len(self.class_labels) != 2:
+            return None
+        return 0.5 if self.class_weights is None else float(self.class_weights[0] / self.class_weights.sum())
+
+    def class_numbers(self, outputs: Array) -> Array:
+        if self.class_weights is None:
+            return (outputs[:, 0] > 0.5) * 1 if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+        if self.threshold is None:
+            return np.argmax(outputs * self.class_weights, axis=1)
+        return (outputs[:, -1] >= self.threshold) * 1

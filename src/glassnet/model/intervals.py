@@ -10,7 +10,21 @@ from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, require
 from glassnet.model.adjustments import Known, Past
-from glassnet.model.operations import require_numbers
+from glassnet.model.operations import Ensemble, require_numbers
+
+NOISE_LIMITS = 0.05, 20.0  # On the factor that the `noise` network may put on a spread.
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """The teachers' standard deviation. Held-out errors already allow for `usual` times the spread."""
+
+    network: Ensemble
+    unit: Array  # This and the next are for each target.
+    usual: Array
+
+    def variance(self, raw: Array, spread: Array) -> Array:
+        return np.maximum((self.unit * self.network.apply(raw)) ** 2 - (self.usual * spread) ** 2, 0.0)
 
 
 @dataclass(frozen=True)
@@ -39,7 +53,7 @@ class TimeDoubt:
 
 @dataclass(frozen=True)
 class Intervals:
-    """Each error is measured against the spread that is typical of its prediction, and of its rarest level."""
+    """Each error is measured against the spread that is typical of its prediction, its inputs and its rarest level."""
 
     levels: Array  # (bands, targets): predictions, in order.
     spreads: Array  # (bands, targets): the mean absolute error at each.
@@ -48,6 +62,8 @@ class Intervals:
     rarity: float = 0.0  # A level of n rows multiplies the variance by 1 + rarity / n.
     most_doubt: Array | None = None  # The targets' deviations: no number of new values can add more.
     later: TimeDoubt | None = None
+    noise: Ensemble | None = None  # A factor on the spread, from the inputs.
+    disagreement: Disagreement | None = None
 
     def check(self, targets: int, raw_width: int) -> None:
         require_numbers((max(len(self.levels), 1), targets), self.levels, self.spreads)
@@ -58,6 +74,10 @@ class Intervals:
             require_numbers(doubt.known.values.shape, doubt.counts)
             require(self.most_doubt is not None, "doubts are bounded")
             require_numbers((targets,), doubt.deviations, np.asarray(self.most_doubt))
+        for network in filter(None, [self.noise, self.disagreement.network if self.disagreement else None]):
+            require(network.check(raw_width, raw_width) == targets, "each target has its spread")
+        if self.disagreement:
+            require_numbers((targets,), self.disagreement.unit, self.disagreement.usual)
         if self.later:
             self.later.past.check(raw_width)
             require_numbers((targets,), self.later.growth)
@@ -66,6 +86,8 @@ class Intervals:
     def spread(self, predicted: Array, raw: Array) -> Array:
         columns = zip(predicted.T, self.levels.T, self.spreads.T, strict=True)
         spread = np.column_stack([np.interp(*column) for column in columns])
+        if self.noise:
+            spread *= self.noise.apply(raw).clip(*NOISE_LIMITS)
         return spread * np.sqrt(1 + self.rarity * rareness(self.doubts, raw)) if self.rarity else spread
 
     def around(self, predicted: Array, raw: Array, coverage: float) -> Array:
@@ -77,13 +99,34 @@ class Intervals:
             most = math.floor(1000 * count / (count + 1)) / 1000
             raise GlassnetError(f"{count} held-out rows cannot vouch for a coverage above {most}.")
         below, above = -self.errors[max((outside - 1) // 2, 0)], self.errors[-1 - outside // 2]
-        spread = self.spread(predicted, raw) * (self.later.widening(raw) if self.later else 1.0)
-        reach = spread[..., None] * np.maximum(np.stack([below, above], axis=-1), 0)
-        if self.doubts and self.most_doubt is not None:
-            variance = sum(np.outer(doubt.known.is_new(raw), doubt.deviations**2) for doubt in self.doubts)
-            doubt = np.minimum(np.sqrt(variance), self.most_doubt) * NormalDist().inv_cdf(0.5 + coverage / 2)
-            reach = np.hypot(reach, doubt[..., None])
+        spread, doubt = self._scales(predicted, raw)
+        reach = np.maximum(np.stack([below, above], axis=-1), 0)
+        reach = np.hypot(spread * reach, doubt * NormalDist().inv_cdf(0.5 + coverage / 2))
         return predicted[..., None] + reach * [-1, 1]
+
+    def quantiles(self, predicted: Array, raw: Array, shares: Array) -> Array:
+        """Return (rows, targets, shares). Each rises with its share, so none cross."""
+        middle, errors = (np.quantile(self.errors, each, axis=0, method="weibull") for each in (0.5, shares))
+        spread, doubt = self._scales(predicted, raw)
+        reach = np.hypot(spread * (errors - middle).T, doubt * list(map(NormalDist().inv_cdf, shares)))
+        return predicted[..., None] + spread * middle[:, None] + np.sign(shares - 0.5) * reach
+
+    def deviations(self, predicted: Array, raw: Array) -> Array:
+        """The (rows, targets) standard deviations of the errors to expect."""
+        spread, doubt = self._scales(predicted, raw)
+        return np.hypot(spread[..., 0] * np.sqrt(np.mean(self.errors**2, axis=0)), doubt[..., 0])
+
+    def _scales(self, predicted: Array, raw: Array) -> tuple[Array, Array]:
+        """Each (rows, targets, 1): the unit of `errors`, and the deviation of a further, normal, error."""
+        spread, variance = self.spread(predicted, raw), np.zeros(predicted.shape)
+        if self.doubts and self.most_doubt is not None:
+            of_new = sum(np.outer(doubt.known.is_new(raw), doubt.deviations**2) for doubt in self.doubts)
+            variance += np.minimum(of_new, self.most_doubt**2)
+        if self.disagreement:
+            variance += self.disagreement.variance(raw, spread)
+        if self.later:
+            spread = spread * self.later.widening(raw)
+        return spread[..., None], np.sqrt(variance)[..., None]
 
 
 def rareness(doubts: tuple[LevelDoubt, ...], raw: Array) -> Array:

@@ -207,6 +207,10 @@ class Ensemble:
         assert call.tape is not None
         return call.tape.chain(self, gradient / len(self.members))
 
+    def locate(self, raw: Array) -> Array:
+        """In float32, which is enough while a model is being fitted."""
+        return locate(raw, self.features, self.knots)
+
     def at(self, positions: Array, n_jobs: int | None) -> Array:
         """The outputs for rows that have been placed among the knots, in the precision of those positions."""
         total = infer_sum(self._fed(positions), n_jobs=n_jobs)[0].astype(float, copy=False)
@@ -215,7 +219,7 @@ class Ensemble:
 
     def embedded(self, values: Array, member: int) -> Array:
         """The inputs that one member's network gets."""
-        return infer(*self._fed(locate(values, self.features, self.knots))[member], layer=0)[0]
+        return infer(*self._fed(self.locate(values))[member], layer=0)[0]
 
     def _fed(self, positions: Array) -> Members:
         """Each member as the engine takes it, with these positions as its data."""

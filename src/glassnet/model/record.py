@@ -26,6 +26,8 @@ class Scorecard:
     linear: dict[str, float] | None = field(default=None, kw_only=True)  # And those of a linear model.
     # Whether the rows were later than all that were trained on.
     is_later: bool = field(default=False, kw_only=True)
+    # With two classes: what other thresholds would have given.
+    by_threshold: dict[float, dict[str, float]] = field(default_factory=dict, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from glassnet.errors import require
 from glassnet.model import adjustments, operations, polynomials, record
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
-from glassnet.model.intervals import Intervals, LevelDoubt, TimeDoubt
+from glassnet.model.intervals import Disagreement, Intervals, LevelDoubt, TimeDoubt
 from glassnet.model.reference import Reference
 from glassnet.model.wording import Alphabet, Wording
 from glassnet.network import Network, design
@@ -28,6 +28,7 @@ TAGS: dict[type, str] = {
     Intervals: "intervals",
     LevelDoubt: "level_doubt",
     TimeDoubt: "time_doubt",
+    Disagreement: "disagreement",
     record.Origin: "origin",
     record.Scorecard: "scores",
     record.Curves: "curves",
@@ -46,6 +47,7 @@ TAGS: dict[type, str] = {
     adjustments.Shrink: "shrink",
     adjustments.Blend: "blend",
     adjustments.Clip: "clip",
+    adjustments.Expose: "expose",
 }
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from glassnet.arrays import sample_rows
-from glassnet.model.fitted import FittedModel, Operation
+from glassnet.model.adjustments import Blend, Trend
+from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Ensemble, Rescale
 from glassnet.model.record import Curves
 from glassnet.tabular.design import Design
@@ -29,10 +30,31 @@ def assemble(design: Design, trained: list[Trained], n_jobs: int | None) -> Fitt
     )
     if not (scaling := design.targets.scaling):
         return replace(model, classes=design.sample.classes)
-    if design.targets.loss == "poisson":
+    if design.targets.is_multiplicative:
         scaling = _unbiased(ensemble, scaling, design, n_jobs)
-    after: list[Operation | None] = [fit_trend(ensemble, scaling, design, n_jobs), design.bounds.if_any()]
-    return replace(model, task="regression", operations=(ensemble, scaling, *filter(None, after)))
+    return replace(
+        model, task="regression", operations=(ensemble, scaling, *filter(None, [design.bounds.if_any()]))
+    )
+
+
+def with_trend(model: FittedModel, design: Design, n_jobs: int | None) -> FittedModel:
+    if model.task != "regression":
+        return model
+    if not (trend := fit_trend(model.find(Ensemble), model.find(Rescale), design, n_jobs)):
+        return model
+    for blend in model.all(Blend):
+        trend = _handing_over(trend, blend)
+    return model.with_before_bounds(trend)
+
+
+def _handing_over(trend: Trend, blend: Blend) -> Trend:
+    """Within the margin, a trend continues the ensemble's share alone, as the other members go on by themselves."""
+    bounds, (low, high) = blend.steps[0], trend.limits
+    edges = np.where(trend.ends > trend.starts, bounds.high[trend.columns], bounds.low[trend.columns])
+    handover = edges.clip(low, high)
+    starts, ends = np.append(trend.starts, handover), np.append(handover, trend.ends)
+    slopes, rates = (np.concatenate([blend.own_share * part, part]) for part in (trend.slopes, trend.rates))
+    return Trend(np.tile(trend.columns, 2), starts, ends, slopes, rates)
 
 
 def _unbiased(ensemble: Ensemble, scaling: Rescale, design: Design, n_jobs: int | None) -> Rescale:

@@ -9,7 +9,7 @@ import numpy as np
 
 from glassnet.arrays import Array, sample_rows
 from glassnet.model.operations import Ensemble
-from glassnet.tabular.assembly import assemble
+from glassnet.tabular.assembly import assemble, with_trend
 from glassnet.tabular.design import Design
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.folds import count_folds, deal_examples
@@ -49,7 +49,7 @@ class Backtester:
         if (cut := latest_begin(time)) is None:
             return None
         ahead = float(time[time >= cut].mean() - time[time < cut].max())
-        return (backtest, ahead) if (backtest := self._run([(time < cut, time >= cut)])) else None
+        return (backtest, ahead) if (backtest := self._run([(time < cut, time >= cut)], True)) else None
 
     def on_new_values(self, column: int) -> Backtest | None:
         """Hold out whole entities. With few of them, each takes its turn."""
@@ -58,23 +58,27 @@ class Backtester:
         folds = np.random.default_rng(self.seed).permutation(len(distinct))[place] % _ENTITY_FOLDS
         folds[np.isnan(values)] = -1
         turns = min(math.ceil(_ENOUGH_ENTITIES * _ENTITY_FOLDS / len(distinct)), _ENTITY_FOLDS)
-        return self._run([(folds != fold, folds == fold) for fold in range(turns)])
+        return self._run([(folds != fold, folds == fold) for fold in range(turns)], False)
 
     def scored(self, backtest: Backtest, members: Array) -> Backtest:
         """With other predictions for the same rows."""
         held_out = backtest.held_out
         return backtest._replace(held_out=self._held_out(held_out.rows, members), members=members)
 
-    def _run(self, splits: Sequence[tuple[Array, Array]]) -> Backtest | None:
+    def _run(self, splits: Sequence[tuple[Array, Array]], has_trend: bool) -> Backtest | None:
         if any(known.sum() < _FEWEST_ROWS or not asked.any() for known, asked in splits):
             return None
-        parts = [self._predict(_at_most(known), _at_most(asked), len(splits)) for known, asked in splits]
+        parts = [
+            self._predict(_at_most(known), _at_most(asked), len(splits), has_trend) for known, asked in splits
+        ]
         rows, raw, baselines, members = zip(*parts, strict=True)
         outputs = np.concatenate(members, axis=1)
         held_out = self._held_out(np.concatenate(rows), outputs)
         return Backtest(held_out, np.concatenate(raw), np.mean(baselines, axis=0), outputs)
 
-    def _predict(self, known: Array, asked: Array, turns: int) -> tuple[Array, Array, Array, Array]:
+    def _predict(
+        self, known: Array, asked: Array, turns: int, has_trend: bool
+    ) -> tuple[Array, Array, Array, Array]:
         design = self.design.within(self.design.sample.take(known))
         sample, data = design.sample, design.encode_sample()
         folds = deal_examples(sample.as_examples(), count_folds(len(sample)), self.seed)
@@ -82,12 +86,8 @@ class Backtester:
         plan = recipes("fast", len(sample), sample.classes is not None)[:_MEMBERS]
         trained = Executor().train(work, plan, folds, self.seed, self.seconds / turns, self.n_jobs)
         model, raw = assemble(design, trained, self.n_jobs), design.raw_of(self.design.sample.take(asked))
-        ensemble, *after = model.operations
-        assert isinstance(ensemble, Ensemble)
-        alone = (
-            replace(model, operations=(replace(ensemble, members=(member,)), *after))
-            for member in ensemble.members
-        )
+        model = with_trend(model, design, self.n_jobs) if has_trend else model
+        alone = (model.with_members((member,)) for member in model.find(Ensemble).members)
         return asked, raw, design.baseline, np.array([each.outputs(raw, self.n_jobs) for each in alone])
 
     def _held_out(self, rows: Array, members: Array) -> HeldOut:
@@ -96,7 +96,7 @@ class Backtester:
         held_out = expected_of(
             self.members, places, np.concatenate(members), sample.targets, sample.row_weights(), is_classifier
         )
-        return replace(held_out, rows=rows)
+        return replace(held_out, rows=rows, exposures=self.design.exposures(sample.inputs[: len(rows)]))
 
 
 def latest_begin(time: Array) -> float | None:

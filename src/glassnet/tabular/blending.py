@@ -9,8 +9,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from glassnet.arrays import Array, sample_rows
-from glassnet.metrics import row_scores, score
-from glassnet.model.adjustments import UNBOUNDED, Blend, Clip, Trend
+from glassnet.metrics import row_scores
+from glassnet.model.adjustments import UNBOUNDED, Blend, Clip
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, OneHot, Rescale, Standardise
 from glassnet.network import Network
@@ -43,8 +43,8 @@ class Blender:
     seed: int
     n_jobs: int | None
 
-    def blend(self, model: FittedModel, held_out: HeldOut) -> tuple[FittedModel, HeldOut]:
-        """Score the model beside a linear one, and blend other members in where that lowers the held-out error."""
+    def blend(self, model: FittedModel, held_out: HeldOut) -> tuple[FittedModel, HeldOut, HeldOut]:
+        """Blend other members in where that lowers the held-out error. Last comes what a linear model alone does."""
         design = self.design
         sample, inputs, steps = _sample_and_inputs(design)
         weights, is_classifier = sample.row_weights(), sample.classes is not None
@@ -56,7 +56,8 @@ class Blender:
             outputs = design.bounds.apply(units.apply(outputs)) if units else outputs
             is_wanted = np.isin(rows, held_out.rows) if folds else slice(None)
             rows, outputs = rows[is_wanted], outputs[is_wanted]
-            return expected_of(members, rows, outputs, sample.targets[rows], weights[rows], is_classifier)
+            found = expected_of(members, rows, outputs, sample.targets[rows], weights[rows], is_classifier)
+            return replace(found, exposures=design.exposures(sample.inputs[found.rows]))
 
         with threadpool_limits(1, "blas"):  # A seed then gives one model, whatever the threads.
             blocks = folds.of_row if folds and self.is_grouped else None
@@ -66,7 +67,8 @@ class Blender:
                 _Kind((), held_out),
                 _Kind([network], linear := scored(1, np.arange(len(sample)), outputs)),
             ]
-            may_blend = folds and not design.clock  # The backtests on later rows know the ensemble alone.
+            # The backtests on later rows know the ensemble alone, and the other kinds aim at the mean.
+            may_blend = folds and not design.clock and not design.targets.is_median
             if folds and may_blend and units and self.tries_smooth and len(held_out.rows) == len(sample):
                 errors = np.mean(held_out.scores["squared_error"] / units.scale**2, axis=1)
                 if smooth := fit_smooth(inputs, targets, weights, folds, errors, self.seed, self.n_jobs):
@@ -83,11 +85,8 @@ class Blender:
                 for net in kind.networks
             ]
             dense, each = zip(*members, strict=True)
-            model = _with_blend(model, Blend(steps, dense, np.array(each), units))
-        linear_scores = score(linear.outputs, linear.targets, is_classifier, linear.weights)
-        return replace(
-            model, held_out=replace(held_out.scorecard(design.baseline), linear=linear_scores)
-        ), held_out
+            model = model.with_before_bounds(Blend(steps, dense, np.array(each), units))
+        return model, held_out, linear
 
 
 def _sample_and_inputs(design: Design) -> tuple[Sample, Array, tuple[Clip, OneHot, Standardise]]:
@@ -173,20 +172,3 @@ def _cautious_best(errors: Array) -> int:
 def _standard_error(by_row: Array) -> Array:
     """Of the sum over rows."""
     return np.sqrt(by_row.var(axis=-1) * by_row.shape[-1])
-
-
-def _with_blend(model: FittedModel, blend: Blend) -> FittedModel:
-    """Within the margin, a trend continues the ensemble's share alone, as the other members go on by themselves."""
-    before = [operation for operation in model.operations if not isinstance(operation, Trend | Clip)]
-    bounds, trends = blend.steps[0], []
-    for trend in model.all(Trend):
-        low, high = trend.limits
-        handover = np.where(
-            trend.ends > trend.starts, bounds.high[trend.columns], bounds.low[trend.columns]
-        ).clip(low, high)
-        starts, ends = np.append(trend.starts, handover), np.append(handover, trend.ends)
-        slopes, rates = (
-            np.concatenate([blend.own_share * part, part]) for part in (trend.slopes, trend.rates)
-        )
-        trends.append(Trend(np.tile(trend.columns, 2), starts, ends, slopes, rates))
-    return replace(model, operations=(*before, blend, *trends, *model.all(Clip)))

@@ -33,9 +33,12 @@ def by_name(columns: Sequence[Column]) -> list[int]:
     return sorted(range(len(columns)), key=lambda index: columns[index].name)
 
 
-def merge_copies(examples: Examples, encoder: Encoder) -> Examples:
-    """Merge copies into the weight of one row. A small table is also sorted, so that weights equal repeats there."""
-    order = by_name(encoder.columns)
+def merge_copies(examples: Examples, encoder: Encoder) -> tuple[Examples, Array]:
+    """Merge copies into the weight of one row, and say where each row went.
+
+    A small table is also sorted, so that weights equal repeats there.
+    """
+    order, unchanged = by_name(encoder.columns), (examples, np.arange(len(examples)))
     hashes = np.concatenate(
         [
             row_hashes(raw, examples.take(slice(start, start + len(raw)), inputs=False), order)
@@ -43,22 +46,24 @@ def merge_copies(examples: Examples, encoder: Encoder) -> Examples:
         ]
     )
     if len(hashes) > _MOST_ROWS_TO_SORT and pl.Series(hashes).n_unique() == len(hashes):
-        return examples
+        return unchanged
     _, first, place, counts = np.unique(hashes, True, True, True)
     sample = first[: max(_SAMPLE_VALUES // len(order), 1000)]  # The order of their hashes is a random one.
     if len(first) < _FEW_ROWS and len(hashes) > _OFTEN * len(first):
-        return examples
+        return unchanged
     repeated = np.flatnonzero(counts > 1)
     is_copied = np.ones(len(first), bool)
     if len(repeated):
         raw, asked = (encoder.encode(examples.inputs[rows]) for rows in (sample, first[repeated]))
         is_copied[repeated] = are_distinctive(asked, raw, encoder.columns, len(hashes))
     if not is_copied[repeated].any() and len(hashes) > _MOST_ROWS_TO_SORT:
-        return examples
+        return unchanged
     leaders = np.where(is_copied[place], first[place], np.arange(len(hashes)))
     weights, kept = np.bincount(leaders, examples.weights).astype(float), np.unique(leaders)
     kept = kept[np.argsort(hashes[kept], kind="stable")]
-    return replace(examples.take(kept), weights=weights[kept])
+    places = np.empty(len(hashes), int)
+    places[kept] = np.arange(len(kept))
+    return replace(examples.take(kept), weights=weights[kept]), places[leaders]
 
 
 def with_copies_grouped(examples: Examples, raw: Array, columns: Sequence[Column]) -> Examples:

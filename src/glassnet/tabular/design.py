@@ -17,7 +17,7 @@ from glassnet.tabular.features import Features, choose_features
 from glassnet.tabular.folds import deal_examples
 from glassnet.tabular.level_effects import Levels, choose_levels
 from glassnet.tabular.survey import Schema
-from glassnet.tabular.targets import Bounds, TargetEncoding, choose_bounds, choose_encoding
+from glassnet.tabular.targets import Aim, Loss, TargetEncoding, check_loss, choose_bounds, choose_encoding
 from glassnet.tabular.wording import FOLDS, learn_wording
 
 
@@ -30,6 +30,7 @@ class Sample:
     weights: Array | None
     time: Array | None
     classes: Array | None
+    rows: Array  # Their numbers among all the examples.
     texts: Array | None  # (rows, columns with a wording)
     text_folds: Array | None  # Likewise. A text is scored by a fit without its fold.
 
@@ -61,6 +62,11 @@ class Design:
     baseline: Array
     mean_weight: float
     worded: tuple[int, ...]  # The columns that have a wording.
+    exposure: int | None  # Its column. The targets are then rates.
+    loss: Loss
+
+    def exposures(self, raw: Array) -> Array | None:
+        return None if self.exposure is None else raw[:, self.exposure, None]
 
     def as_data(self, positions: Array, targets: Array, weights: Array | None) -> Data:
         weights = None if weights is None else weights / self.mean_weight
@@ -83,7 +89,15 @@ class Design:
         """The design that a part of the sample would have got."""
         clock = self.clock and self.clock.until(sample.inputs[:, self.clock.column])
         return _design(
-            self.columns, self.worded, sample, sample.as_examples(), clock, self.bounds, len(sample)
+            self.columns,
+            self.worded,
+            self.exposure,
+            sample,
+            sample.as_examples(),
+            clock,
+            self.bounds,
+            self.loss,
+            len(sample),
         )
 
     def raw_of(self, others: Sample) -> Array:
@@ -124,21 +138,29 @@ class UnseenScores:
         return row_hashes(raw, replace(examples, groups=None), self._order)
 
 
-def design_model(examples: Examples, schema: Schema, bounds: Bounds, seed: int, rows: int) -> Design:
+def design_model(examples: Examples, schema: Schema, aim: Aim, seed: int, rows: int) -> Design:
     """The `examples` may be a sample of so many `rows`."""
     if len(examples) < 2:
         raise GlassnetError(f"A table model needs at least 2 rows, but there is {len(examples)} sample.")
     chosen, frame = sample_table(examples.inputs, seed)
     drawn, columns, raw = examples.take(chosen, inputs=False), schema.columns, schema.encoder().encode(frame)
+    check_loss(examples, aim.loss)
+    exposure = next((index for index, column in enumerate(columns) if column.name == schema.exposure), None)
+    # Like a text with no wording, the exposure has a raw value that no network reads.
+    columns = tuple(Column(each.name, "text") if each.name == schema.exposure else each for each in columns)
     worded = tuple(index for index, column in enumerate(columns) if column.name in schema.worded)
     texts = folds = None
     if worded:
         texts = np.column_stack([texts_by_row(frame[columns[at].name], columns[at]) for at in worded])
         folds = np.column_stack([_text_folds(drawn, raw, columns, index, seed) for index in worded])
-    sample = Sample(raw, drawn.targets, drawn.weights, drawn.time, examples.classes, texts, folds)
+    sample = Sample(raw, drawn.targets, drawn.weights, drawn.time, examples.classes, chosen, texts, folds)
     in_order = np.arange(len(raw)) if drawn.origin is None else drawn.origin.argsort()
     clock = find_clock(columns, raw[in_order], None if drawn.time is None else drawn.time[in_order])
-    return _design(columns, worded, sample, examples, clock, choose_bounds(examples, bounds), rows)
+    loss = (
+        "poisson" if aim.loss == "auto" and exposure is not None and examples.targets.min() >= 0 else aim.loss
+    )
+    bounds = choose_bounds(examples, aim.bounds, exposure is not None)
+    return _design(columns, worded, exposure, sample, examples, clock, bounds, loss, rows)
 
 
 def _text_folds(drawn: Examples, raw: Array, columns: tuple[Column, ...], index: int, seed: int) -> Array:
@@ -151,13 +173,15 @@ def _text_folds(drawn: Examples, raw: Array, columns: tuple[Column, ...], index:
 def _design(
     columns: tuple[Column, ...],
     worded: tuple[int, ...],
+    exposure: int | None,
     sample: Sample,
     examples: Examples,
     clock: Clock | None,
     bounds: Clip,
+    loss: Loss,
     rows: int,
 ) -> Design:
-    targets, ideal = choose_encoding(examples), sample.as_examples().ideal
+    targets, ideal = choose_encoding(examples, loss), sample.as_examples().ideal
     if sample.texts is not None and sample.text_folds is not None:
         learned = [
             learn_wording(texts, ideal, sample.row_weights(), folds)
@@ -167,9 +191,22 @@ def _design(
         columns = tuple(replace(column, wording=wordings.get(index)) for index, column in enumerate(columns))
         parts = sample.inputs[:, : len(columns)], *(scores for _, scores in learned)
         sample = replace(sample, inputs=np.hstack(parts))
+    if exposure is not None:  # A rate over a short exposure is mostly noise.
+        ideal = (ideal - examples.baseline()) * sample.inputs[:, exposure, None]
     levels = choose_levels(columns, sample.inputs, ideal, rows, (clock.column, *clock.twins) if clock else ())
-    features = choose_features(columns, sample.inputs, clock, levels)
+    features = choose_features(columns, sample.inputs, clock, levels, exposure)
     mean_weight = 1.0 if examples.weights is None else float(examples.weights.mean())
     return Design(
-        columns, sample, clock, levels, features, targets, bounds, examples.baseline(), mean_weight, worded
+        columns,
+        sample,
+        clock,
+        levels,
+        features,
+        targets,
+        bounds,
+        examples.baseline(),
+        mean_weight,
+        worded,
+        exposure,
+        loss,
     )

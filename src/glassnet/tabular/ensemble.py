@@ -16,7 +16,6 @@ from glassnet.progress import Show
 from glassnet.tabular.checkpoints import Checkpoints
 from glassnet.tabular.folds import Folds
 from glassnet.tabular.member import (
-    CHECKPOINTS,
     MemberPlan,
     Snapshot,
     Trained,
@@ -86,7 +85,7 @@ class Executor:
 
         # A time limit is shared out as if all the members ran at once, and settles their effort itself.
         first = wave(range(len(plans) if seconds < math.inf else min(PILOTS, len(plans))), 1.0)
-        effort = effort_after([member.best_checkpoint / CHECKPOINTS for member in first])
+        effort = effort_after([member.best_checkpoint / recipes[0].checkpoints for member in first])
         return first + wave(range(len(first), len(plans)), effort) if len(first) < len(plans) else first
 
     def _on_cluster(self, cluster: Cluster, work: TrainingSet, jobs: Jobs, done: Array) -> Iterator[Snapshot]:

@@ -46,12 +46,12 @@ class Features:
         return locate(raw, self.records, self.knots)
 
     def raw_values(self, positions: Array) -> Array:
-        """Back from positions: exactly for levels and knots, and otherwise to the nearest knot."""
+        """Back from positions: exactly for levels and knots, and to float32's precision between those."""
         raw = np.full((len(positions), self.raw_width), np.nan)
         for column, feature in self.of_column.items():
             first, count, is_category = self.records[feature][["first", "count", "is_category"]].item()
             values = np.arange(count) if is_category else self.knots[first : first + count]
-            raw[:, column] = np.append(values, np.nan)[positions[:, feature].round().astype(int)]
+            raw[:, column] = np.interp(positions[:, feature], np.arange(count), values, right=np.nan)
         return raw
 
     def new_embedding(self, random: np.random.Generator, frequency: float) -> Embedding:
@@ -72,11 +72,20 @@ class _Source(NamedTuple):
     codes: Array | None = None  # The values of a number that are levels too.
 
 
-def choose_features(columns: Sequence[Column], raw: Array, clock: Clock | None, levels: Levels) -> Features:
-    """`raw` may be a sample of the rows."""
-    sources = list(_sources(columns, raw, levels))
-    most_knots = min(max(_KNOTS_IN_ALL // len(sources), _FEWEST_KNOTS), _MOST_KNOTS)
-    lanes = min(max(_INPUTS_IN_ALL // len(sources), 1), QUAD)
+def choose_features(
+    columns: Sequence[Column],
+    raw: Array,
+    clock: Clock | None,
+    levels: Levels,
+    carried: int | None,
+    most_knots: int = _MOST_KNOTS,
+    lanes: int = QUAD,
+) -> Features:
+    """`raw` may be a sample of the rows. A `carried` column is located, so that `raw_values` has it, but not read."""
+    sources = list(_sources(columns, raw, levels)) or [_Source(0, category=Column("", "category"))]
+    sources += [] if carried is None else [_Source(carried)]
+    most_knots = min(max(_KNOTS_IN_ALL // len(sources), _FEWEST_KNOTS), most_knots)
+    lanes = min(max(_INPUTS_IN_ALL // len(sources), 1), lanes)
     records: list[tuple[int, int, int, bool, float]] = []
     all_knots, lookups, bases, waves = [np.empty(0)], [], [], []
     of_column, unknown_levels, spare_knots = dict[int, int](), dict[int, int](), dict[int, int]()
@@ -84,7 +93,8 @@ def choose_features(columns: Sequence[Column], raw: Array, clock: Clock | None, 
     spare_step = 0.0
     for feature, (slot, period, category, codes) in enumerate(sources):
         values, is_ordered = raw[:, slot][~np.isnan(raw[:, slot])], not category and codes is None
-        of_column.setdefault(slot, feature)
+        if slot not in of_column or slot == carried:
+            of_column[slot] = feature
         if category:
             learned = levels.learned.get(slot, len(category.levels))
             base, unknown_levels[feature] = _level_base(learned, bool(category.gaps))
@@ -108,6 +118,9 @@ def choose_features(columns: Sequence[Column], raw: Array, clock: Clock | None, 
         records.append((slot, knots_so_far, count, not len(knots), period))
         all_knots.append(knots)
         knots_so_far += len(knots)
+        if carried is not None and feature == len(sources) - 1:
+            waves.pop()
+            break
 
         # With k distinct values, missing included, k - 1 inputs can already say everything.
         width = max(min(count - (len(values) == len(raw)), 2 * lanes if category and count > 8 else lanes), 1)

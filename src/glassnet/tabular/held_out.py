@@ -1,11 +1,19 @@
 """What the members' held-out predictions say about the whole ensemble."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.metrics import Totals, row_scores, score
+from glassnet.metrics import (
+    Scores,
+    Totals,
+    confusion,
+    is_lopsided,
+    row_scores,
+    search_scores,
+    sought_classes,
+)
 from glassnet.model.adjustments import Clip
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Rescale
@@ -27,11 +35,66 @@ class HeldOut:
     weights: Array
     scores: dict[str, Array]  # As expected of the whole ensemble.
     shrinkage: float  # The ensemble's typical error, as a share of that of `outputs`.
+    # (rows, 1). With these, the outputs and targets are rates, and the weights include the exposures.
+    exposures: Array | None = None
+    # Row numbers in the user's table, and each one's place here. Copies share a place.
+    in_table: tuple[Array, Array] | None = None
 
-    def scorecard(self, baseline: Array) -> Scorecard:
+    @property
+    def noise(self) -> float:
+        """The least share of a target's variance, or of the classes', that is left as error."""
+        errors, ideal = np.average(self.scores["squared_error"], axis=0, weights=self.weights), self.targets
+        if "accuracy" in self.scores:
+            return float(
+                errors[0] / max(1 - np.sum((np.bincount(ideal[:, 0].astype(int)) / len(ideal)) ** 2), 1e-9)
+            )
+        return float(np.min(errors / (ideal.var(axis=0) + np.finfo(float).tiny)))
+
+    def in_totals(self) -> "HeldOut":
+        if (exposures := self.exposures) is None:
+            return self
+        scores = {
+            name: part * exposures ** (1 + (name == "squared_error")) for name, part in self.scores.items()
+        }
+        outputs, targets, weights = (
+            self.outputs * exposures,
+            self.targets * exposures,
+            self.weights / exposures[:, 0],
+        )
+        return replace(self, outputs=outputs, targets=targets, weights=weights, scores=scores, exposures=None)
+
+    def scorecard(self, baseline: Array, model: FittedModel, decided: Array | None = None) -> Scorecard:
+        """Classes are `decided` by the model's rule, unless they are given."""
         guesses = np.broadcast_to(baseline, (len(self.rows), len(baseline)))
-        own = Totals().add(self.scores, self.targets, self.weights).scores()
-        return Scorecard(len(self.rows), own, score(guesses, self.targets, "accuracy" in own, self.weights))
+        scores = row_scores(guesses, self.targets, model.classes is not None)
+        guessing = replace(self, outputs=guesses, scores=scores)
+        return Scorecard(
+            len(self.rows), self._scores(baseline, model, decided), guessing._scores(baseline, model)
+        )
+
+    def by_table_row(self, rows: int) -> Array:
+        """The outputs, and NaN for each of the table's rows that was not held out."""
+        numbers, places = self.in_table or (self.rows, slice(None))
+        outputs = np.full((rows, self.outputs.shape[1]), np.nan)
+        outputs[numbers] = self.outputs[places]
+        return outputs
+
+    def _scores(self, shares: Array, model: FittedModel, decided: Array | None = None) -> Scores:
+        totals = self.in_totals()
+        scores = Totals().add(totals.scores, totals.targets, totals.weights).scores()
+        if model.classes is None:
+            return scores
+        actual, decided = (
+            self.targets[:, 0].astype(int),
+            model.class_numbers(self.outputs) if decided is None else decided,
+        )
+        counts = confusion(actual, decided, len(shares), self.weights)
+        if model.class_weights is not None:
+            scores["accuracy"] = float(counts.trace() / counts.sum())
+        found = search_scores(
+            class_probabilities(self.outputs), actual, counts, self.weights, sought_classes(shares)
+        )
+        return found | scores if is_lopsided(shares) else scores | found
 
 
 def pool(trained: list[Trained], model: FittedModel, encoding: TargetEncoding) -> tuple[HeldOut, Array]:

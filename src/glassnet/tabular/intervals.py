@@ -4,21 +4,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from glassnet.arrays import Array
+from glassnet.arrays import Array, sample_rows
 from glassnet.model.adjustments import Past
-from glassnet.model.intervals import Intervals, LevelDoubt, TimeDoubt, rareness
+from glassnet.model.intervals import NOISE_LIMITS, Disagreement, Intervals, LevelDoubt, TimeDoubt, rareness
 from glassnet.tabular.held_out import HeldOut
+from glassnet.tabular.spreads import SpreadLearner
 
 _ROWS_PER_BAND, _MOST_BANDS = 150, 16
-_MOST_ERRORS = 5000
+_MOST_ERRORS = 2500
 _EVIDENCE = 1.5  # The gain in log-likelihood for which a width may vary.
-_USUAL_COVERAGE = 0.9
+_NOISE_EVIDENCE = 0.02  # For each row, before a network is worth its size.
+_USUAL_COVERAGE, _USUAL_DISAGREEMENT = 0.9, 0.95
 # A backtest shows one course of events. Over many series, this allowance gives the stated coverage.
 _ONE_DRAW = 1.5
 
 
-def fit_intervals(held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...]) -> Intervals:
-    """`raw` are the held-out rows' values, at least in the columns of the `doubts`."""
+def fit_intervals(
+    held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...], learner: SpreadLearner
+) -> Intervals:
+    """`raw` are the held-out rows' values."""
+    exposure = 1.0 if held_out.exposures is None else held_out.exposures.mean()
+    held_out, doubts = (
+        held_out.in_totals(),
+        tuple(replace(each, deviations=exposure * each.deviations) for each in doubts),
+    )
     predicted, targets = held_out.outputs, held_out.targets
     # More members make errors smaller, but bring a prediction no nearer to a floor such as "no claims".
     errors = (targets - predicted) * np.where(targets == targets.min(axis=0), 1.0, held_out.shrinkage)
@@ -35,9 +44,20 @@ def fit_intervals(held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...])
         intervals = replace(
             intervals, rarity=choices[_likeliest(sizes, np.sqrt(1 + np.outer(choices, rare)))]
         )
-    relative = np.sort(errors / intervals.spread(predicted, raw), axis=0)
+    spread = intervals.spread(predicted, raw)
+    if learned := learner.noise(raw, sizes := np.abs(errors / spread)):
+        factors = learned[1].clip(*NOISE_LIMITS)
+        if any(
+            _likeliest(own, np.array([own * 0 + 1, factor]), _NOISE_EVIDENCE * len(raw) + 2 * _EVIDENCE)
+            for own, factor in zip(sizes.T, factors.T, strict=True)
+        ):
+            intervals, spread = replace(intervals, noise=learned[0]), spread * factors
+    (network, unit), some = learner.disagreement(), sample_rows(len(raw), _MOST_ERRORS)
+    ratios = exposure * unit * network.at(network.locate(raw[some]), 1) / spread[some]
+    disagreement = Disagreement(network, exposure * unit, np.quantile(ratios, _USUAL_DISAGREEMENT, axis=0))
+    relative = np.sort(errors / spread, axis=0)
     kept = np.linspace(0, len(relative) - 1, min(len(relative), _MOST_ERRORS)).round().astype(int)
-    return replace(intervals, errors=relative[kept])
+    return replace(intervals, errors=relative[kept], disagreement=disagreement)
 
 
 def time_doubt(intervals: Intervals, later: HeldOut, raw: Array, past: Past, horizon: float) -> TimeDoubt:
@@ -73,9 +93,9 @@ def _spreads(predicted: Array, sizes: Array) -> Array:
     return np.array([levels, line(levels) * np.pad(ratios, 1, "edge")])
 
 
-def _likeliest(sizes: Array, spreads: Array) -> int:
+def _likeliest(sizes: Array, spreads: Array, evidence: float = _EVIDENCE) -> int:
     """Which row of `spreads` best suits errors of these sizes, under Laplace's law. The first is the default."""
     with np.errstate(divide="ignore"):
         costs = len(sizes) * np.log(np.mean(sizes / spreads, axis=1)) + np.log(spreads).sum(axis=1)
-    costs[0] -= _EVIDENCE
+    costs[0] -= evidence
     return int(costs.argmin())

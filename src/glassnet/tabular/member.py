@@ -24,8 +24,6 @@ from glassnet.tabular.targets import TargetEncoding
 from glassnet.training.descent import Descent
 from glassnet.training.optimizers import Adam, Muon, OptimizerState
 
-CHECKPOINTS = 16
-
 _WARM_UP = 0.05
 _BETA2 = 0.95
 _WEIGHT_SCALE, _BIAS_SCALE = 2.5, 0.3
@@ -57,6 +55,8 @@ class MemberPlan:
     folds: tuple[int, ...]  # The rows to hold out.
     seed: int
     seconds: float  # The schedule is shortened if it would take longer.
+    is_alone: bool = False  # Members get a thread each. A lone network shares its steps among `n_jobs`.
+    n_jobs: int | None = 1
 
     def with_effort(self, effort: float) -> "MemberPlan":
         return replace(self, recipe=replace(self.recipe, steps=math.ceil(effort * self.recipe.steps)))
@@ -110,13 +110,15 @@ def _train(
     segments = _segments(recipe, network.architecture, embedding)
     decay = segments["decay"].copy()
 
-    per_checkpoint = math.ceil(recipe.steps / CHECKPOINTS)
+    per_checkpoint = math.ceil(recipe.steps / recipe.checkpoints)
     stages = math.ceil(per_checkpoint * recipe.batch_size * len(network.parameters) / _MULTIPLIES_PER_STAGE)
     steps = math.ceil(per_checkpoint / stages)
     order = np.zeros(steps * recipe.batch_size, np.int64)
     optimizer_state = OptimizerState.fresh(network, Shuffler.seeded(plan.seed))
     data, refill = work.rows.feed(plan.folds, order, optimizer_state.shuffler)
-    best = _BestCheckpoint(network, embedding, work.rows.held_out(plan.folds), work.targets)
+    best = _BestCheckpoint(
+        network, embedding, work.rows.held_out(plan.folds), work.targets, recipe.checkpoints
+    )
     state |= {
         "restarts": np.array([restarts]),
         "parameters": network.parameters,
@@ -143,17 +145,18 @@ def _train(
         hider.order,
         recipe.batch_size,
         {},
-        1,
+        plan.n_jobs,
         segments,
+        sharded=plan.is_alone,
     ) as descent:
-        for begin, end in _stages(stages * CHECKPOINTS - taken, float(state["done"][0]), plan.seconds):
+        for begin, end in _stages(stages * recipe.checkpoints - taken, float(state["done"][0]), plan.seconds):
             done = begin + (end - begin) * (np.arange(steps) + 0.5) / steps
             fade = 0.5 + 0.5 * math.cos(2 * math.pi * max(done.mean() - 0.5, 0.0))  # Over the second half.
             descent.job["dropout"], segments["decay"] = recipe.dropout * fade, decay * fade
             refill()
             hider.draw(np.random.default_rng([plan.seed, int(state["stages"][0])]), fade)
             loss = descent.run_epoch(recipe.rate * np.minimum(done / _WARM_UP, 1 - done))
-            if passed := range(_checkpoint(begin) + 1, _checkpoint(end) + 1):
+            if passed := range(*(int(share * recipe.checkpoints + 1e-9) + 1 for share in (begin, end))):
                 best.look(passed, loss)
             state["done"][0], state["stages"][0] = end, state["stages"][0] + 1
             report(state)
@@ -166,10 +169,6 @@ def assemble_member(work: TrainingSet, plan: MemberPlan, final: Snapshot) -> Tra
     return Trained(
         member, held_out, final["predictions"], final["losses"][1:], int(final["best_checkpoint"][0])
     )
-
-
-def _checkpoint(done: float) -> int:
-    return int(done * CHECKPOINTS + 1e-9)
 
 
 def _stages(count: int, done: float, seconds: float) -> Iterator[tuple[float, float]]:
@@ -185,7 +184,7 @@ def _stages(count: int, done: float, seconds: float) -> Iterator[tuple[float, fl
 
 def _architecture(work: TrainingSet, recipe: Hyperparameters) -> Architecture:
     sizes = work.features.inputs, *recipe.hidden, len(work.targets.prior)
-    return design(sizes, recipe.activation, work.targets.loss, "float32")
+    return design(sizes, recipe.activation, work.targets.loss, "float32", work.targets.loss_parameter)
 
 
 def _new_network(
@@ -250,7 +249,12 @@ class _BestCheckpoint:
     """Keeps the checkpoint that is best on the held-out rows and, for each side of them, the other side's choice."""
 
     def __init__(
-        self, network: Network, embedding: Embedding, held_out: Part, targets: TargetEncoding
+        self,
+        network: Network,
+        embedding: Embedding,
+        held_out: Part,
+        targets: TargetEncoding,
+        checkpoints: int,
     ) -> None:
         self._network, self._embedding, self._held_out, self._targets = network, embedding, held_out, targets
         self._data: Data = held_out.data._replace(embedding=embedding)
@@ -260,7 +264,7 @@ class _BestCheckpoint:
             "best_checkpoint": np.zeros(1, int),
             "least_errors": np.full(3, np.inf),  # On each side, and on both.
             "predictions": np.zeros((len(held_out.sides), network.sizes[-1]), np.float32),
-            "losses": np.zeros((CHECKPOINTS + 1, 2)),
+            "losses": np.zeros((checkpoints + 1, 2)),
         }
         self.look(range(1), 0.0)
 

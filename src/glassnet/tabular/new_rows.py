@@ -13,6 +13,7 @@ from glassnet.tabular.entities import find_effects, likeliest_entity
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.intervals import fit_intervals, time_doubt
+from glassnet.tabular.spreads import SpreadLearner
 
 _FEWEST_ROWS = 30  # For a backtest that nobody asked for.
 _WORSE = 1.3  # Times the usual squared error, from which accuracy rests on knowing the entity.
@@ -25,10 +26,11 @@ def prepare_for_new_rows(
     held_out: HeldOut,
     raw: Array,
     backtester: Backtester,
+    spreads: SpreadLearner,
     time: str | None,
     is_grouped: bool,
 ) -> tuple[FittedModel, HeldOut]:
-    """Add scores on later rows and new entities, and intervals. `raw` has the held-out rows' levels and knots.
+    """Add scores on later rows and new entities, and intervals. `raw` has the held-out rows' values.
 
     If the user named a `time`, the score on later rows is the model's main one, and those rows come back.
     """
@@ -50,7 +52,7 @@ def prepare_for_new_rows(
                 entity.doubt, deviations=np.maximum(doubt.deviations if doubt else 0, error)
             )
     if model.task == "regression":
-        model = replace(model, intervals=fit_intervals(held_out, raw, tuple(doubts.values())))
+        model = replace(model, intervals=fit_intervals(held_out, raw, tuple(doubts.values()), spreads))
 
     times = design.sample.time
     if clock and times is None and len(design.sample) >= _FEWEST_ROWS:
@@ -59,10 +61,14 @@ def prepare_for_new_rows(
     if times is None or not (tested := backtester.on_later_rows(times)):
         return model, held_out
     model, later = _for_later_rows(model, *tested, backtester)
-    card = replace(later.held_out.scorecard(later.baseline), is_later=True)
+    card = replace(later.held_out.scorecard(later.baseline, model), is_later=True)
     name = design.columns[clock.column].name if clock else time or "time"
     model = replace(model, on_new={name: card} | model.on_new)
-    return (replace(model, held_out=card), later.held_out) if time else (model, held_out)
+    if not time:
+        return model, held_out
+    return replace(model, held_out=card), replace(
+        later.held_out, rows=design.sample.rows[later.held_out.rows]
+    )
 
 
 def _for_later_rows(
@@ -70,12 +76,12 @@ def _for_later_rows(
 ) -> tuple[FittedModel, Backtest]:
     if not (clock := backtester.design.clock):
         return model, backtest
-    past, card = Past(clock.column, float(clock.last)), backtest.held_out.scorecard(backtest.baseline)
+    past, card = Past(clock.column, float(clock.last)), backtest.held_out.scorecard(backtest.baseline, model)
     # Where the model follows a trend, one bad stretch is no reason to go back towards an old mean.
     if squared_error(card.model) > _HARDLY_BETTER * squared_error(card.baseline):
         model, backtest = _shrunk(model, backtest, past, backtester)
     if intervals := model.intervals:
-        doubt = time_doubt(intervals, backtest.held_out, backtest.raw, past, horizon)
+        doubt = time_doubt(intervals, backtest.held_out.in_totals(), backtest.raw, past, horizon)
         model = replace(model, intervals=replace(intervals, later=doubt))
     return model, backtest
 
@@ -94,7 +100,7 @@ def _for_new_entities(
     if not backtest or error(backtest).sum() < _WORSE * usual.sum():
         return model, np.zeros(len(usual))
     model, backtest = _shrunk(model, backtest, known, backtester)
-    on_new = {model.columns[known.column].name: backtest.held_out.scorecard(backtest.baseline)}
+    on_new = {model.columns[known.column].name: backtest.held_out.scorecard(backtest.baseline, model)}
     return replace(model, on_new=on_new), np.sqrt(np.maximum(error(backtest) - usual, 0))
 
 

@@ -17,6 +17,7 @@ from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import OneHot
 from glassnet.progress import Show
 from glassnet.tabular.copies import with_copies_grouped
+from glassnet.tabular.decisions import NO_RULE, DecisionRule
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.folds import deal_examples
 from glassnet.tabular.held_out import HeldOut
@@ -72,8 +73,10 @@ def fit_plain(
     show: Show,
     bounds: Bounds = "auto",
     is_polynomial: bool = False,
+    rule: DecisionRule = NO_RULE,
 ) -> tuple[FittedModel, HeldOut]:
     encoder, examples = schema.encoder(), examples.weighty()
+    rule.check(examples.classes)
     with numbering_rows(examples.origin):
         raw = encoder.encode(examples.inputs)
         if is_polynomial:
@@ -115,7 +118,11 @@ def fit_plain(
             seed,
             show,
         )
-    return with_scores(model, examples, schema, raw, held_out), held_out
+        if examples.origin is not None:
+            held_out = replace(
+                held_out, in_table=(examples.origin[held_out.rows], np.arange(len(held_out.rows)))
+            )
+    return with_scores(model, examples, schema, raw, held_out, rule), held_out
 
 
 def score_rows(examples: Examples, rows: Array, predicted: Array) -> HeldOut:
@@ -127,10 +134,15 @@ def score_rows(examples: Examples, rows: Array, predicted: Array) -> HeldOut:
 
 
 def with_scores(
-    model: FittedModel, examples: Examples, schema: Schema, raw: Array, held_out: HeldOut
+    model: FittedModel,
+    examples: Examples,
+    schema: Schema,
+    raw: Array,
+    held_out: HeldOut,
+    rule: DecisionRule = NO_RULE,
 ) -> FittedModel:
     baseline = examples.baseline()
-    scored = replace(model, classes=examples.classes, held_out=held_out.scorecard(baseline))
+    scored = rule.applied(replace(model, classes=examples.classes), held_out, baseline)
     return schema.describe(scored, raw, len(examples), baseline)
 
 

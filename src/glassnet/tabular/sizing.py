@@ -15,6 +15,7 @@ _SIZES = {
 _LARGER_FROM = 2_000, 15_000, 200_000  # Rows.
 PRESETS = tuple(_SIZES)
 MOST_MEMBERS = max(max(members) for members, *_ in _SIZES.values())
+_NOISY, _MOST_STUDENT_STEPS = 0.35, 2500
 PILOTS = 4  # These members train first, and show how long the others should.
 
 
@@ -33,6 +34,7 @@ class Hyperparameters:
     embedding_rate: float = 0.2
     embedding_decay: float = 0.02
     rms: float = 0.4  # Of Muon's steps. With 0, Adam takes them, which costs less.
+    checkpoints: int = 16
 
 
 def _variants(base: Hyperparameters, is_classifier: bool) -> list[dict[str, Any]]:
@@ -64,6 +66,31 @@ def recipes(preset: str, rows: int, is_classifier: bool) -> list[Hyperparameters
     chosen = [replace(base, **variants[member % len(variants)]) for member in range(members[size])]
     sharpness = 3 if is_classifier else 1  # Classes often part at thresholds, which quick embeddings find.
     return [replace(recipe, embedding_rate=sharpness * recipe.embedding_rate) for recipe in chosen]
+
+
+def student_recipes(preset: str, rows: int, is_classifier: bool, noise: float) -> list[Hyperparameters]:
+    """To try in turn. The more `noise` there is in its teachers' errors, the less a student's own slips matter."""
+    member, size = recipes("default", rows, is_classifier)[0], sum(rows >= least for least in _LARGER_FROM)
+    first = 0 if noise > _NOISY else 1
+    ladder = [
+        ((64, 64, 64, 96)[size], 1.0),
+        ((96, 96, 128, 160)[size], 2.2),
+        ((128, 128, 160, 224)[size], 6.0),
+    ]
+    embedding_rate, steps = 1.5 if is_classifier else 0.5, min(max(member.steps, 300), _MOST_STUDENT_STEPS)
+    base = replace(
+        member,
+        batch_size=(256, 256, 1024, 1024)[size],
+        rate=0.035 if is_classifier else 0.07,
+        dropout=0.0,
+        frequency=0.8,
+        embedding_rate=embedding_rate,
+        embedding_decay=0.002,
+        rms=0.7,
+        checkpoints=2,
+    )
+    tried = ladder[:2] if preset == "fast" else ladder[first:]
+    return [replace(base, hidden=(width,) * 3, steps=round(effort * steps)) for width, effort in tried]
 
 
 def effort_after(stops: Sequence[float]) -> float:

@@ -33,8 +33,9 @@ def fit_streamed(
 ) -> tuple[FittedModel, HeldOut]:
     """The `parts` hold `count` rows in all. An error about one of its rows is raised inside a part's context."""
     started, seed = time.perf_counter(), options.random_state
-    design = design_model(sample, schema, options.bounds, seed, count)
-    schema, unseen = replace(schema, columns=design.columns), UnseenScores(design) if design.worded else None
+    sample, validation = schema.as_rates(sample), validation and schema.as_rates(validation)
+    design = design_model(sample, schema, options.aim, seed, count)
+    schema, unseen = schema.with_wordings(design.columns), UnseenScores(design) if design.worded else None
     encoder, order = schema.encoder(), by_name(schema.columns)
     check_disk_space(count, len(design.features.records) + sample.targets.shape[1])
     folds = deal_examples(replace(sample, time=None), min(options.folds(count), len(sample)), seed)
@@ -46,7 +47,8 @@ def fit_streamed(
     is_by_content = are_distinctive(distinct, distinct, schema.columns, count).mean() > 0.5
     with RowsOnDisk(folds, count, seed, is_shared=executor.cluster is not None) as rows:
         for part in parts:
-            with part as examples:
+            with part as given:
+                examples = schema.as_rates(replace(given, origin=None))
                 raw = encoder.encode(examples.inputs)
             if unseen:
                 unseen.restore(raw, examples)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.arrays import Array
-from glassnet.errors import LeakageWarning, Notes, listing
+from glassnet.errors import GlassnetError, LeakageWarning, Notes, RowError, listing, numbering_rows
 from glassnet.metrics import squared_error
 from glassnet.model.columns import Column, with_ranges
 from glassnet.model.fitted import FittedModel
@@ -16,9 +16,10 @@ from glassnet.model.reference import summarise
 from glassnet.tables.encoding import Encoder, without_infinities
 from glassnet.tables.frames import as_frame, nameless
 from glassnet.tables.reading import Expected, Reading
+from glassnet.tables.reading.in_memory import kind_of
 from glassnet.tables.reading.names import are_positions
 from glassnet.tables.reading.sentinels import suspected_marker
-from glassnet.tables.schema import choose_columns
+from glassnet.tables.schema import as_column, choose_columns
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.leakage import find_leakage
 from glassnet.tabular.outliers import plausible_range
@@ -39,10 +40,35 @@ class Schema:
     time: str | None = None  # The name of the times that the user gave.
     limits: Sequence[tuple[float, float]] = ()  # For each target: past these, it is taken for a slip.
     worded: Collection[str] = ()  # The columns whose wording is to be learned.
+    exposure: str | None = None  # The column that predictions are proportional to.
 
     def encoder(self) -> Encoder:
         layouts = [self.names, self.inputs, [column.name for column in self.columns]]
         return Encoder(self.columns, Expected(self.columns, layouts))
+
+    def with_wordings(self, learned: Sequence[Column]) -> "Schema":
+        pairs = zip(self.columns, learned, strict=True)
+        return replace(self, columns=tuple(replace(column, wording=other.wording) for column, other in pairs))
+
+    def as_rates(self, examples: Examples) -> Examples:
+        """With an exposure, learn the targets per unit of it. A row then counts as much as it was exposed."""
+        if self.exposure is None:
+            return examples
+        [index] = (index for index, column in enumerate(self.columns) if column.name == self.exposure)
+        with numbering_rows(examples.origin):
+            exposures = np.concatenate([raw[:, index] for _, raw in self.encoder().chunks(examples.inputs)])
+            if not (exposures >= 0).all():
+                raise RowError(
+                    f"needs an exposure of 0 or more in column {self.exposure!r}.", np.argmin(exposures >= 0)
+                )
+        if examples.targets[exposures == 0].any():
+            self.notes.add(
+                [f"Left out the rows whose {self.exposure!r} is 0, though some have a target that is not."]
+            )
+        kept = examples if exposures.all() else examples.take(np.flatnonzero(exposures))
+        exposures = exposures[exposures > 0]
+        weights = exposures if kept.weights is None else exposures * kept.weights
+        return replace(kept, targets=kept.targets / exposures[:, None], weights=weights)
 
     def without_slips(self, examples: Examples, place: Callable[[int], str] | None) -> Examples:
         """Leave out the rows whose target is past its limits. `place` says where a row is, for a note."""
@@ -87,12 +113,18 @@ def survey(
     level_counts: Mapping[str, pl.DataFrame] | None = None,
     time: str | None = None,
     reads_text: bool = True,
+    exposure: str | None = None,
 ) -> Schema:
     """`level_counts` are those of the whole table, if the examples are a sample of it."""
     examples = examples.weighty()
     frame = examples.inputs if isinstance(examples.inputs, pl.DataFrame) else reading.frame
     offered = [values for values in frame if values.name not in ignored]
     columns, left_out = choose_columns(offered, reading, level_counts or {})
+    if exposure is not None:
+        if examples.classes is not None or kind_of(frame[exposure]) != "number":
+            raise GlassnetError("`exposure` goes with regression, and names a column of numbers.")
+        if left_out.pop(exposure, None):
+            columns.append(as_column(frame[exposure], reading))
     worded = judge_wordings(columns, examples, reading.declared) if reads_text else {}
     why = (
         "text that says nothing of the target"
@@ -107,7 +139,16 @@ def survey(
         Column(offered[0].name, "category")
     ]
     schema = Schema(
-        tuple(columns), tuple(targets), reading.names, frame.columns, left_out, notes, time, (), worded
+        tuple(columns),
+        tuple(targets),
+        reading.names,
+        frame.columns,
+        left_out,
+        notes,
+        time,
+        (),
+        worded,
+        exposure,
     )
     by_reason = {
         reason: [name for name in left_out if left_out[name] == reason] for reason in left_out.values()
@@ -155,6 +196,8 @@ def marker_doubts(columns: Sequence[pl.Series], declared: Collection[str]) -> li
 
 def _verdicts(model: FittedModel) -> Iterator[str]:
     def is_useless(card: Scorecard | None) -> bool:
+        if card is not None and model.settings.get("loss") == "absolute_error":
+            return card.model["mae"] > _USELESS * card.baseline["mae"] > 0
         return card is not None and squared_error(card.model) > _USELESS * squared_error(card.baseline) > 0
 
     baseline = "always predicting the mean" if model.classes is None else "knowing how common each class is"

@@ -121,11 +121,11 @@ def _curves(design: Design, rows: Array, bins: Array, x: Array, still: Array) ->
     def means(values: Array) -> Array:
         return np.bincount(bins, weights * values)[totals > 0] / totals[totals > 0]
 
-    return (
-        means(x),
-        anchor + np.column_stack([means(own) for own in (design.sample.targets[rows] - still).T]),
-        anchor,
-    )
+    residuals = design.sample.targets[rows] - still
+    if design.targets.is_median:  # Outliers must not pull a level that is meant to be the median.
+        residuals = residuals.clip(*np.quantile(residuals, [0.02, 0.98], axis=0))
+        residuals += np.median(residuals, axis=0) - residuals.mean(axis=0)
+    return means(x), anchor + np.column_stack([means(own) for own in residuals.T]), anchor
 
 
 def _forecasts(design: Design, x: Array, curves: Array) -> list[Forecast]:

@@ -19,13 +19,14 @@ from glassnet.tables.reading.in_memory import kind_of
 from glassnet.tables.rezoning import keep_zones
 from glassnet.tables.targets import as_amounts, class_numbers, labelled_rows, unlabelled_notes
 from glassnet.text import count
+from glassnet.workflow.roles import as_weights
 from glassnet.workflow.sources import Part, Source, naming_places, placed_notes
 
 
 class Answers:
     """Goes through the rows that have answers, a part at a time. `wanted` are the targets that the user named."""
 
-    def __init__(self, model: FittedModel, source: Source, wanted: Sequence[str]) -> None:
+    def __init__(self, model: FittedModel, source: Source, wanted: Sequence[str], weight: str | None) -> None:
         self._source, self.notes, self.novelty, self.unlabelled = source, Notes(), Novelty(), 0
         width = 1 if model.task == "classification" else model.networks()[0].sizes[-1]
         kind = "number" if model.classes is None else kind_of(as_series(model.classes))
@@ -46,6 +47,7 @@ class Answers:
 
         part, self.first = next(self._readings())
         with naming_places(part, self.first):
+            self._weight = None if weight is None else find_column(str(weight), self.first.names)
             found = self._predictor.expected.match(self.first.names)
             columns = tuple(
                 replace(column, name=found.get(column.name, column.name)) for column in model.columns
@@ -64,14 +66,14 @@ class Answers:
         )
         classes = len(self.model.class_labels) if self.model.task == "classification" else 0
         baseline = Baseline(classes and classes + 1)  # A label that the model does not know has a number too.
-        for *_, actual in self._parts():
-            baseline.add(actual)
+        for *_, actual, weights in self._parts():
+            baseline.add(actual, weights)
         return baseline.outputs[: classes or None]
 
-    def predicted(self, n_jobs: int | None) -> Iterator[tuple[Array, Array, Array]]:
-        """The raw values, outputs and answers of each run of rows. At the end, the counts and notes are complete."""
+    def predicted(self, n_jobs: int | None) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """The raw values, outputs, answers and weights of each run of rows. Then the counts and notes are complete."""
         model, strangers, wrong = self.model, dict[str, None](), 0
-        for part, reading, rows, actual in self._parts():
+        for part, reading, rows, actual, weights in self._parts():
             self.novelty.notes += placed_notes(part, reading)
             self.unlabelled += len(reading.frame) - len(rows)
             frame = reading.frame if len(rows) == len(reading.frame) else reading.frame[rows]
@@ -83,8 +85,8 @@ class Answers:
                 wrong += len(unknown)
             with naming_places(part, reading, rows):
                 for raw, outputs in self._predictor.chunks(frame, self.novelty, n_jobs) if len(rows) else ():
-                    yield raw, outputs, actual[: len(raw)]
-                    actual = actual[len(raw) :]
+                    yield raw, outputs, actual[: len(raw)], weights[: len(raw)]
+                    actual, weights = actual[len(raw) :], weights[len(raw) :]
         self.notes.add(unlabelled_notes(self.unlabelled))
         if wrong:
             fault = f"counted as wrong, for a label that training did not have: {listing(list(strangers))}"
@@ -94,9 +96,9 @@ class Answers:
     def _readings(self) -> Iterator[tuple[Part, Reading]]:
         return iter(self._kept or self._source.readings(self._predictor.expected))
 
-    def _parts(self) -> Iterator[tuple[Part, Reading, Array, Array]]:
-        """Each with the numbers of its labelled rows, and their answers."""
-        names, labelled = self.model.target_names, 0
+    def _parts(self) -> Iterator[tuple[Part, Reading, Array, Array, Array]]:
+        """Each with the numbers of its labelled rows, and their answers and weights."""
+        names, labelled, weighed = self.model.target_names, 0, False
         markers = *self._source.options.missing, *self.model.targets[0].markers
         for part, reading in self._readings():
             keep_zones(reading, self._predictor.expected)
@@ -104,15 +106,21 @@ class Answers:
             labelled += len(rows)
             with naming_places(part, reading, rows):
                 actual = self._values([reading.frame[name][rows] for name in names])
-            yield part, reading, rows, actual
+                weights = (
+                    as_weights(reading.frame[self._weight][rows]) if self._weight else np.ones(len(rows))
+                )
+            weighed |= bool(weights.any())
+            yield part, reading, rows, actual, weights
         if not labelled:
             raise GlassnetError(
                 f"{self._source.name}: No row has a value for {' and '.join(map(repr, names))}."
             )
+        if not weighed:
+            raise GlassnetError(f"{self._source.name}: Every weight in column {self._weight!r} is 0.")
 
     def _find(self, wanted: Sequence[str], inputs: set[str], width: int) -> list[str]:
         names, left_out = self.first.names, self._predictor.model.left_out
-        spare = [name for name in names if name not in inputs and name not in left_out]
+        spare = [name for name in names if name not in {*inputs, *left_out, self._weight}]
         if not wanted and len(spare) == width:
             self.notes.add([f"Taking {listing(spare)} as the target, as the model has no name for its own."])
             return spare

@@ -32,7 +32,8 @@ class Evaluation(Displayed):
     targets : list of str
     rows : int
     scores, baseline : dict
-        The model's scores, and those of ignoring the inputs. An undefined one is NaN.
+        The model's scores, and those of ignoring the inputs. An undefined one is NaN. For amounts they include the
+        deviance and "total_bias", and "coverage" is the share of rows inside their intervals.
     per_target : dict
         With several targets, each one's "scores" and "baseline".
     per_class : dict
@@ -71,6 +72,8 @@ def evaluate(
     source: Any,
     *,
     target: str | int | Sequence[str | int] | None = None,
+    weight: str | None = None,
+    interval: float | None = None,
     report: Location | None = None,
     memory: str | int | None = None,
     jobs: int | None = None,
@@ -90,6 +93,10 @@ def evaluate(
     source : path of a file or folder, or a frame
     target : str or int, or a list of them, optional
         By default, the one trained on.
+    weight : str, optional
+        The column that says how much each row counts.
+    interval : float, optional
+        The coverage of the intervals to check, for a model that has them. By default, 0.9.
     report : path, optional
         Also write a report, as one HTML page.
     memory, jobs
@@ -113,16 +120,20 @@ def evaluate(
     """
     require_polars("Evaluating")
     checks.check_option("jobs", jobs, checks.THREADS)
+    checks.check_option("interval", interval, checks.number(0, 1, "()"))
     options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
     fitted, table = (
         with_more_markers(describe(model), options),
         Source(named_for(model, source), options, memory),
     )
     check_output("report", report, table.path, model)
-    answers = Answers(fitted, table, as_texts(target))
-    scorer, sample = Scorer(answers.model, answers.baseline()), Reservoir(most_rows_to_probe(answers.model))
-    for raw, outputs, actual in answers.predicted(jobs):
-        scorer.add(outputs, actual)
+    answers = Answers(fitted, table, as_texts(target), weight)
+    scorer, sample = (
+        Scorer(answers.model, answers.baseline(), interval),
+        Reservoir(most_rows_to_probe(answers.model)),
+    )
+    for raw, outputs, actual, weights in answers.predicted(jobs):
+        scorer.add(outputs, actual, weights, raw)
         sample.add(raw, actual)
     results = scorer.results()
     if report:

@@ -21,14 +21,16 @@ from glassnet.storage.model_file import write_model
 from glassnet.tables.reading import ReadOptions, find_column
 from glassnet.tables.reading.options import as_texts
 from glassnet.tabular.checkpoints import Checkpoints
+from glassnet.tabular.decisions import ClassWeight, Threshold
+from glassnet.tabular.distillation import Distill
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.plain import fit_plain
 from glassnet.tabular.sizing import Preset
 from glassnet.tabular.streaming import fit_streamed
-from glassnet.tabular.table_model import Options, fit_table
-from glassnet.tabular.targets import Bounds
+from glassnet.tabular.table_model import fit_table
+from glassnet.tabular.targets import Bounds, Loss
 from glassnet.training.degrees import Degree
 from glassnet.workflow.outputs import check_output
 from glassnet.workflow.roles import Roles, TaskChoice
@@ -50,7 +52,12 @@ def fit(
     groups: str | None = None,
     time: str | None = None,
     weight: str | None = None,
+    exposure: str | None = None,
     bounds: Bounds | None = None,
+    loss: Loss | None = None,
+    threshold: Threshold | None = None,
+    class_weight: ClassWeight | None = None,
+    distill: Distill | None = None,
     degree: Degree | None = None,
     interactions: bool = False,
     layers: int | Sequence[int] | None = None,
@@ -87,15 +94,19 @@ def fit(
     task : {"classification", "regression"}, optional
         By default, worked out from the target.
     model : {"table", "mlp", "polynomial"}
-        An ensemble with nothing to set, one plain network, or a polynomial.
-    preset, time_limit : optional
+        A network that an ensemble teaches, with nothing to set; one plain network; or a polynomial.
+    preset, time_limit, distill : optional
         For "table", as in `TableClassifier`.
     validation : path or frame, optional
         Your own rows to hold out.
     groups, time, weight : str, optional
         The column whose rows are held out together, that orders the rows, or that says how much each counts.
-    bounds : (low, high), optional
+    exposure : str, optional
+        The column that the target is proportional to, as in `TableRegressor.fit`.
+    bounds, loss : optional
         As in `TableRegressor`.
+    threshold, class_weight : optional
+        As in `TableClassifier`.
     degree, interactions : optional
         For "polynomial", as in `PolynomialRegressor`.
     layers, activation : optional
@@ -145,13 +156,20 @@ def fit(
         jobs,
         bounds,
         interactions or None,
+        loss,
+        distill,
+        threshold,
+        class_weight,
     )
     options = ReadOptions(separator, decimal, encoding, header, missing, types or {}, drop, sheet, dates)
-    roles = Roles(as_texts(target), task, weight, groups, time)
-    fitted: Any = as_object(
-        fit_model(Source(source, options, memory), roles, settings, validation, out, report, cluster, resume)
+    roles = Roles(as_texts(target), task, weight, groups, time, exposure)
+    fitted, held_out, rows = fit_model(
+        Source(source, options, memory), roles, settings, validation, out, report, cluster, resume
     )
-    return fitted
+    estimator: Any = as_object(fitted)
+    if rows and fitted.family == "table":
+        estimator._keep_held_out(held_out, rows)
+    return estimator
 
 
 def fit_model(
@@ -163,11 +181,15 @@ def fit_model(
     report: Location | None,
     cluster: Any,
     resume: bool,
-) -> FittedModel:
-    """`fit`, short of making an estimator, which would import scikit-learn."""
+) -> tuple[FittedModel, HeldOut, int | None]:
+    """`fit`, short of making an estimator, which would import scikit-learn.
+
+    Last comes the length of the table that the held-out rows are numbered in, unless it was streamed.
+    """
     require_polars("Training on a table")
     checks.check_option("resume", resume, checks.FLAG)
     settings.require_model("resume", resume)
+    settings.require_model("exposure", roles.exposure is not None)
     settings.require_model("cluster", cluster is not None)
     if sum(option is not None for option in (roles.groups, roles.time, validation)) > 1:
         raise GlassnetError("Give at most one of `groups`, `time` and `validation`.")
@@ -179,8 +201,7 @@ def fit_model(
         raise GlassnetError(
             f"`model={settings.model!r}` needs the whole table in memory. Raise `memory`, or use `model='table'`."
         )
-    if settings.model == "polynomial":
-        roles = replace(roles, task=roles.task or "regression")
+    roles = replace(roles, task=roles.task or ("regression" if roles.exposure else settings.implied_task()))
     checkpoints = Checkpoints(Path(f"{Path(out)}.checkpoint"), resume, settings.time_limit) if out else None
 
     with connected(cluster) as workers, checkpoints or nullcontext():
@@ -198,20 +219,14 @@ def fit_model(
         from glassnet.workflow.reporting import write_fit_report  # It imports Matplotlib.
 
         write_fit_report(report, model, table, held_out)
-    return model
+    return model, held_out, len(held) if held else table.rows if source.fits else None
 
 
 def _train(
     table: TrainingTable, settings: ModelSettings, validation: Examples | None, executor: Executor
 ) -> tuple[FittedModel, HeldOut]:
     examples, schema, budget = table.examples, table.schema, table.source.budget
-    options = Options(
-        settings.preset or "default",
-        settings.time_limit,
-        settings.seed,
-        settings.jobs,
-        settings.bounds or "auto",
-    )
+    options = settings.table_options()
     with progress_bar("Training") as show:
         executor = replace(executor, show=show)
         if budget and not budget.fits:
@@ -230,8 +245,9 @@ def _train(
                 settings.seed,
                 validation,
                 show,
-                options.bounds,
+                options.aim.bounds,
                 settings.model == "polynomial",
+                options.rule,
             )
 
 
@@ -239,7 +255,7 @@ def _estimator_settings(table: TrainingTable, settings: ModelSettings) -> dict[s
     """Those with which a clone of the estimator trains as this fit did."""
     if settings.model == "polynomial":
         return {}
-    options = table.source.options
+    options, own = table.source.options, settings.table_options()
     types = {find_column(str(name), table.reading.names): kind for name, kind in options.types.items()}
     return {
         "preset": settings.preset or "default",
@@ -251,4 +267,5 @@ def _estimator_settings(table: TrainingTable, settings: ModelSettings) -> dict[s
         "time_limit": settings.time_limit,
         "random_state": settings.seed,
         "n_jobs": settings.jobs,
-    } | ({"bounds": settings.bounds or "auto"} if table.examples.classes is None else {})
+        "distill": own.distill,
+    } | vars(own.aim if table.examples.classes is None else own.rule)

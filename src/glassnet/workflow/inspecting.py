@@ -9,7 +9,7 @@ from glassnet.errors import GlassnetError, listing
 from glassnet.evaluation import score_tables
 from glassnet.evaluation.description import count_weights, curve_unit, known_values, network_lines, task_line
 from glassnet.evaluation.display import Displayed, TextTable
-from glassnet.model.adjustments import Blend, Clip, Shrink, Trend
+from glassnet.model.adjustments import Blend, Clip, Expose, Shrink, Trend
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standardise
@@ -32,6 +32,7 @@ _STEPS: dict[type, str] = {
     Trend: "continue trends past the training range",
     Shrink: "move towards the baseline for rows unlike those of training",
     Clip: "keep within the bounds",
+    Expose: "multiply by the exposure",
 }
 
 

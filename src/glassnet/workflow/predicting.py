@@ -21,6 +21,7 @@ from glassnet.tables.predicting import Predictor
 from glassnet.tables.reading import Reading, ReadOptions, find_column
 from glassnet.tables.reading.options import as_texts
 from glassnet.tables.rezoning import keep_zones
+from glassnet.tables.uncertainty import QUANTILES, predict_uncertain
 from glassnet.tables.writing import aligned, write_table
 from glassnet.workflow.outputs import check_output, naming_full_disk
 from glassnet.workflow.reasons import Reasoner
@@ -39,6 +40,8 @@ class Wanted:
     interval: float | None = None
     explain: int | None = None
     background: Any = None  # A path or a frame.
+    quantiles: Sequence[float] = ()
+    std: bool = False
 
 
 def predict(
@@ -50,6 +53,8 @@ def predict(
     keep_all: bool = False,
     probabilities: bool = False,
     interval: float | None = None,
+    quantiles: Sequence[float] = (),
+    std: bool = False,
     explain: int | None = None,
     background: Any = None,
     memory: str | int | None = None,
@@ -81,6 +86,10 @@ def predict(
         Add each class's probability.
     interval : float, optional
         Add "lower" and "upper" ends with this coverage, such as 0.9.
+    quantiles : list of float
+        Add a column such as "quantile_0.1" for each.
+    std : bool
+        Add "std", the standard deviation of each prediction's error.
     explain : int, optional
         Add this many main reasons for each prediction, in words, as "reason_1", "reason_2", ...
     background : path or frame, optional
@@ -102,7 +111,16 @@ def predict(
     {'island': 'Torgersen', 'prediction': 'Adelie'}
     """
     options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
-    wanted = Wanted(as_texts(keep), keep_all, probabilities, interval, explain, named_for(model, background))
+    wanted = Wanted(
+        as_texts(keep),
+        keep_all,
+        probabilities,
+        interval,
+        explain,
+        named_for(model, background),
+        quantiles,
+        std,
+    )
     return predict_table(
         model, Source(named_for(model, source), options, memory), wanted, out, cluster, jobs
     )[0]
@@ -119,11 +137,12 @@ def predict_table(
     """`predict`, with its counts. `out` may be "-" for stdout."""
     checks.check_option("jobs", jobs, checks.THREADS)
     checks.check_option("interval", wanted.interval, checks.number(0, 1, "()"))
+    checks.check_option("quantiles", wanted.quantiles, QUANTILES)
     checks.check_option("explain", wanted.explain, checks.whole(0))
     if wanted.background is not None and not wanted.explain:
         raise GlassnetError("`background` is for the reasons. Ask for some, as with `explain=3`.")
     check_output("out", out, source.path, model, wanted.background)
-    for name in "keep_all", "probabilities":
+    for name in "keep_all", "probabilities", "std":
         checks.check_option(name, getattr(wanted, name), checks.FLAG | checks.whole(0, 1))
     if source.path is not None or out is not None:
         require_polars("Reading or writing a file")
@@ -188,8 +207,9 @@ class _Job:
                 outputs, ends = self.predictor.outputs(reading.frame, novelty, self.n_jobs), None
             else:
                 outputs, ends = self.predictor.with_intervals(reading.frame, novelty, self.n_jobs, coverage)
+            spreads = self._spreads(reading.frame)
             reasons = self.reasoner.columns(reading.frame, outputs, self.n_jobs) if self.reasoner else {}
-        columns = _columns(self.predictor.model, outputs, ends, self.wanted) | reasons
+        columns = _columns(self.predictor.model, outputs, ends, self.wanted) | spreads | reasons
         for name in columns.keys() & kept.columns:
             spare = name
             while spare in columns or spare in kept.columns:
@@ -198,6 +218,17 @@ class _Job:
         return pl.DataFrame(
             [*kept, *(as_series(values).alias(name) for name, values in columns.items())]
         ), novelty
+
+    def _spreads(self, frame: pl.DataFrame) -> dict[str, Array]:
+        if not (len(shares := np.array(self.wanted.quantiles, float, ndmin=1)) or self.wanted.std):
+            return {}
+        found = predict_uncertain(self.predictor, frame, Novelty(), self.n_jobs, shares)
+        columns: dict[str, Array] = {}
+        for target, suffix in enumerate(_suffixes(self.predictor.model, found.outputs.shape[1])):
+            columns |= {f"std{suffix}": found.deviations[:, target]} if self.wanted.std else {}
+            each = zip(shares.tolist(), found.quantiles[:, target].T, strict=True)
+            columns |= {f"quantile_{share}{suffix}": values for share, values in each}
+        return columns
 
 
 def _partitions(source: Source, job: _Job, workers: Cluster) -> Iterator[Part]:
@@ -209,10 +240,13 @@ def _partitions(source: Source, job: _Job, workers: Cluster) -> Iterator[Part]:
     return source.parts(job.predictor.expected, max(size, _SMALLEST_PARTITION))
 
 
+def _suffixes(model: FittedModel, targets: int) -> list[str]:
+    return [""] if targets == 1 else [f"_{name}" for name in model.target_names or range(1, targets + 1)]
+
+
 def _columns(model: FittedModel, outputs: Array, ends: Array | None, wanted: Wanted) -> dict[str, Array]:
     decided = model.decide(outputs)
-    names = model.target_names or range(1, outputs.shape[1] + 1)
-    suffixes = [""] if decided.ndim == 1 else [f"_{name}" for name in names]
+    suffixes = _suffixes(model, 1 if decided.ndim == 1 else outputs.shape[1])
     each = zip(suffixes, np.atleast_2d(decided.T), strict=True)
     columns = {f"prediction{suffix}": values for suffix, values in each}
     if wanted.probabilities:

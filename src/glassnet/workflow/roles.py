@@ -1,4 +1,4 @@
-"""The parts that a table's columns play in `fit`: targets, weights, groups, time and inputs."""
+"""The parts that a table's columns play in `fit`: targets, weights, groups, time, exposure and inputs."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -25,10 +25,11 @@ class Roles:
     weight: str | None = None
     groups: str | None = None
     time: str | None = None
+    exposure: str | None = None
 
     def __post_init__(self) -> None:
         checks.check_option("task", self.task, checks.one_of(*get_args(TaskChoice)))
-        for name in "weight", "groups", "time":
+        for name in "weight", "groups", "time", "exposure":
             if np.ndim(getattr(self, name)):
                 raise GlassnetError(
                     f"`{name}` names a column of the table. For values, use an estimator's fit."
@@ -41,11 +42,18 @@ class Roles:
         targets = tuple(dict.fromkeys(find_column(name, names) for name in self.targets))
         others = (
             None if name is None else find_column(str(name), names)
-            for name in (self.weight, self.groups, self.time)
+            for name in (self.weight, self.groups, self.time, self.exposure)
         )
         roles = Roles(targets, self.task, *others)
-        if dropped := {*targets, roles.weight, roles.groups, roles.time} - {*frame.columns, None}:
+        if dropped := {*targets, roles.weight, roles.groups, roles.time, roles.exposure} - {
+            *frame.columns,
+            None,
+        }:
             raise GlassnetError(f"Column {dropped.pop()!r} is needed, so take it out of `drop`.")
+        if roles.exposure and roles.exposure not in roles._inputs(frame):
+            raise GlassnetError(
+                f"Column {roles.exposure!r} has another part to play, so it cannot be the `exposure`."
+            )
         if not roles._inputs(frame):
             raise GlassnetError(
                 "There is no column to predict from. If the columns ran together, give `separator`."
@@ -73,9 +81,7 @@ class Roles:
         rows = self.labelled(frame)
         origin, frame = (None, frame) if len(rows) == len(frame) else (rows, frame[rows])
         with numbering_rows(origin):
-            weights = as_amounts(frame[self.weight]) if self.weight in frame.columns else None
-            if weights is not None and weights.min(initial=0) < 0:
-                raise RowError(f"has a negative weight in column {self.weight!r}.", weights.argmin())
+            weights = as_weights(frame[self.weight]) if self.weight in frame.columns else None
             columns = [frame[name] for name in self.targets]
             targets = (
                 map(as_amounts, columns) if classes is None else [known_class_numbers(columns[0], classes)]
@@ -94,3 +100,9 @@ class Roles:
 
     def _inputs(self, frame: pl.DataFrame) -> list[str]:
         return [name for name in frame.columns if name not in (*self.targets, self.weight, self.groups)]
+
+
+def as_weights(values: pl.Series) -> Array:
+    if (weights := as_amounts(values)).min(initial=0) < 0:
+        raise RowError(f"has a negative weight in column {values.name!r}.", weights.argmin())
+    return weights

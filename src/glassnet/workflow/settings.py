@@ -8,10 +8,14 @@ import glassnet
 from glassnet import checks
 from glassnet.errors import GlassnetError, SettingError, listing
 from glassnet.network import ACTIVATION
+from glassnet.tabular.decisions import CLASS_WEIGHT, THRESHOLD, ClassWeight, DecisionRule, Threshold
+from glassnet.tabular.distillation import DISTILL, Distill
 from glassnet.tabular.sizing import PRESETS, Preset
 from glassnet.tabular.survey import Schema
-from glassnet.tabular.targets import BOUNDS, Bounds
+from glassnet.tabular.table_model import Options
+from glassnet.tabular.targets import BOUNDS, LOSS, Aim, Bounds, Loss
 from glassnet.training.degrees import DEGREE, Degree
+from glassnet.workflow.roles import TaskChoice
 
 ModelKind = Literal["table", "mlp", "polynomial"]
 
@@ -21,6 +25,10 @@ _OPTIONS = {  # The models that take each one, and its values.
     "preset": (_TABLE, checks.one_of(*PRESETS)),
     "time_limit": (_TABLE, checks.POSITIVE),
     "bounds": (("table", "mlp"), BOUNDS),
+    "loss": (_TABLE, LOSS),
+    "distill": (_TABLE, DISTILL),
+    "threshold": (("table", "mlp"), THRESHOLD),
+    "class_weight": (("table", "mlp"), CLASS_WEIGHT),
     "degree": (("polynomial",), DEGREE),
     "interactions": (("polynomial",), checks.FLAG),
     "layers": (_MLP, checks.whole(1) | checks.each(checks.whole(1))),
@@ -49,6 +57,10 @@ class ModelSettings:
     jobs: int | None = None
     bounds: Bounds | None = None
     interactions: bool | None = None
+    loss: Loss | None = None
+    distill: Distill | None = None
+    threshold: Threshold | None = None
+    class_weight: ClassWeight | None = None
 
     def __post_init__(self) -> None:
         for name, rule in (
@@ -68,6 +80,18 @@ class ModelSettings:
             raise GlassnetError(
                 f"`{option}` goes with {' or '.join(f'`model={model!r}`' for model in models)}."
             )
+
+    def table_options(self) -> Options:
+        aim = Aim(self.loss or "auto", self.bounds or "auto")
+        distill = "auto" if self.distill is None else self.distill
+        rule = DecisionRule(self.threshold, self.class_weight)
+        return Options(self.preset or "default", self.time_limit, self.seed, self.jobs, aim, distill, rule)
+
+    def implied_task(self) -> TaskChoice | None:
+        """Counts that run from 0 to 3 could be either."""
+        if self.threshold is not None or self.class_weight is not None:
+            return "classification"
+        return "regression" if self.model == "polynomial" or self.loss not in (None, "auto") else None
 
     def estimator(self, is_classifier: bool, schema: Schema) -> Any:
         """The MLP or polynomial. This imports scikit-learn."""

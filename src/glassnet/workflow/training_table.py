@@ -106,6 +106,7 @@ def read_training_table(
             level_counts=census.level_counts if census else None,
             time=roles.time,
             reads_text=reads_text,
+            exposure=roles.exposure,
         )
         used = [reading.frame[column.name] for column in (*targets, *schema.columns)]
         if doubts := marker_doubts(used, reading.declared):

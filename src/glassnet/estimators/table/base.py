@@ -1,6 +1,6 @@
-"""TableClassifier and TableRegressor."""
+"""What the two table estimators share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 import glassnet
@@ -19,10 +19,10 @@ from glassnet.arrays import Array
 from glassnet.cluster import joblib_cluster
 from glassnet.engine.batches import as_data
 from glassnet.errors import GlassnetError, Notes
-from glassnet.estimators.base import Estimator, as_labels, require_rows
+from glassnet.estimators.base import Estimator, require_rows
 from glassnet.forking import require_polars
 from glassnet.model.adjustments import Clip
-from glassnet.model.columns import Column, Kind, numbered_names
+from glassnet.model.columns import Column, numbered_names
 from glassnet.model.fitted import FittedModel
 from glassnet.progress import progress_bar
 from glassnet.tables.encoding import Novelty
@@ -31,13 +31,16 @@ from glassnet.tables.reading import Reading, ReadOptions, find_column
 from glassnet.tables.reading.expected import ColumnCountError
 from glassnet.tables.reading.in_memory import kind_of, read_frame
 from glassnet.tables.targets import known_class_numbers, labelled_rows, unlabelled_notes
+from glassnet.tabular.decisions import DecisionRule
+from glassnet.tabular.distillation import DISTILL
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.examples import Examples, as_groups, as_time, sample_table
+from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.plain import fit_plain
-from glassnet.tabular.sizing import PRESETS, Preset
+from glassnet.tabular.sizing import PRESETS
 from glassnet.tabular.survey import Schema, marker_doubts, survey
 from glassnet.tabular.table_model import Options, fit_table
-from glassnet.tabular.targets import BOUNDS, Bounds
+from glassnet.tabular.targets import Aim
 from glassnet.training.subject import Subject
 
 
@@ -50,25 +53,12 @@ class BaseTable(Estimator):
         "missing": checks.NONE | checks.Rule("a list of markers", lambda x: np.ndim(x) < 2),
         "network": checks.NONE
         | checks.Rule("an MLP of glassnet's", lambda x: getattr(x, "_family", "") == "mlp"),
+        "distill": DISTILL,
         "time_limit": checks.NONE | checks.POSITIVE,
         "random_state": checks.RANDOM_STATE,
         "n_jobs": checks.N_JOBS,
         "verbose": checks.FLAG | checks.whole(0),
     }
-
-    def __init__(
-        self,
-        preset: Preset = "default",
-        *,
-        types: Mapping[str, Kind] | None = None,
-        missing: Sequence[str | float] | None = None,
-        network: "glassnet.MLPClassifier | glassnet.MLPRegressor | None" = None,
-        time_limit: float | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep_settings(locals())
 
     def fit(
         self,
@@ -78,6 +68,7 @@ class BaseTable(Estimator):
         *,
         groups: Any = None,
         time: Any = None,
+        exposure: str | int | None = None,
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
@@ -93,6 +84,9 @@ class BaseTable(Estimator):
             Rows that share a value are held out together. A column named here is not an input.
         time : str or array-like of shape (rows,), optional
             The score is then on the latest rows.
+        exposure : str, optional
+            For a regressor, the column of `X` that the target is proportional to, such as the years that a policy
+            ran. The model learns a rate, and multiplies it by that column.
         X_val, y_val : optional
             Your own rows to hold out instead.
 
@@ -110,10 +104,14 @@ class BaseTable(Estimator):
         """
         require_polars("Training a table model")
         self._check_settings()
+        if not isinstance(exposure, str | Integral | None):
+            raise GlassnetError("`exposure` names a column of X, as predicting will need it too.")
         self._require_targets(y)
         if (X_val is None) != (y_val is None) or sum(part is not None for part in (groups, time, X_val)) > 1:
             raise GlassnetError("Give at most one of groups, time, and X_val together with y_val.")
-        examples, schema = self._survey(X, y, sample_weight, groups, time)
+        if self.network is not None and (exposure is not None or self._aim().loss != "auto"):
+            raise GlassnetError("`loss` and `exposure` go with the default model, not with a `network`.")
+        examples, schema = self._survey(X, y, sample_weight, groups, time, exposure)
         validation = None
         if X_val is not None:
             held = as_frame(X_val, schema.names)
@@ -121,21 +119,29 @@ class BaseTable(Estimator):
                 held, self._targets_like(examples.classes, examples.targets.shape[1], y_val, len(held))
             )
 
-        bounds: Bounds = getattr(self, "bounds", "auto")
+        aim, rule = self._aim(), self._decision_rule()
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
         with progress_bar("Training", bool(self.verbose)) as show:
             if self.network is None:
-                options = Options(self.preset, self.time_limit, seed, self.n_jobs, bounds)
-                model, _ = fit_table(
+                options = Options(self.preset, self.time_limit, seed, self.n_jobs, aim, self.distill, rule)
+                model, held_out = fit_table(
                     examples, schema, options, validation, Executor(show, cluster=joblib_cluster())
                 )
             else:
-                model, _ = fit_plain(
-                    self._seeded_network(seed)._learn, examples, schema, seed, validation, show, bounds
+                model, held_out = fit_plain(
+                    self._seeded_network(seed)._learn,
+                    examples,
+                    schema,
+                    seed,
+                    validation,
+                    show,
+                    aim.bounds,
+                    rule=rule,
                 )
         self.__dict__.pop("feature_names_in_", None)
         self._take(replace(model, settings=model.settings | {"random_state": seed}))
+        self._keep_held_out(held_out, len(validation) if validation else np.shape(y)[0])
         return self
 
     def predict(self, X: Any) -> Array:
@@ -204,7 +210,9 @@ class BaseTable(Estimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _survey(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> tuple[Examples, Schema]:
+    def _survey(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, exposure: Any
+    ) -> tuple[Examples, Schema]:
         names, types, notes = _names(y), dict(self.types or {}), Notes()
         # Declaring a target a number vouches for its values.
         own = {*(names or ["y"])} - {*getattr(X, "columns", ())}
@@ -248,10 +256,21 @@ class BaseTable(Estimator):
             ignored,
             time=None if time is None else time if isinstance(time, str) else "time",
             reads_text=self.network is None,
+            exposure=None if exposure is None else find_column(str(exposure), reading.names),
         )
         used = [reading.frame[column.name] for column in schema.columns]
         notes.add(marker_doubts([*used, *answers], reading.declared))
         return schema.without_slips(examples, reading.place), schema
+
+    def _aim(self) -> Aim:
+        return Aim()
+
+    def _decision_rule(self) -> DecisionRule:
+        return DecisionRule()
+
+    def _keep_held_out(self, held_out: HeldOut, rows: int) -> None:
+        outputs = self._model.probabilities(held_out.by_table_row(rows))
+        self.held_out_predictions_ = outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def _seeded_network(self, seed: int) -> Estimator:
         if not isinstance(self.network, getattr(glassnet, self._network_class)):
@@ -276,7 +295,8 @@ class BaseTable(Estimator):
     def _take(self, model: FittedModel) -> None:
         super()._take(model)
         assert model.origin is not None
-        self.__dict__.pop("network_", None)
+        for name in "network_", "held_out_predictions_":
+            self.__dict__.pop(name, None)
         self.n_features_in_, self.n_members_ = len(model.origin.inputs), len(model.networks())
         if model.named:
             self.feature_names_in_ = np.array(model.origin.inputs, dtype=object)
@@ -319,162 +339,6 @@ class BaseTable(Estimator):
         return Subject(
             network, as_data(network.architecture.dtype, *model.as_network_sees(raw, targets, member))
         )
-
-
-class TableClassifier(ClassifierMixin, BaseTable):
-    """An ensemble of small networks that takes a raw table, and has nothing that needs tuning.
-
-    Parameters
-    ----------
-    preset : {"fast", "default", "best"}
-        Time against accuracy.
-    types : dict, optional
-        "number", "category", "text", "boolean", "date" or "time", for some of the columns.
-    missing : list, optional
-        More markers of missing values, such as -999. The model, its file and its exports all keep them.
-    network : MLPClassifier, optional
-        One plain network to train on one-hot inputs, in place of the ensemble.
-    time_limit : float, optional
-        Seconds. The ensemble's training is shortened to fit, and a seed then no longer fixes the result.
-    random_state : int or RandomState, optional
-    n_jobs : int, optional
-        The most threads to use; by default, every core. It never changes the result.
-    verbose : bool
-        Show a progress bar.
-
-    Attributes
-    ----------
-    classes_ : ndarray
-    held_out_scores_, baseline_scores_ : dict
-        The scores on rows that training did not see, and those of ignoring the inputs.
-    linear_scores_ : dict or None
-        Those of a linear model.
-    scores_on_new_ : dict
-        By column, the scores on later rows, and on new values of an entity that accuracy rests on, where they apply.
-    notes_ : list of str
-        What `fit` found in the data. Each was also a DataWarning.
-    left_out_ : dict
-        Why each unused column was left out.
-    loss_curve_, validation_loss_curve_ : list of float
-    n_members_, n_features_in_, seed_ : int
-    feature_names_in_ : ndarray
-
-    Examples
-    --------
-    >>> import glassnet
-    >>> penguins = glassnet.read_table("examples/penguins.csv")
-    >>> model = glassnet.TableClassifier(random_state=0).fit(penguins.drop("species"), penguins["species"])
-    >>> model.predict(penguins[0]).tolist()
-    ['Adelie']
-    """
-
-    _network_class = "MLPClassifier"
-
-    def predict_proba(self, X: Any) -> Array:
-        """Give each class's probability.
-
-        Parameters
-        ----------
-        X : table
-
-        Returns
-        -------
-        ndarray of shape (rows, classes), in the order of `classes_`
-
-        Examples
-        --------
-        >>> import glassnet
-        >>> model = glassnet.TableClassifier("fast", random_state=0).fit({"x": [1, 2, 8, 9] * 9}, list("aabb") * 9)
-        >>> model.predict_proba({"x": 1}).round(1).tolist()
-        [[1.0, 0.0]]
-        """
-        outputs = self._outputs(X)
-        return self._model.probabilities(outputs)
-
-    def _encode_targets(self, y: Any, rows: int) -> tuple[Array, Array | None]:
-        classes, codes = as_labels(y, rows)
-        return codes[:, None], classes
-
-
-class TableRegressor(RegressorMixin, BaseTable):
-    """An ensemble of small networks for one or several numeric targets, which takes a raw table.
-
-    Parameters
-    ----------
-    preset, types, missing, time_limit, random_state, n_jobs, verbose
-        As for `TableClassifier`.
-    bounds : "auto" or (low, high)
-        No prediction or interval passes them, and either may be None. By default, a target keeps to the sign that
-        it always had, and one that was always from 0 to 1 stays there.
-    network : MLPRegressor, optional
-        One plain network to train on one-hot inputs, in place of the ensemble.
-
-    Attributes
-    ----------
-    held_out_scores_, baseline_scores_ : dict
-        "rmse", "mae" and "r2" on rows that training did not see, and those of predicting the mean.
-    scores_on_new_, notes_, left_out_, loss_curve_, validation_loss_curve_, n_members_, feature_names_in_, seed_
-        As for `TableClassifier`.
-
-    Examples
-    --------
-    >>> import glassnet
-    >>> penguins = glassnet.read_table("examples/penguins.csv").drop_nulls("body_mass_g")
-    >>> model = glassnet.TableRegressor(random_state=0).fit(penguins.drop("body_mass_g"), penguins["body_mass_g"])
-    >>> round(model.held_out_scores_["r2"], 1)
-    0.9
-    """
-
-    _network_class = "MLPRegressor"
-    _rules: ClassVar[dict[str, checks.Rule]] = BaseTable._rules | {"bounds": BOUNDS}
-
-    def __init__(
-        self,
-        preset: Preset = "default",
-        *,
-        types: Mapping[str, Kind] | None = None,
-        missing: Sequence[str | float] | None = None,
-        bounds: Bounds = "auto",
-        network: "glassnet.MLPRegressor | None" = None,
-        time_limit: float | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep_settings(locals())
-
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
-        """Give a range that holds the true value for about `coverage` of new rows.
-
-        Parameters
-        ----------
-        X : table
-        coverage : float
-
-        Returns
-        -------
-        ndarray of shape (rows, 2) or (rows, targets, 2)
-            The low and high ends.
-
-        Examples
-        --------
-        >>> import glassnet
-        >>> model = glassnet.TableRegressor("fast", random_state=0).fit({"x": [1, 2] * 60}, [9, 19, 11, 21] * 30)
-        >>> [[low, high]] = model.predict_interval({"x": 1})
-        >>> bool(5 < low < 10 < high < 15)
-        True
-        """
-        with self._noticing(X) as novelty:
-            _, ends = self._predictor.with_intervals(X, novelty, self.n_jobs, coverage)
-        return ends[:, 0] if ends.shape[1] == 1 else ends
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
-    def _encode_targets(self, y: Any, rows: int) -> tuple[Array, Array | None]:
-        return self._numeric_targets(y, rows), None
 
 
 def _column(inputs: pl.DataFrame | Array, reading: Reading, values: Any) -> pl.Series:

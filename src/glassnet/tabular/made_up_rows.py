@@ -1,0 +1,105 @@
+"""Rows that are like the training rows without being any of them, on which a student can ask its teachers."""
+
+from functools import cached_property
+
+import numpy as np
+
+from glassnet.arrays import Array, sample_rows
+from glassnet.model.columns import raw_slots
+from glassnet.tabular.design import Design
+from glassnet.tabular.outliers import usual_range
+
+_BLOCK, _NEIGHBOURS = (
+    512,
+    6,
+)  # Neighbours are sought within blocks of rows, so the time grows only with the rows.
+_SWAPPED = 0.35  # The share of a row's cells that come from another.
+_FAR, _BLANKED, _LATER = 0.2, 0.05, 0.08  # Shares of the odd rows.
+
+
+class RowMaker:
+    def __init__(self, design: Design, seed: int) -> None:
+        self._design, self._raw, self._random = design, design.sample.inputs, np.random.default_rng(seed)
+        slots = raw_slots(design.columns)
+        self._column_of_slot = np.empty(self._raw.shape[1], int)
+        for column, own in enumerate(slots):
+            self._column_of_slot[own] = column
+
+    def usual(self, count: int) -> Array:
+        """Each is a training row with some cells of a neighbour's."""
+        rows = self._rows(count)
+        donors = self._neighbours[rows, self._random.integers(self._neighbours.shape[1], size=count)]
+        return np.where(self._cells(count, _SWAPPED), self._raw[donors], self._raw[rows])
+
+    def varied(self, count: int) -> Array:
+        """Most are usual. Others mix distant rows, have gaps and new levels, or lie after the last time."""
+        design, random, raw = self._design, self._random, self.usual(count)
+        far, blanked, later, _ = np.split(raw, (count * np.cumsum([_FAR, _BLANKED, _LATER])).astype(int))
+        donors = self._raw[self._rows(len(far))]
+        is_amount = [column.kind in ("number", "time") for column in design.columns]
+        is_between = np.array(is_amount)[self._column_of_slot] & (random.random((len(far), 1)) < 0.5)
+        share = random.random(far.shape)
+        between = np.where(is_between, share * far + (1 - share) * donors, donors)
+        np.copyto(far, between, where=self._cells(len(far), _SWAPPED))
+
+        unknown = np.full(raw.shape[1], np.nan)
+        unknown[: len(design.columns)] = [
+            column.unknown if column.levels else np.nan for column in design.columns
+        ]
+        np.copyto(blanked, unknown, where=self._cells(len(blanked), min(2 / len(design.columns), 0.5)))
+        for index in design.levels.learned:  # New values of these are to be expected.
+            raw[random.random(count) < _BLANKED, index] = unknown[index]
+        if clock := design.clock:
+            twins, period = (
+                list(clock.twins),
+                7 * 86_400 * 52 if design.columns[clock.column].kind == "date" else 0,
+            )
+            times = later[:, clock.column]
+            times += (
+                period * ((clock.last - times) // period + 1) if period else 2 * (clock.last - clock.first)
+            )
+            later[:, twins] = 2 * np.nanmax(self._raw[:, twins], axis=0) - np.nanmin(
+                self._raw[:, twins], axis=0
+            )
+        return raw
+
+    def anywhere(self, count: int) -> Array:
+        """Training rows, half of them with a number or two moved to anywhere in its range, gaps included."""
+        raw, columns = self._raw[self._rows(count)], self._design.columns
+        numbers = [index for index, column in enumerate(columns) if column.kind in ("number", "date", "time")]
+        for index in numbers:
+            low, high = usual_range(self._raw[sample_rows(len(self._raw), count), index])
+            rows = np.flatnonzero(self._random.random(count // 2) < 2 / len(numbers))
+            shares = self._random.random(len(rows))
+            raw[rows, index] = (1 - shares) * low + shares * high
+        return raw
+
+    @cached_property
+    def _neighbours(self) -> Array:
+        return _neighbours(self._design)
+
+    def _rows(self, count: int) -> Array:
+        return self._random.integers(len(self._raw), size=count)
+
+    def _cells(self, count: int, share: float) -> Array:
+        """A text's scores go together."""
+        is_chosen = self._random.random((count, len(self._design.columns)), np.float32) < share
+        return is_chosen[:, self._column_of_slot]
+
+
+def _neighbours(design: Design) -> Array:
+    """(rows, neighbours): rows with like targets, whose features are nearest by rank."""
+    positions, records = design.features.locate(design.sample.inputs), design.features.records
+    points = positions / records["count"].astype(np.float32)
+    for feature in design.features.unknown_levels:  # Any two levels are about equally far apart.
+        points[:, feature] = positions[:, feature] * 0.618034 % 1
+    points = np.rint(points * 32)  # Whole numbers sum exactly, in whatever order the threads take them.
+    order = np.argsort(design.sample.targets[:, 0], kind="stable")
+    count = min(_NEIGHBOURS, len(order) - 1)
+    neighbours = np.empty((len(order), count), int)
+    for block in np.array_split(order, -(-len(order) // _BLOCK)):
+        own = points[block]
+        distances = np.sum(own**2, axis=1) - 2 * own @ own.T
+        np.fill_diagonal(distances, np.inf)
+        neighbours[block] = block[np.argpartition(distances, count - 1)[:, :count]]
+    return neighbours
