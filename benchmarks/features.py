@@ -6,7 +6,6 @@ for variable in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # They would hold back
     os.environ.pop(variable, None)
 
 import argparse
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -23,7 +22,7 @@ import peers
 import polars as pl
 import scipy.sparse
 from accuracy import scaled, splits, tables
-from sklearn import clone, neural_network, pipeline
+from sklearn import clone, neural_network
 
 import glassnet
 from glassnet.lessons import product
@@ -124,45 +123,52 @@ def sparse(method):
 
 
 @cache
-def table(rows):
+def table(rows, has_text):
+    """20 columns: 14 of numbers and 6 of categories, or 5 and one of twelve-word texts."""
     X, y = numbers(rows, 14)
     levels = np.array([f"level {number}" for number in range(12)])
-    return pl.DataFrame(X).with_columns(
-        **{f"kind {n}": levels[RANDOM.integers(12, size=rows)] for n in range(6)}
-    ), y
+    frame = pl.DataFrame(X).with_columns(
+        **{f"kind {n}": levels[RANDOM.integers(12, size=rows)] for n in range(6 - has_text)}
+    )
+    if not has_text:
+        return frame, y
+    letters = np.random.default_rng(0).choice(list("abcdefghilmnoprstu"), (500, 5))
+    words, chosen = np.array(list(map("".join, letters))), RANDOM.integers(500, size=(rows, 12))
+    return frame.with_columns(text=pl.Series(map(" ".join, words[chosen].tolist()))), y + (chosen < 25).sum(
+        axis=1
+    )
 
 
 @cache
-def table_models():
+def table_models(has_text):
     import catboost
 
-    X, y = table(3000)
-    boosted = catboost.CatBoostRegressor(verbose=0, cat_features=X.columns[14:], allow_writing_files=False)
-    plain = pipeline.make_pipeline(scaled(X.to_pandas()), neural_network.MLPRegressor(max_iter=2))
-    return glassnet.TableRegressor().fit(X, y), {
-        "CatBoost": boosted.fit(X.to_pandas(), y),
-        "scikit-learn": plain.fit(X.to_pandas(), y),
-    }
+    X, y = table(3000, has_text)
+    boosted = catboost.CatBoostRegressor(
+        verbose=0,
+        cat_features=X.columns[14 : 20 - has_text],
+        text_features=["text"] if has_text else None,
+        allow_writing_files=False,
+    )
+    return glassnet.TableRegressor(random_state=0).fit(X, y), boosted.fit(X.to_pandas(), y)
 
 
-def table_predicts(rows, form, peer):
-    X, (ours, others) = table(max(rows, 3000))[0][:rows], table_models()
-    return partial(ours.predict, form(X)), peer, partial(others[peer].predict, X.to_pandas())
+def table_predicts(rows, form, has_text=False):
+    """CatBoost takes no dict, so it gets one row as a list of values, and more rows from pandas."""
+    X, (ours, theirs) = table(max(rows, 3000), has_text)[0][:rows], table_models(has_text)
+    as_dict = X.row(0, named=True) if rows == 1 else {values.name: values.to_numpy() for values in X}
+    given = {"dict": as_dict, "Polars": X, "pandas": X.to_pandas()}[form]
+    peers_form = list(X.row(0)) if (rows, form) == (1, "dict") else X.to_pandas()
+    return partial(ours.predict, given), "CatBoost", partial(theirs.predict, peers_form)
 
 
-def table_file(action):
-    (ours, others), path = table_models(), Path(FOLDER.name, "model")
-    glassnet.save(ours, path)
-    pickled = pickle.dumps(others["CatBoost"])
+def table_file(action, has_text=False):
+    (ours, theirs), path = table_models(has_text), Path(FOLDER.name, "model")
+    save = partial(glassnet.save, ours, path), "CatBoost", partial(theirs.save_model, f"{path}.cbm")
+    save[0](), save[2]()
     if action == "load":
-        return partial(glassnet.load, path), "CatBoost", partial(pickle.loads, pickled)
-    if action == "save":
-        return (
-            partial(glassnet.save, ours, path),
-            "CatBoost",
-            partial(others["CatBoost"].save_model, f"{path}.cbm"),
-        )
-    return (partial(glassnet.export, ours, f"{path}.{action}"),)
+        return partial(glassnet.load, path), "CatBoost", lambda: type(theirs)().load_model(f"{path}.cbm")
+    return save if action == "save" else (partial(glassnet.export, ours, f"{path}.{action}"),)
 
 
 def product_lesson():
@@ -259,13 +265,19 @@ def rows():
     yield "predict sparse, 30,000 columns", partial(sparse, "predict")
     yield "predict 1,000,000 rows, 20-100-1, float32", partial(against_onnxruntime, (100,), 20, 1_000_000)
     yield "predict 100,000 rows, 54-256-256-1, float32", partial(against_onnxruntime, (256, 256), 54, 100_000)
-    yield "table predict 1 row, dict", partial(table_predicts, 1, lambda X: X.row(0, named=True), "CatBoost")
-    yield "table predict 1 row, Polars", partial(table_predicts, 1, lambda X: X, "scikit-learn")
-    yield "table predict 1 row, pandas", partial(table_predicts, 1, lambda X: X.to_pandas(), "scikit-learn")
-    yield "table predict 100 rows, Polars", partial(table_predicts, 100, lambda X: X, "CatBoost")
-    yield "table predict 300,000 rows, Polars", partial(table_predicts, 300_000, lambda X: X, "CatBoost")
-    for action in "save", "load", "onnx", "c":
-        yield f"table {'export to ' * (action in ('onnx', 'c'))}{action}", partial(table_file, action)
+    for has_text in False, True:
+        name = "text table" if has_text else "table"
+        for count in 1, 100, 300_000:
+            for form in "dict", "Polars", "pandas":
+                yield (
+                    f"{name} predict {count:,} row{'s' * (count > 1)}, {form}",
+                    partial(table_predicts, count, form, has_text),
+                )
+        for action in "save", "load", *["onnx"] * (not has_text), "c":
+            yield (
+                f"{name} {'export to ' * (action in ('onnx', 'c'))}{action}",
+                partial(table_file, action, has_text),
+            )
     yield "the product lesson's 704,000 updates", product_lesson
     for count in 100, 1_000_000:
         yield f"polynomial of degree 9, {count:,} rows", partial(polynomial, count)

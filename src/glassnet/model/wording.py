@@ -1,9 +1,11 @@
 """How a text becomes numbers: a linear layer over its hashed terms. The model holds no word of any text."""
 
 import unicodedata
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from glassnet.checks import all_finite
 from glassnet.engine.terms import BREAK, find_terms
 from glassnet.errors import require
 
-_LETTERS_PER_RUN = 1 << 20
+_LETTERS_PER_RUN = 1 << 17  # Their terms then stay in the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +30,11 @@ class Alphabet:
     def terms(self, texts: Sequence[str]) -> Iterator[tuple[Array, Array]]:
         """Those of one run of texts after another, and their edges."""
         texts = list(map(partial(unicodedata.normalize, "NFC"), texts))
-        ends, first = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum(), 0
+        edges, first = [0, *accumulate(map(len, texts))], 0
         while first < len(texts):
-            start = ends[first] - len(texts[first])
-            stop = max(ends.searchsorted(start + _LETTERS_PER_RUN), first + 1)
+            stop = max(bisect(edges, edges[first] + _LETTERS_PER_RUN) - 1, first + 1)
             letters = self._by_code_point.take(code_points(texts[first:stop]), mode="clip")
-            yield find_terms(letters, ends[first:stop] - start)
+            yield find_terms(letters, np.array(edges[first + 1 : stop + 1], np.int64) - edges[first])
             first = stop
 
     @cached_property
@@ -60,15 +61,23 @@ class Wording:
 
     def scores(self, texts: Sequence[str]) -> Array:
         """(texts, scores), and NaN for a text that has no letter."""
-        scores, done = np.full((len(texts), len(self.weights)), np.nan), 0
-        for terms, edges in self.alphabet.terms(texts):
-            buckets, counts = terms & (self.weights.shape[1] - 1), edges[1:] - edges[:-1]
-            if len(worded := counts.nonzero()[0]):
-                for weights, own in zip(self.weights, scores[done:].T, strict=True):
-                    sums = np.add.reduceat(weights.take(buckets), edges[worded], dtype=float)
-                    own[worded] = sums / np.sqrt(counts[worded])
-            done += len(counts)
+        parts = [self._of_terms(*run) for run in self.alphabet.terms(texts)]
+        return parts[0] if len(parts) == 1 else np.vstack([np.empty((0, len(self.weights))), *parts])
+
+    def _of_terms(self, terms: Array, edges: Array) -> Array:
+        buckets, counts = (
+            np.bitwise_and(terms, self.weights.shape[1] - 1, dtype=np.intp),
+            edges[1:] - edges[:-1],
+        )
+        scores, worded = np.full((len(counts), len(self.weights)), np.nan), counts.nonzero()[0]
+        starts, roots = edges[worded], np.sqrt(counts[worded])
+        for weights, own in zip(self._wide_weights, scores.T, strict=True):
+            own[worded] = np.add.reduceat(weights.take(buckets, mode="wrap"), starts) / roots
         return scores
+
+    @cached_property
+    def _wide_weights(self) -> Array:
+        return self.weights.astype(float)
 
 
 def code_points(texts: Sequence[str]) -> Array:

@@ -1,11 +1,12 @@
 """One column of any library's, in NumPy. Nothing here starts a Polars query, unless it is given a long Series."""
 
 import sys
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from itertools import compress
+from itertools import compress, count
 from numbers import Real
 from types import NoneType
 from typing import Any
@@ -19,6 +20,9 @@ from glassnet.model.columns import Kind
 from glassnet.tables.zones import spread, to_utc, zone_of
 
 _FEW_ROWS = 1000  # Below this, a loop in Python beats the libraries' set-up.
+_VARIED = (
+    0.99  # With this share of distinct values in its first rows, a column has too few repeats to look for.
+)
 _KINDS: dict[str, Kind] = {"b": "boolean", "M": "date"}
 _PLAIN = {NoneType, bool, int, float, date, datetime, time, timedelta}
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
@@ -92,6 +96,8 @@ class Cells:
         values = self.values / _SECOND if self.values.dtype.kind == "m" else self.values
         if values.dtype.kind == "M":
             return [f"{moment}{'Z' * bool(self.zone)}" for moment in values]
+        if values.dtype.kind == "O" and self.kind == "category":
+            return values.tolist()
         return list(map(str, values if values.dtype.kind == "f" else values.tolist()))
 
 
@@ -148,6 +154,9 @@ def _from_polars(series: Any, as_labels: bool) -> Cells:
     if dtype == pl.Time and not as_labels:
         return _from_polars(series.cast(pl.Duration("us")), as_labels)
     series = series.alias("").cast(pl.String)
+    if series.head(_FEW_ROWS).n_unique() > _VARIED * _FEW_ROWS:
+        is_present = series.is_not_null().to_numpy()
+        return Cells(series.drop_nulls().to_numpy()).take(_codes(is_present))
     distinct = series.drop_nulls().unique()
     codes = series.replace_strict(distinct, np.arange(len(distinct)), default=-1, return_dtype=pl.Int64)
     return Cells(np.array(distinct.to_list(), object), codes.to_numpy())
@@ -227,12 +236,9 @@ def _alike(values: list[Any], types: set[type]) -> Cells:
 
 
 def _texts(values: list[str | None]) -> Cells:
-    distinct = [value for value in dict.fromkeys(values) if value is not None]
-    places: dict[str | None, int] = {value: place for place, value in enumerate(distinct)}
-    places[None] = -1
-    return Cells(
-        np.array(distinct, object), np.fromiter(map(places.__getitem__, values), np.intp, len(values))
-    )
+    places = defaultdict[str | None, int](count().__next__, {None: -1})
+    codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+    return Cells(np.array(list(places)[1:], object), codes)
 
 
 def _plain(value: Any) -> Any:

@@ -4,8 +4,9 @@ import datetime
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,22 @@ from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, RowError, listing
 from glassnet.forking import is_polars_stranded
 from glassnet.model.columns import Column, marker_rows, raw_slots
-from glassnet.tables.cells import Cells, as_cells
-from glassnet.tables.frames import as_series, is_large_array, named_columns, require_one_length
+from glassnet.tables.cells import Cells, as_cells, is_instance, is_missing
+from glassnet.tables.frames import (
+    as_series,
+    is_large_array,
+    named_columns,
+    only_row,
+    require_one_length,
+    sliceable,
+)
 from glassnet.tables.helper_process import in_helper
 from glassnet.tables.levels import UNKNOWN, Levels
 from glassnet.tables.reading import Expected
 from glassnet.tables.reading.in_memory import read_as, suits
 
 _VALUES_PER_CHUNK = 1 << 21
+_NUMBERS = float, int, bool
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
@@ -41,17 +50,24 @@ class Novelty:
             setattr(self, name, getattr(self, name) + value)
 
 
+Run = Callable[[Novelty], Array]  # Encodes some rows. Runs may be called on any thread.
+
+
 class Encoder:
-    """Takes whatever `as_frame` does. `expected` says how the table's columns are matched to these."""
+    """Takes whatever `as_frame` does. `expected` says how the table's columns are matched to these.
+
+    Only training looks for copies of a text. Without `checksums`, a text's own raw value is just its length.
+    """
 
     def __init__(
-        self, columns: Sequence[Column], expected: Expected | None = None, allows_missing: bool = True
+        self,
+        columns: Sequence[Column],
+        expected: Expected | None = None,
+        allows_missing: bool = True,
+        checksums: bool = True,
     ) -> None:
-        self.columns, self.expected, self._allows_missing = (
-            columns,
-            expected or Expected(columns),
-            allows_missing,
-        )
+        self.columns, self.expected = columns, expected or Expected(columns)
+        self._allows_missing, self._summary = allows_missing, _checksum if checksums else len
         self._levels = [Levels(c.places, c.markers) if c.kind == "category" else None for c in columns]
         self._markers, self._slots = marker_rows(columns), raw_slots(columns)
         self._width = sum(map(len, self._slots))
@@ -67,21 +83,28 @@ class Encoder:
         A run is short enough that this many `outputs` for each row are small too.
         """
         novelty = novelty or Novelty()
-        row = table.row(0, named=True) if isinstance(table, pl.DataFrame) and table.height == 1 else table
-        if isinstance(row, Mapping) and (raw := self._one_row(row)) is not None:
-            yield 0, self._checked(raw, 0)
-            return
-        size = max(_VALUES_PER_CHUNK // max(self._width, outputs), 1024)
+        return ((start, run(novelty)) for start, run in self.runs(table, novelty, outputs))
+
+    def runs(
+        self, table: Any, novelty: Novelty, outputs: int, values_per_run: int = _VALUES_PER_CHUNK
+    ) -> list[tuple[int, Run]]:
+        """As `chunks`, with most of the work still to do."""
+        if (row := only_row(table)) and (raw := self._one_row(row, novelty)) is not None:
+            return [(0, lambda _: self._checked(raw, 0))]
+        size = max(values_per_run // max(self._width, outputs), 1024)
         series = None if is_large_array(table) else self._select(table, novelty)
         rows = len(table if series is None else series[0])
-        for start in range(0, max(rows, 1), size):
+
+        def run(start: int, novelty: Novelty) -> Array:
             if series is None:
                 part = self._select(table[start : start + size], novelty)
             else:
                 part = series if rows <= size else [values[start : start + size] for values in series]
-            yield start, self._checked(self._raw(part, novelty), start)
+            return self._checked(self._raw(part, novelty), start)
 
-    def _select(self, table: Any, novelty: Novelty) -> list[pl.Series | Cells]:
+        return [(start, partial(run, start)) for start in range(0, max(rows, 1), size)]
+
+    def _select(self, table: Any, novelty: Novelty) -> list[Any]:
         """The model's columns, in its order and with its kinds. Polars is needed only for those of another kind."""
         given = named_columns(table, self.expected.layouts[0])
         found = self.expected.match(list(given))
@@ -90,10 +113,13 @@ class Encoder:
                 f"The model needs the column{'s' * (len(absent) > 1)} {listing(absent)}, "
                 f"but there are only {listing(list(given))}."
             )
-        selected: dict[str, pl.Series | Cells] = {}
+        selected: dict[str, Any] = {}
         unread = []
         for column in self.columns:
             values = given[name := found[column.name]]
+            if column.kind in ("category", "text") and (labels := sliceable(values)) is not None:
+                selected[name] = labels  # Any values suit, and each run can sort out its own.
+                continue
             selected[name] = values if isinstance(values, pl.Series) else as_cells(values)
             if not suits(column, selected[name]):
                 unread.append(replace(column, name=name))
@@ -109,7 +135,7 @@ class Encoder:
             novelty.notes += notes
         return list(selected.values())
 
-    def _raw(self, series: list[pl.Series | Cells], novelty: Novelty) -> Array:
+    def _raw(self, series: list[Any], novelty: Novelty) -> Array:
         raw = np.empty((len(series[0]), self._width), order="F")
         for column, levels, values, (own, *scores) in zip(
             self.columns, self._levels, series, self._slots, strict=True
@@ -121,9 +147,14 @@ class Encoder:
                 for slot, score in zip(scores, column.wording.scores(texts).T, strict=True):
                     raw[:, slot] = cells.by_row(score)
             if column.kind == "text":
-                out[:] = cells.by_row(np.array(list(map(_checksum, texts)), float))
+                summaries = np.fromiter(map(self._summary, texts), float, len(texts))
+                out[:] = cells.by_row(np.where(summaries, summaries, np.nan))
             else:
-                out[:] = levels.places(values) if levels else as_cells(values).floats(column.zone)
+                out[:] = (
+                    levels.places(cells if column.wording else values)
+                    if levels
+                    else as_cells(values).floats(column.zone)
+                )
             if levels and (unknown := np.count_nonzero(is_unknown := out == UNKNOWN)):
                 out[is_unknown] = column.unknown
                 if not column.wording:
@@ -134,7 +165,7 @@ class Encoder:
         for markers in self._markers:
             own = raw[:, : len(markers)]
             own[own == markers] = np.nan
-        if (is_refused := np.isinf(raw) if self._allows_missing else ~np.isfinite(raw)).any():
+        if np.count_nonzero(is_refused := np.isinf(raw) if self._allows_missing else ~np.isfinite(raw)):
             row, index = np.argwhere(is_refused)[0]
             name = self.columns[index].name
             if np.isnan(raw[row, index]):
@@ -145,42 +176,55 @@ class Encoder:
             )
         return raw
 
-    def _one_row(self, row: Mapping[str, Any]) -> Array | None:
+    def _one_row(self, row: Mapping[str, Any], novelty: Novelty) -> Array | None:
         """The quick way for ordinary Python values under the model's own names. None means that it does not apply."""
-        raw, scores = list[float](), list[float]()
+        if "#1" in row and tuple(row) != tuple(self.expected.layouts[0]):  # They go by position.
+            return None
+        raw, scores, unknown = list[Any](), list[float](), list[str]()
         for column, levels in zip(self.columns, self._levels, strict=True):
-            value = row.get(column.name, self)
-            if column.wording or column.kind == "text":
+            value, kind = row.get(column.name, self), column.kind
+            if kind == "number" and isinstance(value, _NUMBERS):
+                raw.append(value)
+            elif not isinstance(value, str) and is_missing(value):
+                raw.append(math.nan)
+                scores += [math.nan] * len(column.wording.weights) if column.wording else []
+            elif column.wording or kind == "text":
                 if not isinstance(value, str):
                     return None
-                text = _unless_missing(value, column)
+                [text] = _unless_missing([value], column)
                 scores += column.wording.scores([text])[0].tolist() if column.wording else []
-                place = levels.place(value) if levels else _checksum(text)
+                place = levels.place(value) if levels else self._summary(text) or math.nan
                 raw.append(column.unknown if place == UNKNOWN else place)
-            elif value is None:
-                raw.append(math.nan)
-            elif levels:
-                if not isinstance(value, str | int | float) or (place := levels.place(str(value))) == UNKNOWN:
-                    return None
-                raw.append(place)
-            elif column.kind in ("number", "boolean") and isinstance(value, int | float):
+            elif levels and (type(value) is str or type(value) in _NUMBERS):
+                if (place := levels.place(str(value))) == UNKNOWN:
+                    unknown.append(column.name)
+                raw.append(column.unknown if place == UNKNOWN else place)
+            elif kind == "boolean" and isinstance(value, _NUMBERS):
                 raw.append(value)
-            elif column.zone:
-                return None
-            elif column.kind == "date" and type(value) is datetime.date:
-                raw.append((value - _EPOCH.date()).total_seconds())
-            elif column.kind == "date" and type(value) is datetime.datetime and not value.tzinfo:
-                raw.append((value - _EPOCH).total_seconds())
+            elif kind == "date" and (seconds := _seconds(value, column)) is not None:
+                raw.append(seconds)
             else:
                 return None
-        is_by_position = "#1" in row and tuple(row) != tuple(self.expected.layouts[0])
-        return None if is_by_position else np.array([raw + scores], float)
+        if unknown:
+            novelty.unknown.update(unknown)
+        return np.array([raw + scores], float)
+
+
+def _seconds(value: Any, column: Column) -> float | None:
+    """None if it is no date, or needs the column's zone."""
+    if is_instance(value, "pandas", "Timestamp"):
+        value = value.to_pydatetime(warn=False)
+    if type(value) is datetime.datetime and value.tzinfo:
+        return value.timestamp()
+    if column.zone or type(value) not in (datetime.date, datetime.datetime):
+        return None
+    return (value - (_EPOCH if isinstance(value, datetime.datetime) else _EPOCH.date())).total_seconds()
 
 
 def distinct_texts(values: Any, column: Column) -> tuple[Cells, list[str]]:
     """The cells, and each of their `values` as text, which is empty if it means "missing"."""
     cells = as_cells(values, as_labels=True)
-    return cells, [_unless_missing(label, column) for label in cells.labels()]
+    return cells, _unless_missing(cells.labels(), column)
 
 
 def texts_by_row(values: pl.Series, column: Column) -> Array:
@@ -188,13 +232,13 @@ def texts_by_row(values: pl.Series, column: Column) -> Array:
     return np.array([*texts, ""], object)[np.arange(len(texts)) if cells.codes is None else cells.codes]
 
 
-def _unless_missing(text: str, column: Column) -> str:
-    text = text.strip()
-    return "" if text in column.missing_words else text
+def _unless_missing(texts: Iterable[str], column: Column) -> list[str]:
+    words = column.missing_words
+    return ["" if text in words else text for text in map(str.strip, texts)]
 
 
 def _checksum(text: str) -> float:
-    return zlib.crc32(text.encode(errors="surrogatepass")) + (len(text) % 2**20 << 32) if text else math.nan
+    return zlib.crc32(text.encode(errors="surrogatepass")) + (len(text) % 2**20 << 32)
 
 
 def _read(given: Mapping[str, Any], columns: Sequence[Column]) -> tuple[dict[str, Cells], list[str]]:

@@ -54,6 +54,25 @@ def named_columns(X: Any, known: Collection[str] = ()) -> dict[str, Any]:
     return dict(zip(names, columns, strict=True))
 
 
+def only_row(X: Any) -> Mapping[Any, Any] | None:
+    """The values by column, if X may be a single row."""
+    if isinstance(X, Mapping):
+        return X
+    if isinstance(X, pl.DataFrame):
+        return X.row(0, named=True) if X.height == 1 else None
+    if is_instance(X, "pandas", "DataFrame") and len(X) == 1:
+        row = dict(zip(labels := X.columns.tolist(), X.to_numpy(object)[0].tolist(), strict=True))
+        return row if len(row) == len(labels) else None
+    return X[0] if isinstance(X, list) and len(X) == 1 and isinstance(X[0], Mapping) else None
+
+
+def sliceable(values: Any) -> Any:
+    """A column in a form whose slices are by position, and cheap. None if that is not known to hold."""
+    if is_instance(values, "pandas", "Series"):
+        return values.values if isinstance(values.dtype, np.dtype) else values.array
+    return values if isinstance(values, np.ndarray | list) else None
+
+
 def require_one_length(columns: Collection[Sized]) -> None:
     if len(lengths := set(map(len, columns))) > 1:
         raise GlassnetError(f"The columns have different lengths: {sorted(lengths)}.")

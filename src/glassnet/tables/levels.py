@@ -10,14 +10,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from glassnet.arrays import Array
+from glassnet.forking import is_polars_stranded
 from glassnet.tables.cells import as_cells
 from glassnet.tables.reading.categories import spelling_key
 from glassnet.tables.reading.missing import CERTAIN
 
 UNKNOWN = -1.0
 
+_MANY_ROWS = 1000  # From here, Polars is the quicker at finding the spellings that training met.
 _ZONED = re.compile(r"(\d{4}-\d\d-\d\d[T ][\d:.]+)(?:Z|[+-][\d:]+)")
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
@@ -74,7 +77,7 @@ class Levels:
     def place(self, label: str | None) -> float:
         if label is None:
             return math.nan
-        if (place := self._places.get(label, self._places.get(label.strip()))) is not None:
+        if (place := self._places.get(label if label in self._places else label.strip())) is not None:
             return place
         key = label_key(label)
         if key in self._by_clock and not _ZONED.fullmatch(label):
@@ -83,5 +86,19 @@ class Levels:
 
     def places(self, values: Any) -> Array:
         """For a column of any library's."""
+        is_text = isinstance(values, pl.Series) and values.dtype == pl.String
+        if not is_text or len(values) < max(len(self._places), _MANY_ROWS) or is_polars_stranded():
+            return self._label_by_label(values)
+        codes = values.alias("").cast(pl.Enum(list(self._places)), strict=False).to_physical()
+        known = np.array([*self._places.values(), math.nan])
+        places = known.take(
+            codes.cast(pl.Int64).fill_null(-1).to_numpy() if codes.has_nulls() else codes.to_numpy()
+        )
+        if codes.null_count() > values.null_count():
+            others = np.flatnonzero(codes.is_null().to_numpy())
+            places[others] = self._label_by_label(values.alias("").gather(others))
+        return places
+
+    def _label_by_label(self, values: Any) -> Array:
         cells = as_cells(values, as_labels=True).distinct()
         return cells.by_row(np.array([self.place(label) for label in cells.labels()], float))

@@ -1,20 +1,27 @@
 """Running a fitted model on a table. Estimators and commands all predict through this."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.engine.cores import thread_count
 from glassnet.errors import Notes, listing
 from glassnet.model.adjustments import Trend
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.fitted_polynomial import FittedPolynomial
 from glassnet.model.operations import Ensemble
-from glassnet.tables.encoding import Encoder, Novelty
+from glassnet.tables.encoding import Encoder, Novelty, Run
 from glassnet.tables.reading import Expected
 from glassnet.text import count
+
+_VALUES_PER_RUN = 1 << 19
+_RUNS_PER_THREAD = 2  # With fewer, the engine shares the work more evenly.
 
 
 class Predictor:
@@ -33,14 +40,31 @@ class Predictor:
             layouts = [origin.columns, less_targets, origin.inputs, *layouts][bool(set_aside) :]
         self.expected = Expected([*targets, *model.columns], layouts, set_aside)  # For the reader of a file.
         self.encoder = Encoder(
-            model.columns, Expected(model.columns, layouts, set_aside), model.allows_missing
+            model.columns, Expected(model.columns, layouts, set_aside), model.allows_missing, checksums=False
         )
 
     def chunks(self, table: Any, novelty: Novelty, n_jobs: int | None) -> Iterator[tuple[Array, Array]]:
         """The raw values and the outputs of one run of rows after another."""
-        for start, raw in self.encoder.chunks(table, novelty, self._outputs):
-            self._notice(raw, novelty)
-            yield raw, self.model.outputs(raw, n_jobs, start)
+        runs = self.encoder.runs(table, novelty, self._outputs, _VALUES_PER_RUN)
+        threads = thread_count(n_jobs) if len(runs) > 1 else 1
+        if threads == 1 or len(runs) < _RUNS_PER_THREAD * threads:
+            for start, run in runs:
+                yield self._predict(start, run, novelty, n_jobs)
+            return
+        # Each thread takes its rows all the way, so that none waits while another encodes.
+        with ThreadPoolExecutor(threads) as pool:
+            begun = ((own := Novelty(), pool.submit(self._predict, *run, own, 1)) for run in runs)
+            ahead = deque(islice(begun, threads + 1))
+            while ahead:
+                found, outcome = ahead.popleft()
+                result = outcome.result()
+                ahead.extend(islice(begun, 1))
+                novelty.add(found)
+                yield result
+
+    def _predict(self, start: int, run: Run, novelty: Novelty, n_jobs: int | None) -> tuple[Array, Array]:
+        self._notice(raw := run(novelty), novelty)
+        return raw, self.model.outputs(raw, n_jobs, start)
 
     def raw(self, table: Any) -> Array:
         """For a caller that runs the model itself."""
