@@ -26,8 +26,7 @@ def blocks(page):
 def readers_files(glassnet, species_model):
     """What the pages suppose that their reader has."""
     shutil.copytree(ROOT / "examples", "examples")
-    for name in "penguins", "table":
-        shutil.copy(species_model, f"{name}.glassnet")
+    shutil.copy(species_model, "penguins.glassnet")
     x = np.random.default_rng(0).normal(size=60)
     table = pl.DataFrame({"station": np.arange(60) % 3, "x": x, "amount": x * x})
     Path("sales").mkdir()
