@@ -169,7 +169,7 @@ def test_reasons_are_the_largest_values_in_words(sales):
     assert list(said) == ["prediction", *(f"reason_{place}" for place in range(1, 7))]
     assert said["reason_1"] == f"=income is missing, which raises the prediction by {values['=income']:.3g}"
     text = "\n".join(map(str, said.values()))
-    assert "day is 2022-11-01, which raises" in text
+    assert "day is 2022-11-01 (a Tuesday), which raises" in text
     assert "town is Derry" in text
     assert "review is the room was dirty and cold, which lowers" in text
 

@@ -1,5 +1,6 @@
 """Users' names and labels, and numbers, as they are shown."""
 
+import re
 import unicodedata
 
 # Persian, Indic scripts and emoji are spelled with joiners, and right-to-left text with marks of direction.
@@ -21,6 +22,26 @@ def printable(text: object, longest: int | None = None) -> str:
 
 def _is_harmless(letter: str) -> bool:
     return letter.isprintable() or letter in _SPELLING or unicodedata.category(letter) == "Zs"
+
+
+def respelled(message: str) -> str:
+    """Undo the escapes that `repr` gave to harmless characters, in a message that quotes names."""
+
+    def restored(escape: re.Match[str]) -> str:
+        letter = chr(int(escape[1][1:], 16)) if escape[1] else "\0"
+        return letter if _is_harmless(letter) and not letter.isprintable() else escape[0]
+
+    return re.sub(r"\\(?:\\|(x[\da-f]{2}|u[\da-f]{4}))", restored, message)
+
+
+def quoted(name: object) -> str:
+    return respelled(repr(str(name)))
+
+
+def width(text: str) -> int:
+    """In a terminal's cells. Japanese takes two for a character, and an accent or a joiner none."""
+    spacing = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in spacing)
 
 
 def number(value: float, digits: int = 4) -> str:

@@ -6,7 +6,8 @@ import pytest
 from commands import PENGUINS, Page, columns_of, report_of, run, saved, written
 
 import glassnet
-from glassnet.evaluation.importance import partial_dependence, permutation_importance
+from glassnet.evaluation.dependence import over_amounts
+from glassnet.evaluation.importance import permutation_importance
 from glassnet.evaluation.probe import Probe
 from glassnet.persistence import describe
 
@@ -21,7 +22,7 @@ def test_the_report_of_a_healthy_fit(tmp_path, target, picture, score):
     result = run("fit", PENGUINS, "--target", target, "--preset", "fast", "--json", "--report", path).data
     page, value = Page(path), result["scores"][score]
     assert page.faults == []
-    assert (f"right {value:.1%}" if score == "accuracy" else f"off by {value:.4g}") in page.text
+    assert (f"{value:.1%}" if score == "accuracy" else f"off by {value:.4g}") in page.text
     assert f"{344 - result['rows']} rows without a target" in page.text
     assert f"Measured on {result['rows']} training rows" in page.text
     assert any(picture in plot for plot in page.plots)
@@ -42,7 +43,6 @@ def test_names_and_labels_stay_text(tmp_path):
         assert not page.tags & {"script", "i"}
         for text in *names[:2], *labels[:2], "_two\\x07\\nlines":
             assert text in page.text
-            assert text in " ".join(page.plots)
     for printed in run("evaluate", path, file), run("inspect", path):
         assert "_two\\x07\\nlines" in printed.out
         assert not set(printed.out + printed.err) & {"\x1b", "\x07"}
@@ -57,8 +57,9 @@ def test_dates_times_and_flags_are_plotted_as_such(tmp_path):
         "y": days / 700 + hours / 24 + flags,
     }
     page = report_of(tmp_path, "fit", written(tmp_path, columns), "--target", "y", "--preset", "fast")
-    for text in "2021", "hour of the day", "true":
+    for text in "2021", "hour of the day":
         assert any(text in plot for plot in page.plots)
+    assert "<td>true</td>" in page.source
 
 
 def test_importance_and_dependence_of_a_known_function():
@@ -68,7 +69,7 @@ def test_importance_and_dependence_of_a_known_function():
     rises = permutation_importance(probe).rises
     assert list(rises) == [2, 0, 1]
     assert rises == pytest.approx({2: 3 * 2**0.5, 0: 2**0.5, 1: 0}, rel=0.06, abs=1e-9)
-    values, means = partial_dependence(probe, 2)
+    values, means = over_amounts(probe, 2)
     np.testing.assert_allclose(np.diff(means[:, 0]) / np.diff(values), 3)
 
 
@@ -83,4 +84,6 @@ def test_the_few_columns_that_matter_are_found_among_thousands(tmp_path):
 def test_a_giveaway_is_pointed_out(tmp_path):
     frame = pl.read_csv(PENGUINS).with_columns(kind=pl.col("species").str.slice(0, 3))
     page = report_of(tmp_path, "fit", written(tmp_path, frame), "--target", "species", "--model", "mlp")
-    assert "'kind' alone gives away" in page.text
+    assert page.faults == ["A column may leak the answer"]
+    assert page.text.index("'kind' alone gives away") < page.text.index("The model is right")
+    assert "finding fine" not in page.source

@@ -11,7 +11,7 @@ from glassnet.errors import listing
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.network import Network
-from glassnet.text import count, number
+from glassnet.text import count, number, respelled
 
 
 def curve_unit(model: FittedModel) -> str:
@@ -22,8 +22,8 @@ def curve_unit(model: FittedModel) -> str:
 
 def task_line(targets: Sequence[str], classes: Any, task: str = "") -> str:
     if task == "multilabel":
-        return f"multilabel classification of {listing(targets) or count(len(classes), 'label')}"
-    names = listing(targets) or "the target"
+        return f"multilabel classification of {_listing(targets) or count(len(classes), 'label')}"
+    names = _listing(targets) or "the target"
     if classes is None:
         return f"regression of {names}"
     return f"classification of {names} ({count(len(classes), 'class')})"
@@ -32,7 +32,7 @@ def task_line(targets: Sequence[str], classes: Any, task: str = "") -> str:
 def known_values(column: Column) -> str:
     """The levels or the range that the model met in training, if it recorded them."""
     if column.levels:
-        return listing(column.levels)
+        return _listing(column.levels)
     if not math.isfinite(column.low):
         return ""
     ends = column.low, column.high
@@ -58,3 +58,7 @@ def _shape(network: Network) -> str:
     functions = "in", *network.architecture.activations, f"{network.output_activation} out"
     layers = (f"{size} {name}" for size, name in zip(network.sizes, functions, strict=True))
     return " → ".join(layers).replace("identity out", "out")
+
+
+def _listing(names: Sequence[str]) -> str:
+    return respelled(listing(names))

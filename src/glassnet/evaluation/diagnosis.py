@@ -1,4 +1,4 @@
-"""Whether a model underfits, overfits or has dead units, in plain words.
+"""Whether a model underfits, overfits or has dead units, in plain words. A cause is named only with evidence.
 
 Errors here are squared errors as shares of the baseline's: 0 is perfect, and 1 is no use. Each fault needs
 both a large ratio and a large difference, as a good model's small errors easily differ severalfold.
@@ -6,25 +6,29 @@ both a large ratio and a large difference, as a good model's small errors easily
 
 import warnings
 from collections import Counter
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
+from glassnet.evaluation import hazards
+from glassnet.evaluation.drift import Change
+from glassnet.evaluation.findings import Finding, error_share, percent
 from glassnet.evaluation.probe import Probe
 from glassnet.evaluation.scoring import Results
 from glassnet.metrics import squared_error
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Ensemble
 from glassnet.model.polynomials import Chebyshev
-from glassnet.model.record import Scorecard
+from glassnet.text import number, quoted
 from glassnet.training.step import count_idle, read_step
 
 _FEWEST_ROWS = 30
 
 _USELESS = 0.97
 _GAP_RATIO, _GAP = 1.5, 0.25
-_ENSEMBLE_GAP = 0.6  # An ensemble may fit its training rows closely and still be at its best on new ones.
+_STOPPED_GAP = 0.35  # Networks that were kept at their best on unseen rows still fit their own more closely.
+_CLOSER_RATIO, _CLOSER = 2.0, 0.05
 _DRIFT_RATIO, _DRIFT = 2.0, 0.1
 _PATTERN_SHARE, _PATTERN = 0.25, 0.05
 _IDLE_SHARE = 0.6  # Healthy ReLU layers often leave a third of their units off.
@@ -40,14 +44,18 @@ _REMEDIES = {
 }
 
 
-class Finding(NamedTuple):
-    level: Literal["fault", "fine", "unknown"]
-    title: str
-    text: str
+def diagnose(results: Results, probe: Probe, changes: Sequence[Change] = ()) -> list[Finding]:
+    """Faults come first, and among them those of the data, which may be the cause of the rest."""
+    findings = [
+        *hazards.unfit_columns(changes),
+        *hazards.leaks(probe.model),
+        *hazards.missed_classes(results),
+        *filter(None, _of_the_model(results, probe, changes)),
+    ]
+    return sorted(findings, key=lambda finding: finding.level != "fault")
 
 
-def diagnose(results: Results, probe: Probe) -> list[Finding]:
-    """Faults come first."""
+def _of_the_model(results: Results, probe: Probe, changes: Sequence[Change]) -> list[Finding | None]:
     if results.overall.rows < _FEWEST_ROWS:
         reason = (
             f"A diagnosis needs at least {_FEWEST_ROWS} rows. With fewer, the scores too are largely chance."
@@ -55,22 +63,25 @@ def diagnose(results: Results, probe: Probe) -> list[Finding]:
         return [Finding("unknown", "Too few rows to judge", reason)]
     if not probe.variance or not squared_error(results.overall.baseline):
         return [Finding("unknown", "Nothing to judge by", "The target is the same in all these rows.")]
-    if not np.isfinite(_error_share(results.overall)):
+    if not np.isfinite(error_share(results.overall)):
         return [Finding("unknown", "Nothing to judge by", "The errors are too large to square.")]
+    record = None if probe.is_training else _against_record(results, probe, changes)
+    if changes or (record and record.level == "fault"):
+        text = (
+            "These rows are unlike the training rows, so their errors cannot show it. See the report of fit."
+        )
+        unchecked = Finding("unknown", "Underfitting and overfitting not checked", text)
+        return [record, _against_baseline(results), unchecked]
     overfitting = _overfitting(results, probe)
-    findings = [
+    return [
+        record,
         _against_baseline(results),
-        None if probe.is_training else _against_record(results, probe.model),
+        *(_on_new_rows(probe.model) if probe.is_training else ()),
         # An overfitted model's wiggles are a pattern in its errors too.
         None if overfitting.level == "fault" else _underfitting(probe),
         overfitting,
         _idle_units(probe),
     ]
-    return sorted(filter(None, findings), key=lambda finding: finding.level != "fault")
-
-
-def _error_share(scores: Scorecard) -> float:
-    return squared_error(scores.model) / (squared_error(scores.baseline) or np.nan)
 
 
 def _remedies(model: FittedModel) -> tuple[str, str]:
@@ -78,35 +89,72 @@ def _remedies(model: FittedModel) -> tuple[str, str]:
     return _REMEDIES["table" if model.all(Ensemble) else "polynomial" if model.all(Chebyshev) else "network"]
 
 
-def _percent(share: float) -> str:
-    return "under 0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.1 else f"{share:,.0%}"
+def _mean_share(results: Results) -> float:
+    """Several targets count alike, whatever their units."""
+    return float(
+        np.nanmean([error_share(scores) for scores in results.per_target.values() or [results.overall]])
+    )
 
 
 def _against_baseline(results: Results) -> Finding:
-    """Several targets count alike, whatever their units."""
-    each = results.per_target.values() or [results.overall]
-    share = float(np.nanmean([_error_share(scores) for scores in each]))
-    text = f"The model's squared error is {_percent(share)} of the baseline's."
+    share = _mean_share(results)
+    text = f"The model's squared error is {percent(share)} of the baseline's."
     if share < _USELESS:
         return Finding("fine", "Better than the baseline", text)
     advice = "If no other fault explains this, the columns may say little about the target."
     return Finding("fault", "No better than the baseline", f"{text} {advice}")
 
 
-def _against_record(results: Results, model: FittedModel) -> Finding | None:
-    if not model.held_out:
-        return None
-    now, then = (squared_error(scores.model) for scores in (results.overall, model.held_out))
-    if not then or abs(now - then) < _DRIFT * squared_error(model.held_out.baseline):
-        return None
-    text = f"The squared error here is {now / then:,.2f} times that on the rows held out in training."
-    if now > _DRIFT_RATIO * then:
-        advice = "These rows differ from the training rows. Check their units and labels, or train on rows like them."
-        return Finding("fault", "Worse than in training", f"{text} {advice}")
-    if then > _DRIFT_RATIO * now:
-        advice = "If the model was trained on some of these rows, the scores here flatter it."
-        return Finding("unknown", "Better than in training", f"{text} {advice}")
-    return None
+def _against_record(results: Results, probe: Probe, changes: Sequence[Change]) -> Finding | None:
+    moved = tuple(change.text for change in changes if change.kind in ("later", "shift"))
+    is_later, card = any(change.kind == "later" for change in changes), probe.model.held_out
+    now, then, unit = 0.0, 0.0, 0.0
+    if card and results.per_target and "r2" in card.model:  # Pooled errors would mix the targets' units.
+        now, then, unit = 1 - results.overall.model["r2"], 1 - card.model["r2"], 1.0
+    elif card:
+        now, then, unit = map(squared_error, (results.overall.model, card.model, card.baseline))
+    text = (
+        f"The squared error here is {number(now / then, 3)} times that on the rows held out in training. "
+        if then
+        else ""
+    )
+    if then and abs(now - then) >= _DRIFT * unit:
+        if now > _DRIFT_RATIO * then:
+            if len(moved) < len(changes):
+                return Finding("fault", "Worse than in training", f"{text}The columns above may be why.")
+            advice = (
+                f"Train again with {'recent rows' if is_later else 'rows like these'}."
+                if moved
+                else "No one column is plainly different. Check that the target means what it did."
+            )
+            title = "Drift: worse on later rows" if is_later else "Worse than in training"
+            return Finding("fault", title, text + _bias(probe) + advice, moved)
+        if then > _DRIFT_RATIO * now:
+            advice = "If the model was trained on some of these rows, the scores here flatter it."
+            return Finding("unknown", "Better than in training", text + advice, moved)
+    return (
+        Finding("unknown", "These rows differ from the training rows", text + _bias(probe), moved)
+        if moved
+        else None
+    )
+
+
+def _bias(probe: Probe) -> str:
+    """A sentence, if much of the error is a steady offset."""
+    mean = probe.residuals.mean()
+    if probe.residuals.shape[1] > 1 or mean**2 < _PATTERN_SHARE * np.mean(probe.residuals**2) or not mean:
+        return ""
+    return f"The predictions are too {'low' if mean > 0 else 'high'} by about {number(abs(mean), 2)} on average. "
+
+
+def _on_new_rows(model: FittedModel) -> Iterator[Finding]:
+    """The main scores are for rows like the training rows, and people mostly predict others."""
+    usual = error_share(model.held_out) if model.held_out else np.nan
+    for name, card in model.on_new.items():
+        if (share := error_share(card)) > _DRIFT_RATIO * usual and share - usual > _DRIFT:
+            rows = f"later rows by {quoted(name)}" if card.is_later else f"new values of {quoted(name)}"
+            text = f"There the squared error is {percent(share)} of the baseline's, against {percent(usual)} here."
+            yield Finding("fault", f"Worse on {rows}", text)
 
 
 def _underfitting(probe: Probe) -> Finding:
@@ -121,7 +169,7 @@ def _underfitting(probe: Probe) -> Finding:
         f"The model has missed a pattern: a second model predicts {share:.0%} of its squared error "
         "from the same columns."
     )
-    doubt = "" if probe.is_training else " Rows unlike the training rows would have the same effect."
+    doubt = "" if probe.is_training else " A change in the target since training would have the same effect."
     return Finding("fault", "Underfitting", f"{text}{doubt} {_remedies(probe.model)[0]}")
 
 
@@ -152,27 +200,36 @@ def _overfitting(results: Results, probe: Probe) -> Finding:
         text = (
             f"Each of the {len(kept)} networks was kept as it was when it did best on rows held out from it."
         )
-        return Finding("fine", "Guarded against overfitting", text)
+        return Finding("unknown", "Overfitting not checked", f"{text} The report of fit measures the gap.")
     if seen is None:
         text = (
             "The model has no record of its error in training. Evaluate it on its training file, and compare."
         )
         return Finding("unknown", "Overfitting not checked", text)
-    unseen = _error_share(model.held_out or results.overall)
+    unseen = _mean_share(results) if probe.is_training else error_share(model.held_out or results.overall)
     text = (
-        f"The squared error is {_percent(seen)} of the baseline's on training rows, and {_percent(unseen)} "
+        f"The squared error is {percent(seen)} of the baseline's on training rows, and {percent(unseen)} "
         f"on {'unseen rows' if model.held_out else 'these rows'}."
     )
-    if unseen > _GAP_RATIO * seen and unseen - seen > (_ENSEMBLE_GAP if model.all(Ensemble) else _GAP):
+    is_wide = unseen > _GAP_RATIO * seen and unseen - seen > (_STOPPED_GAP if model.all(Ensemble) else _GAP)
+    if is_wide and model.held_out and model.held_out.is_later:
+        return Finding(
+            "fault", "Worse on later rows", f"{text} Those are later, so this may be drift or overfitting."
+        )
+    if is_wide:
         advice = f"Much of what it learned does not carry over. {_remedies(model)[1]}"
         return Finding("fault", "Overfitting", f"{text} {advice}")
-    return Finding("fine", "No sign of overfitting", text + " Some gap is normal." * (unseen > 1.2 * seen))
+    if unseen > _CLOSER_RATIO * seen and unseen - seen > _CLOSER:
+        advice = "It has learned some of its training rows by heart, so judge it only on others."
+        return Finding("unknown", "Some overfitting", f"{text} {advice}")
+    title = "Little overfitting" if unseen > 1.2 * seen else "No sign of overfitting"
+    return Finding("fine", title, text + " Some gap is normal." * (unseen > 1.2 * seen))
 
 
 def _training_error(results: Results, probe: Probe) -> float | None:
     """Measured if the training rows are at hand. Otherwise an MLP's last loss gives an estimate."""
     if probe.is_training:
-        return float(np.mean((probe.residuals * probe.units) ** 2) / probe.ideal.var(axis=0).mean())
+        return float(np.mean(probe.residuals**2) / probe.variance)
     model, losses = probe.model, probe.model.curves.training
     if not losses or not model.solver or model.solver.validation_scores:
         return None
@@ -183,7 +240,7 @@ def _training_error(results: Results, probe: Probe) -> float | None:
     if network.architecture.loss not in ("squared_error", "binary_cross_entropy"):
         return None
     loss, _ = network.loss_and_gradients(inputs, targets)
-    return losses[-1] / loss * _error_share(results.overall) if loss else None
+    return losses[-1] / loss * error_share(results.overall) if loss else None
 
 
 def _idle_units(probe: Probe) -> Finding | None:
@@ -196,8 +253,8 @@ def _idle_units(probe: Probe) -> Finding | None:
         inputs, _ = model.as_network_sees(raw, probe.actual, member)
         # Slopes do not depend on the targets, and the network's own answers are always valid ones.
         for depth, layer in enumerate(read_step(network, inputs, network.predict(inputs)).layers[:-1], 1):
-            for total, number in zip((dead, saturated, units), count_idle(layer), strict=True):
-                total[depth] += number
+            for total, found in zip((dead, saturated, units), count_idle(layer), strict=True):
+                total[depth] += found
     idle = dead + saturated
     worst = max(units, key=lambda depth: idle[depth] / units[depth])
     if idle[worst] < _IDLE_SHARE * units[worst]:

@@ -1,11 +1,12 @@
 """Results that show themselves: as text in a terminal, and as tables in a notebook."""
 
-import operator
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from glassnet.evaluation import markup
 from glassnet.spelling_out import for_stdout
+from glassnet.text import width
 
 # Notebooks set every cell to the right.
 _STYLE = markup.Html(".glassnet :is(td, th):not(.number) { text-align: left !important }")
@@ -18,9 +19,13 @@ class TextTable(NamedTuple):
     has_header: bool = True
 
     def __str__(self) -> str:
-        widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
-        sides = [str.ljust if index < self.left else str.rjust for index in range(len(widths))]
-        cells = (map(operator.call, sides, row, widths) for row in self.rows)
+        widths = [max(map(width, column)) for column in zip(*self.rows, strict=True)]
+
+        def padded(index: int, cell: str) -> str:
+            padding = " " * (widths[index] - width(cell))
+            return cell + padding if index < self.left else padding + cell
+
+        cells = (starmap(padded, enumerate(row)) for row in self.rows)
         return "\n".join([f"{self.title}:", *(f"  {'   '.join(row)}".rstrip() for row in cells)])
 
     def as_html(self, style: str = "") -> markup.Html:

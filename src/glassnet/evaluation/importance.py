@@ -1,27 +1,21 @@
-"""Which columns matter (permutation importance), and how (partial dependence)."""
+"""Which columns matter: permutation importance."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.arrays import Array, sample_rows
+from glassnet.arrays import Array
 from glassnet.evaluation.probe import Probe
 from glassnet.metrics import score
 
 _MOST_GROUPS = 64
-_POINTS, _MOST_LEVELS, _DEPENDENCE_ROWS = 24, 10, 400
 
 
 class Importance(NamedTuple):
     rises: dict[int, float]  # Of the error, by the index of the shuffled column, largest first.
     error: float  # With nothing shuffled.
     rows: int
-
-
-class Dependence(NamedTuple):
-    values: Array  # The column's raw values that were tried.
-    means: Array  # (values, outputs): the mean prediction at each.
 
 
 def permutation_importance(probe: Probe) -> Importance:
@@ -56,24 +50,3 @@ def permutation_importance(probe: Probe) -> Importance:
             return Importance(rises, error, min(size, len(probe.raw)))
         halves = (half for _, group in ranked[: _MOST_GROUPS // 2] for half in np.array_split(group, 2))
         groups = [half for half in halves if len(half)]
-
-
-def partial_dependence(probe: Probe, index: int) -> Dependence:
-    """Set one column to the same value in every row, for each of its usual values."""
-    present = probe.raw[~np.isnan(probe.raw[:, index]), index]
-    values, counts = np.unique(present, return_counts=True)
-    if (column := probe.model.columns[index]).kind == "category":
-        values, counts = values[values != column.unknown], counts[values != column.unknown]
-        values = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
-    elif len(values) > _POINTS:
-        low, high = np.quantile(present, [0.02, 0.98])
-        low, high = (low, high) if low < high else (values[0], values[-1])
-        values = np.linspace(low, high, _POINTS)
-    raw = probe.raw[sample_rows(len(probe.raw), min(probe.affordable_rows(6 * _POINTS), _DEPENDENCE_ROWS))]
-    means = []
-    for value in values:
-        raw[:, index] = value
-        if len(slots := probe.model.slots[index]) > 1:
-            raw[:, slots] = probe.raw[np.argmax(probe.raw[:, index] == value), slots]
-        means.append(probe.predict(raw).mean(axis=0))
-    return Dependence(values, np.array(means))

@@ -28,6 +28,10 @@ def paragraph(*content: str) -> Html:
     return tag("p", *content)
 
 
+def bullets(items: Iterable[str]) -> Html:
+    return tag("ul", *(tag("li", item) for item in items))
+
+
 def section(title: str, *content: str) -> Html:
     return tag("section", tag("h2", title), *content)
 

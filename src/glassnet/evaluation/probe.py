@@ -1,6 +1,6 @@
 """A model with a sample of rows to try it on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from glassnet.evaluation.scoring import target_names
 from glassnet.model.fitted import FittedModel
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 3000, 200, 3_000_000
+_NEARLY_EVEN = 0.4
 _MULTIPLIES_PER_STUDY = 3e10  # A second or two.
 _MULTIPLIES_PER_COLUMN = 400  # What copying and encoding a value costs, in the same coin.
 
@@ -34,6 +35,7 @@ class Probe:
     actual: Array  # (rows, targets) values, or (rows, 1) class numbers.
     is_training: bool = False  # Whether the model is known to have learned from these rows.
     n_jobs: int | None = None
+    labels: dict[int, Array] = field(default_factory=dict)  # Those of each category or text, as written.
 
     @property
     def output_names(self) -> list[str]:
@@ -45,6 +47,16 @@ class Probe:
         """Values, or a probability for each class or label."""
         outputs = self.model.probabilities(self.model.outputs(raw, self.n_jobs))
         return outputs.astype(float)
+
+    @cached_property
+    def predicted(self) -> Array:
+        return self.predict(self.raw)
+
+    @property
+    def rarer_class(self) -> int:
+        """Of two, it is the one that people look for. If they are nearly even, that is the second."""
+        shares = self.ideal.mean(axis=0) if self.model.baseline is None else self.model.baseline
+        return int(shares[0] >= _NEARLY_EVEN)
 
     @cached_property
     def ideal(self) -> Array:
@@ -62,7 +74,7 @@ class Probe:
 
     @cached_property
     def residuals(self) -> Array:
-        return (self.ideal - self.predict(self.raw)) / self.units
+        return (self.ideal - self.predicted) / self.units
 
     @cached_property
     def variance(self) -> float:

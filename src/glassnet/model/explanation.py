@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from glassnet.arrays import Array
 from glassnet.model.fitted import FittedModel
 from glassnet.text import cell, count, number, printable
 
-_LONGEST_VALUE = 80  # A review may run to pages.
+_LONGEST_VALUE = 120  # A review may run to pages.
 _NEGLIGIBLE = 1e-4  # Of a row's largest contribution. Rounding alone leaves less.
 
 
@@ -76,8 +77,15 @@ def towards_decisions(model: FittedModel, contributions: Array, outputs: Array) 
     chosen = (model.decide(outputs)[:, None] == model.classes).argmax(axis=1)
     if outputs.shape[1] == 1:
         contributions = np.concatenate([-contributions, contributions], axis=2)
-    labels = model.class_labels
+    labels = [event_name(model, label) for label in model.class_labels]
     return contributions[np.arange(len(chosen)), :, chosen], [labels[place] for place in chosen]
+
+
+def event_name(model: FittedModel, label: str) -> str:
+    """A class such as 1 or "yes" says nothing without its target."""
+    if label[:1].isalpha() and label.lower() not in ("yes", "no", "y", "n", "true", "false"):
+        return label
+    return f"{model.target_names[0]} = {label}" if model.target_names else f"class {label}"
 
 
 def reasons(
@@ -93,7 +101,8 @@ def reasons(
 
 
 def fact(name: str, value: object) -> str:
-    return f"{printable(name)} is {printable(cell(value), _LONGEST_VALUE)}"
+    weekday = f" (a {value:%A})" if isinstance(value, date) else ""
+    return f"{printable(name)} is {printable(cell(value), _LONGEST_VALUE)}{weekday}"
 
 
 def _effect(change: float, label: str | None) -> str:

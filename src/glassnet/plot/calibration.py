@@ -34,14 +34,16 @@ def calibration(probabilities: Array, came_true: Array, ax: Axes | None = None) 
     >>> ax.collections[-1].get_offsets().tolist()
     [[0.75, 0.5]]
     """
-    ax, bins = axes(ax), np.minimum(probabilities * _BINS, _BINS - 1).astype(int)
+    # A rare event may never be given much of a chance.
+    ax, top = axes(ax), highest if 0 < (highest := float(probabilities.max())) < 0.5 else 1.0
+    bins = np.minimum(probabilities / top * _BINS, _BINS - 1).astype(int)
     rows, *sums = (np.bincount(bins, values) for values in (None, probabilities, came_true))
     predicted, observed = (total[rows > 0] / rows[rows > 0] for total in sums)
     rows = rows[rows > 0]
     # Wilson's interval, which stays honest for a few rows and at 0 or 1.
     centre = (rows * observed + 2) / (rows + 4)
     reach = 2 * np.sqrt(rows * observed * (1 - observed) + 1) / (rows + 4)
-    ax.plot([0, 1], [0, 1], "--", color=GREY, label="honest probabilities")
+    ax.plot([0, top], [0, top], "--", color=GREY, label="honest probabilities")
     ax.vlines(predicted, centre - reach, centre + reach, color=BLUE, alpha=0.35)
     ax.scatter(predicted, observed, 14 + 70 * rows / rows.max(), BLUE, label="groups of rows", zorder=3)
     for axis in ax.xaxis, ax.yaxis:

@@ -2,7 +2,6 @@
 
 import io
 import textwrap
-import unicodedata
 import warnings
 from typing import Any
 
@@ -10,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from glassnet.text import printable
+from glassnet.text import printable, width
 
 # Okabe and Ito's colours, which people who cannot tell red from green can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER, YELLOW = COLOURS = (
@@ -103,12 +102,11 @@ def plain(text: object, longest: int = 40) -> str:
     return (f" {shown}" if shown.startswith("_") else shown).replace("$", r"\$")
 
 
-def wrapped(text: object, width: int = 36, lines: int = 4) -> str:
-    """`plain`, on several lines. A wide character, as of Japanese, counts twice."""
+def wrapped(text: object, room: int = 36, lines: int = 4) -> str:
+    """`plain`, on several lines. Each has `room` for so many Latin letters."""
     shown = printable(text)
-    is_wide = any(unicodedata.east_asian_width(letter) in "WF" for letter in shown)
-    width //= 1 + is_wide
-    return "\n".join(map(plain, textwrap.wrap(printable(shown, width * lines), width)))
+    letters = min(room * len(shown) // max(width(shown), 1), room) or 1
+    return "\n".join(map(plain, textwrap.wrap(printable(shown, letters * lines), letters)))
 
 
 def label(ax: Axes, title: str, x: str, y: str) -> Axes:

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from itertools import cycle
 
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from glassnet.arrays import Array
 from glassnet.model.columns import Column
-from glassnet.plot.canvas import COLOURS, axes, label, legend_below, plain
+from glassnet.plot.canvas import COLOURS, GREY, axes, label, legend_below, wrapped
+
+_STRIP_AT, _GAP_AT = 0.82, 0.91  # Shares of the width.
 
 
 def dependence(
@@ -22,7 +25,8 @@ def dependence(
     column : Column
         The column's name, kind and levels.
     values : ndarray
-        Its raw values: seconds for a date or time, and for a category its place in the levels.
+        Its raw values: seconds for a date or time, and for a category its place in the levels. NaN is a gap, and
+        is drawn apart.
     curves : mapping of str to ndarray
         Named predictions, with one for each value.
     measure : str
@@ -43,29 +47,47 @@ def dependence(
     >>> plot.dependence(Column("price"), prices, curves, "sales", ax=plot.detached_axes()).get_xlabel()
     'price'
     """
-    ax, title = axes(ax), plain(column.name, 32)
+    ax, title, is_gap = axes(ax), wrapped(column.name), np.isnan(values)
     styles = zip(curves.items(), cycle(COLOURS), cycle("o^sDv"))
     if column.kind in ("category", "boolean"):
         for (name, curve), colour, marker in styles:
-            ax.plot(curve, range(len(values)), marker, color=colour, label=plain(name, 18))
-        levels = column.levels or ("false", "true")
-        ax.set_yticks(range(len(values)), [plain(levels[int(value) % len(levels)], 16) for value in values])
+            ax.plot(curve, range(len(values)), marker, color=colour, label=wrapped(name))
+        levels = *(column.levels or ("false", "true")), "(new or rare)", "(missing)"
+        places = np.where(is_gap, -1, values).astype(int)
+        ax.set_yticks(range(len(values)), [wrapped(levels[place], 24) for place in places])
         ax.set_ylim(len(values) - 0.5, -0.5)
         ax.grid(axis="y", alpha=0.3)
         ax.xaxis.set_major_locator(MaxNLocator(4))
         return _with_legend_below(label(ax, title, measure, ""))
-    is_time = column.kind == "time"
-    across = values / 3600 if is_time else values
+    is_time, across = column.kind == "time", values[~is_gap]
     if column.kind == "date":
-        across = values.astype("int64").astype("datetime64[s]")
+        across = across.astype("int64").astype("datetime64[s]")
+    elif is_time:
+        across = across / 3600
     for (name, curve), colour, marker in styles:
-        dot = marker if len(values) < 13 else ""
-        ax.plot(across, curve, color=colour, marker=dot, markersize=4, label=plain(name, 18))
+        dot = marker if len(across) < 13 and (column.kind != "date" or len(across) == 1) else ""
+        ax.plot(across, curve[~is_gap], color=colour, marker=dot, markersize=4, label=wrapped(name))
+        if is_gap.any():
+            ax.plot(_GAP_AT, curve[is_gap], marker, color=colour, transform=ax.get_yaxis_transform())
     if column.kind == "date":
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
     else:
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not (across % 1).any()))
+    if is_gap.any():
+        _make_room_for_gap(ax, curves, is_gap)
     return _with_legend_below(label(ax, title, "hour of the day" if is_time else title, measure))
+
+
+def _make_room_for_gap(ax: Axes, curves: Mapping[str, Array], is_gap: Array) -> None:
+    """A strip on the right, which is no part of the scale."""
+    low, high = ax.get_xlim()
+    ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high - 0.05 * (high - low)])
+    ax.set_xlim(low, end := low + (high - low) / _STRIP_AT)
+    ax.axvspan(high, end, color=GREY, alpha=0.1, linewidth=0)
+    ax.annotate("missing", (_GAP_AT, 0), (0, -7), "axes fraction", "offset points", ha="center", va="top")
+    ax.update_datalim([(low, curve[is_gap][0]) for curve in curves.values()])
+    ax.autoscale_view(scalex=False)
 
 
 def _with_legend_below(ax: Axes) -> Axes:

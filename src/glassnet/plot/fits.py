@@ -13,7 +13,7 @@ from glassnet.checks import as_numbers
 from glassnet.errors import GlassnetError
 from glassnet.plot.canvas import BLUE, COLOURS, GREY, ORANGE, axes, label, legend_below, plain
 
-_MOST_POINTS, _PIXELS = 2000, 240
+_MOST_POINTS, _WORST_POINTS, _PIXELS = 2000, 20, 240
 _MARKERS = "o^sDvP*X"
 
 
@@ -69,7 +69,7 @@ def fit(
 
 
 def against_actual(actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
-    """Plot predicted against actual values, for a sample of the rows.
+    """Plot predicted against actual values. Of more than 2,000 rows, a sample is drawn, with the worst misses.
 
     Parameters
     ----------
@@ -90,8 +90,9 @@ def against_actual(actual: Array, predicted: Array, ax: Axes | None = None) -> A
     >>> ax.collections[0].get_offsets().tolist()
     [[1.0, 1.5], [2.0, 2.0]]
     """
-    ax, shown = axes(ax), sample_rows(len(actual), _MOST_POINTS)
-    ax.scatter(actual[shown], predicted[shown], s=12, color=BLUE, alpha=0.5, linewidths=0, label="rows")
+    ax, shown = axes(ax), _rows_to_draw(actual, predicted)
+    drawn = "rows" if len(shown) == len(actual) else f"{len(shown):,} of {len(actual):,} rows"
+    ax.scatter(actual[shown], predicted[shown], s=12, color=BLUE, alpha=0.5, linewidths=0, label=drawn)
     ax.axline((actual[0], actual[0]), slope=1, color=GREY, linestyle="--", label="a perfect prediction")
     return label(ax, "Predicted against actual", "actual", "predicted")
 
@@ -241,8 +242,15 @@ def _outcomes(model: Any, X: Any, y: Any) -> tuple[Array, Array, Array]:
     actual, predicted = as_numbers(y, "y").ravel(), _predictor(model)(X).ravel()
     if not len(actual) == len(predicted) == np.shape(X)[0]:
         raise GlassnetError("This plot needs one target, with a value for each row.")
-    shown = sample_rows(len(actual), _MOST_POINTS)
+    shown = _rows_to_draw(actual, predicted)
     return actual[shown], predicted[shown], shown
+
+
+def _rows_to_draw(actual: Array, predicted: Array) -> Array:
+    """The worst misses, and a sample of the rest."""
+    order = np.argsort(-np.abs(actual - predicted), kind="stable")
+    worst, rest = order[:_WORST_POINTS], order[_WORST_POINTS:]
+    return np.sort(np.append(worst, rest[sample_rows(len(rest), _MOST_POINTS - _WORST_POINTS)]))
 
 
 def _names(X: Any) -> list[str]:

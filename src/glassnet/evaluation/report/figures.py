@@ -13,12 +13,12 @@ def new_axes() -> Axes:
     return plot.detached_axes((4.4, 3.2))
 
 
-def figure(ax: Axes, caption: str = "") -> Html:
-    """As an image, an SVG can neither run anything nor restyle the page."""
+def figure(ax: Axes, caption: str = "", title: str = "") -> Html:
+    """As an image, an SVG can neither run anything nor restyle the page. The browser sets the caption and title."""
     source = Html(f"data:image/svg+xml;base64,{base64.b64encode(plot.as_svg(ax)).decode()}")
-    picture = tag("img", src=source, alt="Plot: " + ax.get_title("left").replace(r"\$", "$"))
-    return tag("figure", picture, tag("figcaption", caption) if caption else "")
+    picture = tag("img", src=source, alt="Plot: " + ": ".join(filter(None, [title, ax.get_title("left")])))
+    return tag("figure", title and tag("h3", title), picture, caption and tag("figcaption", caption))
 
 
 def side_by_side(*parts: str, style: str = "pair") -> Html:
-    return tag("div", *parts, class_=style)
+    return tag("div", *parts, class_=style) if parts else Html()

@@ -4,16 +4,18 @@ import numpy as np
 
 from glassnet import plot
 from glassnet.evaluation import score_tables
+from glassnet.evaluation.findings import error_share
 from glassnet.evaluation.markup import Html, join, paragraph, section, table, tag
 from glassnet.evaluation.probe import Probe
 from glassnet.evaluation.report.figures import figure, new_axes, side_by_side
 from glassnet.evaluation.score_tables import shown_score
 from glassnet.evaluation.scoring import Outcomes, Results
-from glassnet.model.operations import Ensemble
-from glassnet.model.record import Scorecard
-from glassnet.plot.canvas import BLUE, ORANGE, plain
+from glassnet.model.explanation import event_name
+from glassnet.plot.canvas import BLUE, ORANGE
+from glassnet.text import count, quoted
 
 _MOST_TARGETS = 6
+_RARE = 0.2  # Of the rows.
 _MEANINGS = {
     "accuracy": "The share of answers that are right.",
     "balanced_accuracy": "The same, with rare classes counting as much as common ones.",
@@ -27,14 +29,43 @@ _MEANINGS = {
 }
 
 
-def headline(card: Scorecard) -> Html:
-    key = "accuracy" if "accuracy" in card.model else "mae"
-    own, baseline = shown_score(key, card.model[key]), shown_score(key, card.baseline[key])
-    if key == "accuracy":
-        rival = f" of the time. Always guessing the commonest class is right {baseline} of the time."
-        return join(["The model is right ", tag("b", own), rival])
-    rival = f" on average. Always guessing the mean is off by {baseline}."
-    return join(["The model's predictions are off by ", tag("b", own), rival])
+def headline(results: Results, probe: Probe) -> Html:
+    card = results.overall
+    if "accuracy" not in card.model:
+        return _by_how_much(results)
+    own, baseline = (shown_score("accuracy", scores["accuracy"]) for scores in (card.model, card.baseline))
+    subject = "Label by label, the model" if results.per_target else "The model"
+    rival = f" of the time. Always guessing the commonest class is right {baseline} of the time."
+    return join([*_rare_class(results, probe), f"{subject} is right ", tag("b", own), rival])
+
+
+def _rare_class(results: Results, probe: Probe) -> list[str]:
+    """Accuracy says little of it."""
+    if probe.model.task != "classification" or len(probe.output_names) != 2:
+        return []
+    if (label := probe.output_names[probe.rarer_class]) not in results.per_class:
+        return []
+    counts, place = results.confusion, list(results.per_class).index(label)
+    found, rows, named = counts[place, place], counts[place].sum(), counts[:, place].sum()
+    if not 0 < rows < _RARE * counts.sum():
+        return []
+    rest = f" rows of {quoted(label)}, with {count(named - found, 'false alarm')}. "
+    return ["The model finds ", tag("b", f"{found:,} of the {rows:,}"), rest]
+
+
+def _by_how_much(results: Results) -> Html:
+    """Each target has its own units, so each has its own sentence."""
+    cards = {f"Predictions of {quoted(name)}": card for name, card in results.per_target.items()}
+    sentences: list[str] = []
+    for subject, card in list(cards.items())[:_MOST_TARGETS] or [
+        ("The model's predictions", results.overall)
+    ]:
+        own, baseline = (shown_score("mae", scores["mae"]) for scores in (card.model, card.baseline))
+        rival = f" on average. Always guessing the mean is off by {baseline}."
+        sentences.append(tag("span", f"{subject} are off by ", tag("b", own), rival))
+    if len(cards) > _MOST_TARGETS:
+        sentences.append(f"The other {count(len(cards) - _MOST_TARGETS, 'target')} are below.")
+    return join(sentences)
 
 
 def scores(results: Results, probe: Probe) -> Html:
@@ -42,41 +73,36 @@ def scores(results: Results, probe: Probe) -> Html:
     explained = [
         [join([name, tag("small", _MEANINGS[key])]), *values]
         for key, (name, *values) in zip(results.overall.model, rows, strict=True)
+        if not (results.per_target and key in ("rmse", "mae"))
     ]
     parts = [table([header, *explained], style="scores")]
     if probe.is_training:
         parts += [paragraph(tag("b", sentence)) for sentence in score_tables.meanings(probe.model)]
     if results.per_target:
-        own = " R² is the mean of their own." * ("r2" in results.overall.model)
-        parts += [
-            paragraph(f"These scores pool all the targets.{own}"),
-            score_tables.by_target(results).as_html(),
-        ]
+        parts += [paragraph("That is the mean over the targets."), score_tables.by_target(results).as_html()]
     if results.per_class:
         meaning = (
             "Precision: of the rows predicted as this class, the share that really are. "
             "Recall: of the rows that really are, the share found. F1 is high only if both are."
         )
         parts += [score_tables.by_class(results).as_html(), paragraph(tag("small", meaning))]
-    if probe.is_training and probe.model.all(Ensemble):
-        caveat = (
-            "Each row was predicted by only those networks that had not trained on it. The main scores allow for "
-            "the gain from using all the networks. The other tables and the plots do not, so they can look "
-            "slightly worse."
-        )
-        parts.append(paragraph(tag("small", caveat)))
     return section("Scores", *parts)
 
 
-def predictions(results: Results) -> Html:
-    shown, is_alone = results.outcomes[:_MOST_TARGETS], len(results.outcomes) == 1
+def predictions(results: Results, probe: Probe) -> Html:
+    outcomes, cards = results.outcomes, results.per_target
+    if len(outcomes) > _MOST_TARGETS:
+        outcomes = sorted(outcomes, key=lambda part: -np.nan_to_num(error_share(cards[part.name])))
     parts = [_confusion(results)] if results.per_class else []
-    for part in shown:
-        parts += [_calibration(part, is_alone)] if part.labels else _errors(part)
-    more = f"These are the first {len(shown)} targets." * (len(shown) < len(results.outcomes))
+    for part in outcomes[:_MOST_TARGETS]:
+        title = part.name if cards else ""
+        parts += (
+            [_calibration(part, probe, title)] if part.labels else _errors(part, results.overall.rows, title)
+        )
+    more = f"These are the {_MOST_TARGETS} of {len(outcomes):,} targets that are predicted worst."
     is_wide = len(results.per_class) > 5
     content = [parts[0], side_by_side(*parts[1:])] if is_wide else [side_by_side(*parts)]
-    return section("Where it goes wrong", more, *content)
+    return section("Where it goes wrong", paragraph(more) if len(outcomes) > _MOST_TARGETS else "", *content)
 
 
 def _confusion(results: Results) -> Html:
@@ -95,34 +121,32 @@ def _confusion(results: Results) -> Html:
     return tag("div", text._replace(rows=rows).as_html("confusion"), paragraph(tag("small", meaning)))
 
 
-def _calibration(part: Outcomes, is_alone: bool) -> Html:
+def _calibration(part: Outcomes, probe: Probe, title: str) -> Html:
     actual, ax = part.actual, new_axes()
     if len(part.labels) == 2:
-        plot.calibration(part.predicted[:, 1], actual == 1, ax)
-        ax.set_xlabel(f"probability given to {plain(part.labels[1] if is_alone else part.name, 24)}")
+        event = 1 if probe.model.task == "multilabel" else probe.rarer_class
+        plot.calibration(part.predicted[:, event], actual == event, ax)
+        title = f"The probability of {title or event_name(probe.model, part.labels[event])}"
     else:
         plot.calibration(part.predicted.max(axis=1), actual == part.predicted.argmax(axis=1), ax)
-        ax.set_xlabel("probability given to the predicted class")
-    return figure(
-        ax,
-        "What the model calls 80% likely should come true 80% of the time. Larger dots hold more rows. A dot "
-        "whose bar reaches the dashed line is within chance of it.",
+        title = "The probability of the likeliest class"
+    caption = (
+        "What the model calls 20% likely should come true 20% of the time. Larger dots hold more rows. A dot "
+        "whose bar reaches the dashed line is within chance of it."
     )
+    return figure(ax, caption, title)
 
 
-def _errors(part: Outcomes) -> list[Html]:
-    name = plain(part.name.removeprefix("the "), 28)
+def _errors(part: Outcomes, rows: int, title: str) -> list[Html]:
     fit = plot.against_actual(part.actual, part.predicted, new_axes())
-    fit.set(xlabel=f"actual {name}", ylabel="predicted")
     residuals = plot.residuals(np.ravel, part.predicted, part.actual, new_axes())
-    residuals.set_xlabel(f"predicted {name}")
+    residuals.set_xlabel("predicted")
     for ax in fit, residuals:
         ax.locator_params(nbins=5)
-    return [
-        figure(fit, "Each dot is a row. The nearer to the dashed line, the better its prediction."),
-        figure(
-            residuals,
-            "The misses should scatter evenly about zero. A curve is a pattern that the model has missed. "
-            "A funnel shows where it is less sure.",
-        ),
-    ]
+    sampled = f" These are {len(part.actual):,} of the {rows:,}: the worst misses, and a sample of the rest."
+    dots = "Each dot is a row. The nearer to the dashed line, the better its prediction."
+    scatter = (
+        "The misses should scatter evenly about zero. A curve is a pattern that the model has missed. "
+        "A funnel shows where it is less sure."
+    )
+    return [figure(fit, dots + sampled * (len(part.actual) < rows), title), figure(residuals, scatter, title)]
