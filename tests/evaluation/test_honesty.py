@@ -111,6 +111,18 @@ def test_the_worst_rows_of_a_long_table_are_listed_with_reasons(shop_fit, tmp_pa
     assert re.search(r"reasons for the predictionline 6545-4321[\d.]+area is 160, which raises", page.text)
 
 
+@pytest.mark.parametrize("options", [{"preset": "fast"}, {"model": "polynomial", "degree": 1}])
+def test_the_worst_rows_of_a_fit_are_held_out_ones_in_their_true_places(tmp_path, options):
+    x = np.random.default_rng(0).normal(size=300).round(4)
+    y = pl.Series((5 * x + np.random.default_rng(1).normal(size=300)).round(4)).scatter([0, 7], None)
+    _, page = fitted(tmp_path, {"x": x, "y": y}, **options)
+    listed = re.findall(r"<td>line (\d+)</td><td>(.*?)</td>.*?x is (.*?),", page.source)
+    assert "10 worst misses among the held-out rows" in page.text
+    assert len(listed) == 10
+    for line, actual, value in listed:
+        assert (float(actual), float(value)) == (y[int(line) - 2], x[int(line) - 2])
+
+
 def test_a_plot_of_many_rows_keeps_the_worst():
     actual = np.arange(100_000.0)
     ax = plot.against_actual(actual, np.where(actual == 777, -5, actual), plot.detached_axes())

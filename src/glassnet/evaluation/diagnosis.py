@@ -197,9 +197,7 @@ def _predictable_share(probe: Probe) -> float | None:
 def _overfitting(results: Results, probe: Probe) -> Finding:
     model, seen = probe.model, _training_error(results, probe)
     if seen is None and (kept := model.curves.kept):
-        text = (
-            f"Each of the {len(kept)} networks was kept as it was when it did best on rows held out from it."
-        )
+        text = f"It was made from {len(kept)} networks, kept as they were at their best on held-out rows."
         return Finding("unknown", "Overfitting not checked", f"{text} The report of fit measures the gap.")
     if seen is None:
         text = (

@@ -88,7 +88,9 @@ def _new_levels(probe: Probe, index: int, before: Array | None, novelty: Novelty
     usual = 0.0
     if before is not None:
         usual = float(np.mean(before == column.unknown if column.gaps else np.isnan(before)))
-    if rows / novelty.rows - usual > _MANY + min(usual, 0.7 * (1 - usual)):  # Where many were rare, more will be new.
+    if rows / novelty.rows - usual > _MANY + min(
+        usual, 0.7 * (1 - usual)
+    ):  # Where many were rare, more will be new.
         new = respelled(listing([label for label, _ in examples.most_common(3)]))
         text = f"{quoted(column.name)} has a level that the model does not know in {count(rows, 'row')}"
         yield Change(

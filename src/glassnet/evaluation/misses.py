@@ -1,6 +1,5 @@
 """The rows that a model gets most wrong, out of a table of any length."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,44 +15,22 @@ class Miss(NamedTuple):
     place: str  # Such as "line 12".
     raw: Array
     values: Array  # As the user wrote them.
-    outputs: Array
     actual: Array
     target: int  # The one that is missed most.
+    held_out: Array | None  # Its outputs when it was unseen, if the model has since learned from it.
 
 
-def worst_of(
-    model: FittedModel,
-    rows: tuple[Array, Array, Array],
-    units: Array,
-    describe: Callable[[int], tuple[str, Array]],
-) -> list[Miss]:
-    """`rows` are raw values, outputs and answers. `describe` gives a row's place and its own values."""
-    raw, outputs, actual = rows
+def worst_of(model: FittedModel, outputs: Array, actual: Array, units: Array) -> list[tuple[float, int, int]]:
+    """The size, row and target of each of the largest misses."""
     if model.task == "classification":
-        assert model.classes is not None
         chances = np.pad(
             model.probabilities(outputs), ((0, 0), (0, 1))
         )  # A label that is not known has none.
-        is_chosen = np.pad(model.decide(outputs)[:, None] == model.classes, ((0, 0), (0, 1)))
-        of_truth, is_right = (
-            np.take_along_axis(part, actual.astype(int), 1) for part in (chances, is_chosen)
-        )
-        sizes = np.where(is_right, 0.0, 1.0 - of_truth)
+        of_truth = np.take_along_axis(chances, actual.astype(int), axis=1)
+        sizes = np.where(model.class_numbers(outputs)[:, None] == actual, 0.0, 1.0 - of_truth)
     else:
         sizes = np.abs(outputs - actual) / units
         sizes *= model.task == "regression" or sizes > 0.5
     largest = sizes.max(axis=1)
-    return [
-        Miss(
-            largest[row],
-            place,
-            raw[row].copy(),
-            values,
-            outputs[row].copy(),
-            actual[row],
-            sizes[row].argmax(),
-        )
-        for row in np.argsort(-largest, kind="stable")[:MOST_MISSES].tolist()
-        if largest[row] > 0
-        for place, values in [describe(row)]
-    ]
+    worst = np.argsort(-largest, kind="stable")[:MOST_MISSES].tolist()
+    return [(largest[row], row, sizes[row].argmax()) for row in worst if largest[row] > 0]

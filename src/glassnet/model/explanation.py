@@ -73,8 +73,7 @@ def output_names(model: FittedModel, outputs: int) -> list[str]:
 
 def towards_decisions(model: FittedModel, contributions: Array, outputs: Array) -> tuple[Array, list[str]]:
     """A classifier's (rows, columns) contributions to the probability of each row's predicted class, and those."""
-    assert model.classes is not None
-    chosen = (model.decide(outputs)[:, None] == model.classes).argmax(axis=1)
+    chosen = model.class_numbers(outputs).clip(max=len(model.class_labels) - 1)
     if outputs.shape[1] == 1:
         contributions = np.concatenate([-contributions, contributions], axis=2)
     labels = [event_name(model, label) for label in model.class_labels]

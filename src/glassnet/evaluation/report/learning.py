@@ -51,7 +51,8 @@ def _how_to_read(curves: Curves) -> list[str]:
         )
     if curves.kept:
         lines.append(
-            f"The curves are the networks' averages at {len(curves.training)} checkpoints. Each network was kept as "
+            f"The curves are the averages of the {len(curves.kept)} networks that were trained on the table, at "
+            f"{len(curves.training)} checkpoints. The model was made from them. Each was kept as "
             "it was at its own best checkpoint, marked in green, so a later rise does no harm."
         )
     return lines

@@ -10,6 +10,7 @@ from glassnet.evaluation.probe import Probe
 from glassnet.evaluation.report.figures import figure, new_axes, side_by_side
 from glassnet.evaluation.score_tables import shown_score
 from glassnet.evaluation.scoring import Outcomes, Results
+from glassnet.model.adjustments import Expose
 from glassnet.model.explanation import event_name
 from glassnet.plot.canvas import BLUE, ORANGE
 from glassnet.text import count, quoted
@@ -21,6 +22,14 @@ _MEANINGS = {
     "balanced_accuracy": "The same, with rare classes counting as much as common ones.",
     "subset_accuracy": "The share of rows without one wrong label.",
     "roc_auc": "How well the probabilities rank the rows: 1 is perfect, 0.5 is chance.",
+    "average_precision": "The precision, averaged over every threshold. Chance gives the class's share.",
+    "precision": "Of the rows flagged as a class that is sought, the share that are.",
+    "recall": "Of the rows of a class that is sought, the share found.",
+    "f1": "High only if precision and recall both are.",
+    "poisson_deviance": "An error for counts and amounts, which allows larger ones larger misses. Lower is better.",
+    "tweedie_deviance": "An error for amounts that are often zero. Lower is better.",
+    "total_bias": "How far the sum of the predictions is above the true sum.",
+    "coverage": "The share of true values that lie inside their prediction intervals.",
     "log_loss": "The error of the probabilities, harsh on confident mistakes. Lower is better.",
     "brier": "The squared error of the probabilities. Lower is better.",
     "rmse": "Root mean squared error: large misses count most. Lower is better.",
@@ -32,8 +41,10 @@ _MEANINGS = {
 def headline(results: Results, probe: Probe) -> Html:
     card = results.overall
     if "accuracy" not in card.model:
-        return _by_how_much(results)
+        return _by_how_much(results, "the mean rate" if probe.model.all(Expose) else "the mean")
     own, baseline = (shown_score("accuracy", scores["accuracy"]) for scores in (card.model, card.baseline))
+    if probe.model.class_weights is not None:  # The baseline then follows the model's rule, to a rarer class.
+        baseline = shown_score("accuracy", results.confusion.sum(axis=1).max() / results.confusion.sum())
     subject = "Label by label, the model" if results.per_target else "The model"
     rival = f" of the time. Always guessing the commonest class is right {baseline} of the time."
     return join([*_rare_class(results, probe), f"{subject} is right ", tag("b", own), rival])
@@ -53,7 +64,7 @@ def _rare_class(results: Results, probe: Probe) -> list[str]:
     return ["The model finds ", tag("b", f"{found:,} of the {rows:,}"), rest]
 
 
-def _by_how_much(results: Results) -> Html:
+def _by_how_much(results: Results, guess: str) -> Html:
     """Each target has its own units, so each has its own sentence."""
     cards = {f"Predictions of {quoted(name)}": card for name, card in results.per_target.items()}
     sentences: list[str] = []
@@ -61,7 +72,7 @@ def _by_how_much(results: Results) -> Html:
         ("The model's predictions", results.overall)
     ]:
         own, baseline = (shown_score("mae", scores["mae"]) for scores in (card.model, card.baseline))
-        rival = f" on average. Always guessing the mean is off by {baseline}."
+        rival = f" on average. Always guessing {guess} is off by {baseline}."
         sentences.append(tag("span", f"{subject} are off by ", tag("b", own), rival))
     if len(cards) > _MOST_TARGETS:
         sentences.append(f"The other {count(len(cards) - _MOST_TARGETS, 'target')} are below.")
@@ -71,13 +82,14 @@ def _by_how_much(results: Results) -> Html:
 def scores(results: Results, probe: Probe) -> Html:
     header, *rows = score_tables.overall(results.overall).rows
     explained = [
-        [join([name, tag("small", _MEANINGS[key])]), *values]
+        [join([name, tag("small", _MEANINGS.get(key, ""))]), *values]
         for key, (name, *values) in zip(results.overall.model, rows, strict=True)
-        if not (results.per_target and key in ("rmse", "mae"))
+        if not (results.per_target and (key in ("rmse", "mae") or "deviance" in key))
     ]
     parts = [table([header, *explained], style="scores")]
     if probe.is_training:
         parts += [paragraph(tag("b", sentence)) for sentence in score_tables.meanings(probe.model)]
+        parts += [each.as_html() for each in score_tables.by_threshold(probe.model)]
     if results.per_target:
         parts += [paragraph("That is the mean over the targets."), score_tables.by_target(results).as_html()]
     if results.per_class:
