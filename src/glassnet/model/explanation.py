@@ -65,9 +65,10 @@ def as_offered(model: FittedModel, values: Array) -> Array:
 
 
 def output_names(model: FittedModel, outputs: int) -> list[str]:
-    if model.classes is not None:
+    if model.task == "classification":
         return model.class_labels[-outputs:]
-    numbered = ["prediction"] if outputs == 1 else [f"prediction {place + 1}" for place in range(outputs)]
+    noun = "prediction" if model.classes is None else "label"
+    numbered = [noun] if outputs == 1 else [f"{noun} {place + 1}" for place in range(outputs)]
     return model.target_names or numbered
 
 
@@ -108,4 +109,5 @@ def _effect(change: float, label: str | None) -> str:
     verb = "raises" if change > 0 else "lowers"
     if label is None:
         return f"{verb} the prediction by {number(abs(change), 3)}"
-    return f"{verb} the chance of {printable(label)} by {number(100 * abs(change), 2)} points"
+    points = number(100 * abs(change), 2)
+    return f"{verb} the chance of {printable(label)} by {points} point{'s' * (points != '1')}"

@@ -124,29 +124,47 @@ class Explainer:
     def _credits(self, raw: Array, outputs: Array, walks: _Walks, n_jobs: int | None) -> Iterator[Array]:
         """(rows, walks, columns, outputs), for one run of rows after another."""
         (count, width), depth = walks.turns.shape, outputs.shape[1]
-        size = max(_VALUES_PER_CHUNK // (count * width * max(depth, raw.shape[1])), 1)
+        size, each = max(_VALUES_PER_CHUNK // (count * (width + 1) * depth), 1), np.arange(count)
         for first in range(0, len(raw), size):
-            rows = raw[first : first + size]
-            path = np.empty((len(rows), count, width + 1, depth))
-            path[:, :, 0], path[:, :, -1] = self._outputs[walks.starts], outputs[first : first + size, None]
-            if width > 1:
-                path[:, :, 1:-1] = self._on_the_way(rows, walks, n_jobs).reshape(-1, count, width - 1, depth)
-            yield np.ascontiguousarray(np.diff(path, axis=2)[:, np.arange(count)[:, None], walks.turns])
+            rows = np.ascontiguousarray(raw[first : first + size])
+            # Where a row shares a value with the start, as with zeros and common levels, a step goes nowhere.
+            moves = self._differences(rows, walks)[:, each[:, None], np.argsort(walks.turns)]
+            made = moves.cumsum(axis=2, dtype=np.int32)
+            at = np.arange(len(rows))[:, None]
+            stops = np.empty((len(rows), count, width + 1, depth))  # The outputs after so many moves.
+            stops[:, :, 0] = self._outputs[walks.starts]
+            stops[at, each, made[..., -1]] = outputs[first : first + size, None]
+            row, walk, step = np.nonzero(moves & (made < made[..., -1:]))
+            stops[row, walk, made[row, walk, step]] = self._on_the_way(rows, walks, (row, walk, step), n_jobs)
+            after, before = (
+                stops[at[..., None], each[:, None], done[:, each[:, None], walks.turns]]
+                for done in (made, made - moves)
+            )
+            yield np.ascontiguousarray(after - before)
 
-    def _on_the_way(self, raw: Array, walks: _Walks, n_jobs: int | None) -> Array:
-        """The (rows, steps, outputs) predictions between the ends of every walk."""
-        count, width = walks.turns.shape
-        steps, size, parts = count * (width - 1), max(_VALUES_PER_CHUNK // raw.size, 1), []
-        for first in range(0, steps, size):
-            walk, step = np.divmod(np.arange(first, min(first + size, steps)), width - 1)
-            has_changed = walks.turns[walk][:, self._owners] <= step[:, None]
-            mixed = np.where(has_changed, raw[:, None], self._background[walks.starts[walk]])
+    def _differences(self, raw: Array, walks: _Walks) -> Array:
+        """(rows, walks, columns): whether a row's value is other than that of a walk's start."""
+        rows, starts, width = raw[:, None], self._background[walks.starts], len(self._model.columns)
+        differs: Array = (rows != starts) & ((rows == rows) | (starts == starts))
+        for slot in range(width, raw.shape[1]):
+            differs[..., self._owners[slot]] |= differs[..., slot]
+        return differs[..., :width]
+
+    def _on_the_way(self, raw: Array, walks: _Walks, stops: tuple[Array, ...], n_jobs: int | None) -> Array:
+        """The predictions for each of these rows, on each of these walks, after each of these steps."""
+        size, parts = max(_VALUES_PER_CHUNK // raw.shape[1], 1), [self._outputs[:0]]
+        turns, starts = walks.turns[:, self._owners].astype(np.int32), self._background[walks.starts]
+        for first in range(0, len(stops[0]), size):
+            row, walk, step = (part[first : first + size] for part in stops)
+            mixed = starts.take(walk, axis=0)
+            np.putmask(
+                mixed, turns.take(walk, axis=0) <= step[:, None].astype(np.int32), raw.take(row, axis=0)
+            )
             try:
-                outputs = self._model.outputs(mixed.reshape(-1, raw.shape[1]), n_jobs)
+                parts.append(self._model.outputs(mixed, n_jobs))
             except RowError:  # Its row number is that of a mixture.
                 raise GlassnetError("A row holds values so large that its explanation overflows.") from None
-            parts.append(outputs.reshape(len(raw), len(walk), -1))
-        return np.concatenate(parts, axis=1)
+        return np.concatenate(parts)
 
 
 def background_rows(rows: int) -> Array:
