@@ -75,7 +75,7 @@ def export(
         That of the inputs and outputs. "float32" uses nothing wider anywhere, and refuses a model that
         needs more digits.
     interval : float, optional
-        For a polynomial: also export its prediction intervals, with this coverage.
+        For a table regressor or a polynomial: also export its prediction intervals, with this coverage.
 
     Returns
     -------

@@ -113,7 +113,7 @@ def test_onnx_holds_no_float64(shop, tmp_path):
     [
         ({"dtype": "float16"}, "`dtype` must be"),
         ({"interval": 90}, "must be a number"),
-        ({"interval": 0.9}, "Only a polyn"),
+        ({"interval": 0.9}, "does not know the spread"),
     ],
 )
 def test_bad_options_are_refused(options, message, tmp_path):

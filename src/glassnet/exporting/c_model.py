@@ -1,16 +1,16 @@
 """A whole model in C: the header, and the functions that it declares."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from glassnet.exporting.c_inputs import Inputs
-from glassnet.exporting.c_operations import OPERATIONS
+from glassnet.exporting.c_intervals import fill_ends
+from glassnet.exporting.c_operations import run
 from glassnet.exporting.c_program import TYPES, Program, Vector
 from glassnet.exporting.c_text import identifier
-from glassnet.exporting.parts import Reach
-from glassnet.model.fitted import FittedModel, Operation
+from glassnet.exporting.reach import Reach
+from glassnet.model.fitted import FittedModel
 
 _HEADER = """\
 /* A glassnet model in C99. Link it with -lm. It uses no heap, and any number of threads may call it at once.
@@ -49,7 +49,7 @@ _AVR_GUARD = """\
 #endif"""
 _PURPOSES = {
     "regression": "the predicted values, and return 0",
-    "classification": "each class's probability, and return the likeliest class's place",
+    "classification": "each class's probability, and return the predicted class's place",
     "multilabel": "the probability that each label applies, and return 0",
 }
 
@@ -71,14 +71,15 @@ def as_c(
 
     size = f"{prefix.upper()}_OUTPUTS"
     arguments = f"{inputs.parameters}, {number} outputs[{size}]"
-    outputs = _answer(model, program, _run(model.operations, program, inputs.raw()))
+    outputs = _answer(model, program, run(model.operations, program, inputs.raw()))
     declare(
         f"int {prefix}_predict({arguments})",
         f"Fill `outputs` with {_PURPOSES[model.task]}.\n"
         "   Return -1 if the row holds a value that is not allowed, or the result overflows.",
     )
     if reach:
-        _interval(reach, program, inputs, prefix)
+        program.statements.append(f"if ({prefix}_predict({inputs.arguments}, outputs)) return -1;")
+        fill_ends(reach, program, inputs.raw())
         declare(
             f"int {prefix}_predict_interval(\n    {arguments},\n    {number} lower[{size}], {number} upper[{size}])",
             f"Predict, and also give the ends of intervals with a coverage of {reach.coverage}.",
@@ -116,13 +117,6 @@ def as_c(
     return "\n\n".join(parts) + "\n", header, {"prefix": prefix, **most, "devices": devices}
 
 
-def _run(operations: Sequence[Operation], program: Program, raw: Vector) -> Vector:
-    values = raw
-    for operation in operations:
-        values = OPERATIONS[type(operation)](operation, program, values, raw)
-    return values
-
-
 def _answer(model: FittedModel, program: Program, values: Vector) -> int:
     """End the predicting function, and return the number of its outputs."""
     name, size = values
@@ -137,20 +131,18 @@ def _answer(model: FittedModel, program: Program, values: Vector) -> int:
     elif size == 1:
         program.statements += [f"outputs[0] = 1 - {name}[0];", f"outputs[1] = {name}[0];"]
         size = 2
-    program.include("likeliest")
-    program.statements.append(f"return likeliest({size}, outputs);")
+    program.statements.append(f"return {_class_number(model, program, size)};")
     return size
 
 
-def _interval(reach: Reach, program: Program, inputs: Inputs, prefix: str) -> None:
-    program.statements.append(f"if ({prefix}_predict({inputs.arguments}, outputs)) return -1;")
-    doubts, size = _run(reach.operations, program, inputs.raw()), len(reach.margins)
-    margins = program.array("margins", reach.margins)
-    program.call("widen", doubts.size, doubts, size, margins, "outputs", "lower", "upper")
-    program.statements += [
-        f"for (int i = 0; i < {size}; i++) if (!isfinite(lower[i]) || !isfinite(upper[i])) return -1;",
-        "return 0;",
-    ]
+def _class_number(model: FittedModel, program: Program, size: int) -> str:
+    if model.class_weights is None:
+        program.include("likeliest")
+        return f"likeliest({size}, outputs)"
+    if model.threshold is not None:
+        return f"outputs[1] >= {program.literal(model.threshold)}"
+    program.include("weightiest")
+    return f"weightiest({size}, {program.array('class_weights', model.class_weights)}, outputs)"
 
 
 def _labels(model: FittedModel) -> list[object]:

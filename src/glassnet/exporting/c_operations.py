@@ -1,6 +1,6 @@
 """Each of the model's operations as constants, and a call to its piece of kernels.c."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.c_program import Program, Vector
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.adjustments import Blend, Clip, Past, Shrink, Trend
+from glassnet.model.adjustments import Blend, Clip, Expose, Past, Shrink, Trend
+from glassnet.model.fitted import Operation
 from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.model.polynomials import Chebyshev
 from glassnet.network import Network
@@ -32,6 +33,13 @@ static void apply_{name}(int count, real *units)
         units[i] = {formula};
     }}
 }}"""
+
+
+def run(operations: Sequence[Operation], program: Program, raw: Vector) -> Vector:
+    values = raw
+    for operation in operations:
+        values = OPERATIONS[type(operation)](operation, program, values, raw)
+    return values
 
 
 def _activation(program: Program, name: str) -> str:
@@ -115,9 +123,7 @@ def _ensemble(operation: Ensemble, program: Program, x: Vector, raw: Vector) -> 
 
 
 def _blend(operation: Blend, program: Program, x: Vector, raw: Vector) -> Vector:
-    inputs, share = raw, operation.own_share
-    for step in operation.steps:
-        inputs = OPERATIONS[type(step)](step, program, inputs, raw)
+    inputs, share = run(operation.steps, program, raw), operation.own_share
     for member, weight in zip(operation.members, operation.weights, strict=True):
         outputs = _dense(member, program, inputs, raw)
         outputs = _scaling("restore", operation.units, program, outputs, raw) if operation.units else outputs
@@ -152,6 +158,10 @@ def _clip(operation: Clip, program: Program, x: Vector, raw: Vector) -> Vector:
     return program.apply("clip", x.size, low, high, x, size=x.size)
 
 
+def _expose(operation: Expose, program: Program, x: Vector, raw: Vector) -> Vector:
+    return program.apply("expose", x.size, f"{raw.name}[{operation.column}]", x, size=x.size)
+
+
 OPERATIONS: dict[type, Callable[[Any, Program, Vector, Vector], Vector]] = {
     Standardise: partial(_scaling, "standardise"),
     Rescale: partial(_scaling, "restore"),
@@ -163,4 +173,5 @@ OPERATIONS: dict[type, Callable[[Any, Program, Vector, Vector], Vector]] = {
     Trend: _trend,
     Shrink: _shrink,
     Clip: _clip,
+    Expose: _expose,
 }

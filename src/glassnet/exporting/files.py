@@ -11,7 +11,7 @@ from glassnet.checks import PATH, all_finite, check_option, number, one_of
 from glassnet.errors import GlassnetError, Notes, listing, needing_extra
 from glassnet.exporting.c_model import as_c
 from glassnet.exporting.interface import is_worded
-from glassnet.exporting.parts import reach_of
+from glassnet.exporting.reach import reach_of
 from glassnet.exporting.rounding import MOST_ERROR, WORTH_A_NOTE, Rounding, float32_rounding
 from glassnet.model.fitted import FittedModel
 from glassnet.storage.atomic import replacing

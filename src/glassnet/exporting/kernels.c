@@ -68,6 +68,85 @@ static void widen(
     }
 }
 
+/* piece: interpolate */
+/* Each target has `bands` levels, in order, and a spread at each. */
+static void interpolate(int width, int bands, const number *levels, const number *spreads, const number *x, number *y)
+{
+    for (int i = 0; i < width; i++, levels += bands, spreads += bands) {
+        int low = 0;
+        while (low + 1 < bands && READ(levels[low + 1]) <= x[i]) low++;
+        const number start = READ(levels[low]);
+        y[i] = READ(spreads[low]);
+        if (low + 1 < bands && x[i] > start)
+            y[i] += (x[i] - start) / (READ(levels[low + 1]) - start) * (READ(spreads[low + 1]) - y[i]);
+    }
+}
+
+/* piece: vary */
+static void vary(int width, number low, number high, const number *noise, number *spread)
+{
+    for (int i = 0; i < width; i++) spread[i] *= noise[i] < low ? low : noise[i] > high ? high : noise[i];
+}
+
+/* piece: doubt */
+typedef struct { long count; int column, has_gaps; const number *known, *rareness, *variances; } Doubt;
+
+/* The rarest of a row's values widens the spread, and each new one adds to the variance. */
+static void doubt(
+    int count, const Doubt *doubts, number rarity, const number *row, int width, const number *most, number *spread,
+    number *variance)
+{
+    number rarest = 0;
+    for (; count--; doubts++) {
+        const number value = row[READ(doubts->column)], *known = READ(doubts->known);
+        const number *rareness = READ(doubts->rareness), *variances = READ(doubts->variances);
+        if (isnan(value) && READ(doubts->has_gaps)) continue;
+        long low = 0;
+        for (long size = READ(doubts->count); size > 1; size -= size / 2)
+            if (READ(known[low + size / 2]) <= value) low += size / 2;
+        const int is_new = READ(known[low]) != value;
+        const number own = is_new ? 1 : READ(rareness[low]);
+        if (own > rarest) rarest = own;
+        for (int i = 0; is_new && i < width; i++) variance[i] += READ(variances[i]);
+    }
+    for (int i = 0; i < width; i++) {
+        spread[i] *= NUMBER(sqrt)(1 + rarity * rarest);
+        if (variance[i] > READ(most[i])) variance[i] = READ(most[i]);
+    }
+}
+
+/* piece: disagree */
+/* Add as much of the teachers' disagreement as the spread does not allow for already. */
+static void disagree(
+    int width, const number *unit, const number *deviation, const number *usual, const number *spread, number *variance)
+{
+    for (int i = 0; i < width; i++) {
+        const number own = READ(unit[i]) * deviation[i], allowed = READ(usual[i]) * spread[i];
+        if (own * own > allowed * allowed) variance[i] += own * own - allowed * allowed;
+    }
+}
+
+/* piece: look_ahead */
+/* Half of the extra variance of later rows comes at once, and the rest grows with time. */
+static void look_ahead(number ahead, int width, const number *growth, number *spread)
+{
+    if (ahead > 1000000) ahead = 1000000;
+    for (int i = 0; ahead > 0 && i < width; i++) spread[i] *= NUMBER(sqrt)(1 + READ(growth[i]) * (1 + ahead) / 2);
+}
+
+/* piece: surround */
+/* `margins` has those below each target, and then those above. */
+static void surround(
+    int width, const number *margins, const number *spread, number weight, const number *variance, const number *x,
+    number *lower, number *upper)
+{
+    for (int i = 0; i < width; i++) {
+        const number below = spread[i] * READ(margins[i]), above = spread[i] * READ(margins[width + i]);
+        lower[i] = x[i] - NUMBER(sqrt)(below * below + weight * variance[i]);
+        upper[i] = x[i] + NUMBER(sqrt)(above * above + weight * variance[i]);
+    }
+}
+
 /* piece: pick */
 /* A negative place gives NAN. */
 static void pick(int count, const int *places, const number *x, number *y)
@@ -256,6 +335,13 @@ static void clip(int count, const number *lows, const number *highs, const numbe
     }
 }
 
+/* piece: expose */
+/* A negative exposure gives NAN, which is refused. */
+static void expose(int count, number exposure, const number *x, number *y)
+{
+    for (int i = 0; i < count; i++) y[i] = exposure >= 0 ? x[i] * exposure : (number)NAN;
+}
+
 /* piece: find */
 typedef struct { int column, place; const char *text; } Level;
 
@@ -408,6 +494,15 @@ static void score(const Wording *wording, const char *text, number *y)
     }
     add_letter(&reader, BREAK);
     for (int i = 0; i < scores; i++) y[i] = reader.terms ? y[i] / NUMBER(sqrt)((number)reader.terms) : (number)NAN;
+}
+
+/* piece: weightiest */
+static int weightiest(int count, const number *weights, const number *probabilities)
+{
+    int best = 0;
+    for (int i = 1; i < count; i++)
+        if (probabilities[i] * READ(weights[i]) > probabilities[best] * READ(weights[best])) best = i;
+    return best;
 }
 
 /* piece: likeliest */

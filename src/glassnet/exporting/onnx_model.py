@@ -1,7 +1,7 @@
 """A whole ONNX model: its inputs, a loop over chunks of rows, and its outputs."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -13,10 +13,11 @@ from glassnet.arrays import Array
 from glassnet.errors import GlassnetError
 from glassnet.exporting.interface import Names, given_columns, meaning, utf8
 from glassnet.exporting.onnx_graph import ROWS, Graph, Value
-from glassnet.exporting.onnx_operations import OPERATIONS
-from glassnet.exporting.parts import Reach
+from glassnet.exporting.onnx_intervals import with_ends
+from glassnet.exporting.onnx_operations import run
+from glassnet.exporting.reach import Reach
 from glassnet.model.columns import Column, marker_rows
-from glassnet.model.fitted import FittedModel, Operation
+from glassnet.model.fitted import FittedModel
 
 _IR_VERSION, _OPSET, _ML_OPSET = 8, 17, 2
 _ML_DOMAIN = "ai.onnx.ml"
@@ -41,8 +42,8 @@ def as_onnx(model: FittedModel, dtype: str, reach: Reach | None) -> bytes:
         raw = (_from_matrix if is_matrix else _from_columns)(model, node, chunk)
         for markers in marker_rows(model.columns):
             raw = node("Where", node.holds("Equal", raw, markers), np.nan, raw)
-        values = node("Add", _run(model.operations, node, raw), _nan_if_refused(model, node, raw))
-        return _with_ends(reach, node, values, raw) if reach else values
+        values = node("Add", run(model.operations, node, raw), _nan_if_refused(model, node, raw))
+        return with_ends(reach, node, values, raw) if reach else values
 
     node, width = Graph(names, np.dtype(dtype)), model.check()
     if reach:
@@ -59,20 +60,6 @@ def as_onnx(model: FittedModel, dtype: str, reach: Reach | None) -> bytes:
     )
     helper.set_model_props(proto, _metadata(model))
     return proto.SerializeToString()
-
-
-def _run(operations: Sequence[Operation], node: Graph, raw: Value) -> Value:
-    values = raw
-    for operation in operations:
-        values = OPERATIONS[type(operation)](operation, node, values, raw)
-    return values
-
-
-def _with_ends(reach: Reach, node: Graph, values: Value, raw: Value) -> Value:
-    """The values, then their intervals' low ends, and then the high ends, side by side."""
-    variance = node("Add", node("ReduceSumSquare", _run(reach.operations, node, raw), axes=[1]), 1.0)
-    width = node("Mul", node("Sqrt", variance), reach.margins)
-    return node("Concat", values, node("Sub", values, width), node("Add", values, width), axis=1)
 
 
 def _intervals(node: Graph, outputs: Value, width: int) -> list[onnx.ValueInfoProto]:
@@ -156,9 +143,17 @@ def _answers(model: FittedModel, node: Graph, outputs: Value, width: int) -> lis
             outputs = node("Add", node("Mul", outputs, 0.0), 1.0)
         elif width == 1:
             outputs, width = node("Concat", node("Sub", 1.0, outputs), outputs, axis=1), 2
-        best = node("ArgMax", outputs, dtype=np.int64, axis=1, keepdims=0)
+        best = _class_numbers(model, node, outputs)
         prediction = answer("prediction", node.take(_labels(model.classes, node), best))
     return [prediction, answer("probabilities", outputs, width)]
+
+
+def _class_numbers(model: FittedModel, node: Graph, probabilities: Value) -> Value:
+    if (weights := model.class_weights) is not None and model.threshold is not None:
+        second = node.take(probabilities, 1, axis=1)
+        return node.cast(node.holds("GreaterOrEqual", second, model.threshold), np.int64)
+    scores = probabilities if weights is None else node("Mul", probabilities, weights)
+    return node("ArgMax", scores, dtype=np.int64, axis=1, keepdims=0)
 
 
 def _labels(classes: Array, node: Graph) -> Array:

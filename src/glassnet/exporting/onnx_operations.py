@@ -1,6 +1,6 @@
 """Each of the model's operations as ONNX nodes. Values between them are (rows, width) floats."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -10,7 +10,8 @@ from glassnet.arrays import Array
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.onnx_graph import Graph, Value
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.adjustments import Blend, Clip, Past, Shrink, Trend
+from glassnet.model.adjustments import Blend, Clip, Expose, Past, Shrink, Trend
+from glassnet.model.fitted import Operation
 from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.model.polynomials import Chebyshev
 from glassnet.network import Network
@@ -44,6 +45,13 @@ ACTIVATIONS: dict[str, Callable[[Graph, Value], Value]] = {
 }
 
 
+def run(operations: Sequence[Operation], node: Graph, raw: Value) -> Value:
+    values = raw
+    for operation in operations:
+        values = OPERATIONS[type(operation)](operation, node, values, raw)
+    return values
+
+
 def _forward(node: Graph, network: Network, x: Value) -> Value:
     x = node.cast(x, network.architecture.dtype)
     for weights, biases, activation in layers(network):
@@ -51,17 +59,17 @@ def _forward(node: Graph, network: Network, x: Value) -> Value:
     return node.cast(x, float)
 
 
-def _shifted(node: Graph, x: Value, shift: Array) -> Value:
+def shifted(node: Graph, x: Value, shift: Array) -> Value:
     """onnxruntime drops an Add of a constant that would be 0 as a float32. It leaves a Sum alone."""
     return node("Sum", x, shift.astype(float))
 
 
 def _standardise(operation: Standardise, node: Graph, x: Value, raw: Value) -> Value:
-    return node("Div", _shifted(node, x, -operation.shift), operation.scale.astype(float))
+    return node("Div", shifted(node, x, -operation.shift), operation.scale.astype(float))
 
 
 def _restore(operation: Rescale, node: Graph, x: Value, raw: Value) -> Value:
-    return _shifted(node, node("Mul", x, operation.scale.astype(float)), operation.shift)
+    return shifted(node, node("Mul", x, operation.scale.astype(float)), operation.shift)
 
 
 def _chebyshev(operation: Chebyshev, node: Graph, x: Value, raw: Value) -> Value:
@@ -129,7 +137,7 @@ def _ensemble(operation: Ensemble, node: Graph, x: Value, raw: Value) -> Value:
     return node("Div", node("Sum", *outputs), len(outputs))
 
 
-def _between(node: Graph, x: Value, low: Array, high: Array) -> Value:
+def between(node: Graph, x: Value, low: Array, high: Array) -> Value:
     """NaN stays NaN, which Min and Max do not promise."""
     return node(
         "Where", node.holds("Less", x, low), low, node("Where", node.holds("Greater", x, high), high, x)
@@ -137,9 +145,7 @@ def _between(node: Graph, x: Value, low: Array, high: Array) -> Value:
 
 
 def _blend(operation: Blend, node: Graph, x: Value, raw: Value) -> Value:
-    inputs, parts = raw, [node("Mul", x, operation.own_share)]
-    for step in operation.steps:
-        inputs = OPERATIONS[type(step)](step, node, inputs, raw)
+    inputs, parts = run(operation.steps, node, raw), [node("Mul", x, operation.own_share)]
     for member, weight in zip(operation.members, operation.weights.tolist(), strict=True):
         outputs = _forward(node, member.network, inputs)
         parts.append(
@@ -150,7 +156,7 @@ def _blend(operation: Blend, node: Graph, x: Value, raw: Value) -> Value:
 
 def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
     chosen = node.take(raw, operation.columns, axis=1)
-    gone = _shifted(node, _between(node, chosen, *operation.limits), -operation.starts)
+    gone = shifted(node, between(node, chosen, *operation.limits), -operation.starts)
     gone = node("Where", node.is_present(chosen), gone, 0.0)
     return node(
         "Gemm", gone, operation.slopes, node("Mul", x, node("Exp", node("Gemm", gone, operation.rates)))
@@ -160,8 +166,8 @@ def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
 def _shrink(operation: Shrink, node: Graph, x: Value, raw: Value) -> Value:
     known = operation.known
     value = node.take(raw, [known.column], axis=1)
-    shrunk = _shifted(
-        node, node("Mul", _shifted(node, x, -operation.centre), operation.share), operation.centre
+    shrunk = shifted(
+        node, node("Mul", shifted(node, x, -operation.centre), operation.share), operation.centre
     )
     if isinstance(known, Past):
         return node("Where", node.holds("Greater", value, known.last), shrunk, x)
@@ -172,7 +178,12 @@ def _shrink(operation: Shrink, node: Graph, x: Value, raw: Value) -> Value:
 
 def _clip(operation: Clip, node: Graph, x: Value, raw: Value) -> Value:
     # An overflow gives NaN.
-    return node("Add", _between(node, x, operation.low, operation.high), node("Sub", x, x))
+    return node("Add", between(node, x, operation.low, operation.high), node("Sub", x, x))
+
+
+def _expose(operation: Expose, node: Graph, x: Value, raw: Value) -> Value:
+    exposure = node.take(raw, [operation.column], axis=1)
+    return node("Mul", x, node("Where", node.holds("Less", exposure, 0.0), np.nan, exposure))
 
 
 OPERATIONS: dict[type, Callable[[Any, Graph, Value, Value], Value]] = {
@@ -186,4 +197,5 @@ OPERATIONS: dict[type, Callable[[Any, Graph, Value, Value], Value]] = {
     Trend: _trend,
     Shrink: _shrink,
     Clip: _clip,
+    Expose: _expose,
 }

@@ -1,16 +1,12 @@
 """A model's parts as both formats need them, without the padding that suits the engine's vectors."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.engine.machine.vectors import QUAD
-from glassnet.errors import GlassnetError
-from glassnet.model.fitted import FittedModel, Operation
-from glassnet.model.fitted_polynomial import FittedPolynomial
-from glassnet.model.operations import Dense, Ensemble, OneHot
+from glassnet.model.operations import Ensemble, OneHot
 from glassnet.network import Network
 
 
@@ -18,24 +14,6 @@ def as_float32(values: Array) -> Array:
     """A bound at float64's largest number goes to float32's."""
     largest = np.finfo(np.float32).max
     return np.where(np.isinf(values), values, np.clip(values, -largest, largest)).astype(np.float32)
-
-
-@dataclass(frozen=True)
-class Reach:
-    """An interval reaches √(1 + the sum of the squares of these operations' outputs) times each target's margin."""
-
-    operations: tuple[Operation, ...]
-    margins: Array
-    coverage: float
-
-
-def reach_of(model: FittedModel, coverage: float) -> Reach:
-    if not model.polynomial:
-        raise GlassnetError("Only a polynomial's prediction intervals can be exported. Leave out `interval`.")
-    polynomial = FittedPolynomial(model)
-    root, margins = polynomial.interval_parts(coverage)
-    doubts = Network(root[1:].shape, dtype="float64", seed=0, weights=[root[1:]], biases=[root[0]])
-    return Reach((polynomial.to_unit, polynomial.basis, Dense(doubts)), margins, float(coverage))
 
 
 def layers(network: Network) -> list[tuple[Array, Array, str]]:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.exporting.parts import Reach, as_float32
+from glassnet.exporting.parts import as_float32
 from glassnet.exporting.probes import probe_rows
+from glassnet.exporting.reach import Reach, TableReach
 from glassnet.model.adjustments import Known, Shrink
 from glassnet.model.fitted import FittedModel, Operation
 from glassnet.model.operations import Call, Ensemble
@@ -27,7 +28,8 @@ class Rounding(NamedTuple):
 
 
 def float32_rounding(model: FittedModel, reach: Reach | None) -> Rounding:
-    for known in (shrink.known for shrink in model.all(Shrink)):
+    doubts = reach.intervals.doubts if isinstance(reach, TableReach) else ()
+    for known in [*(shrink.known for shrink in model.all(Shrink)), *(doubt.known for doubt in doubts)]:
         if isinstance(known, Known) and not _stay_apart(known, model):
             name = model.columns[known.column].name
             return Rounding(
@@ -57,6 +59,8 @@ def _answers(operations: Sequence[Operation], reach: Reach | None, rows: Array) 
     outputs = _run(operations, rows)
     if reach is None:
         return outputs
+    if isinstance(reach, TableReach):
+        return np.hstack([outputs, reach.intervals.around(outputs, rows, reach.coverage)[..., 1]])
     widths = np.sqrt(1 + np.square(_run(reach.operations, rows)).sum(axis=1, keepdims=True)) * reach.margins
     return np.hstack([outputs, outputs + widths])
 
