@@ -1,7 +1,9 @@
 """A fitted model to JSON and arrays, and back. Only the plain types listed here can ever be built."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from glassnet.model.wording import Alphabet, Wording
 from glassnet.network import Network, design
 
 Builders = dict[str, Callable[..., Any]]
+
+_PLAIN, _EMPTIABLE = {NoneType, bool, int, float, str}, {NoneType, tuple, dict}
 
 # The tags and the fields' names are the file format. A class may be renamed, but they may not.
 TAGS: dict[type, str] = {
@@ -53,47 +57,69 @@ TAGS: dict[type, str] = {
 
 def encode(value: Any, tensors: dict[str, Array]) -> Any:
     """Return `value` as JSON data, and move its numeric arrays to `tensors`. A dict of one key tags a type."""
-
-    def each(values: Any) -> list[Any]:
-        return [encode(item, tensors) for item in values]
-
-    def fields(**values: Any) -> dict[str, Any]:
-        return dict(zip(values, each(values.values()), strict=True))
-
+    if type(value) in _PLAIN:
+        return value
+    if tag := TAGS.get(type(value)):
+        return {tag: _fields(_parts(value), tensors)}
     match value:
         case np.generic():
             return encode(value.item(), tensors)
-        case None | int() | float() | str():
+        case int() | float() | str():
             return value
         case list() | range():
-            return each(value)
+            return _each(value, tensors)
         case tuple():
-            return {"tuple": each(value)}
+            return {"tuple": _each(value, tensors)}
         case dict():
-            return {"dict": [each(item) for item in value.items()]}
+            return {"dict": [_each(item, tensors) for item in value.items()]}
         case np.ndarray() if value.dtype.names:
-            return {"records": fields(**{name: value[name] for name in value.dtype.names})}
+            return {"records": _fields({name: value[name] for name in value.dtype.names}, tensors)}
         case np.ndarray() if value.dtype.kind in "biuf":
             tensors[name := str(len(tensors))] = np.ascontiguousarray(value)
             return {"tensor": name}
         case np.ndarray():
             items = value.tolist() if value.dtype.kind == "O" else value.astype(str).tolist()
-            return {"labels": {"dtype": value.dtype.str.rstrip("0123456789"), "items": each(items)}}
+            return {"labels": {"dtype": value.dtype.str.rstrip("0123456789"), "items": _each(items, tensors)}}
         case Network():
             net = value.architecture
             shape = {"activations": net.activations, "loss": net.loss, "loss_parameter": net.loss_parameter}
             unusual = {"output_activation": net.output_activation, "steps": value.steps}
             shape |= {name: setting for name, setting in unusual.items() if setting}
-            return {"network": fields(weights=value.weights, biases=value.biases, seed=value.seed, **shape)}
-        case _ if type(value) in TAGS:
-            parts = {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
-            return {TAGS[type(value)]: fields(**parts)}
+            return {
+                "network": _fields(
+                    {"weights": value.weights, "biases": value.biases, "seed": value.seed} | shape, tensors
+                )
+            }
     raise TypeError(f"a model file cannot hold {value!r}")
+
+
+def _each(values: Iterable[Any], tensors: dict[str, Array]) -> list[Any]:
+    return [value if type(value) in _PLAIN else encode(value, tensors) for value in values]
+
+
+def _fields(values: dict[str, Any], tensors: dict[str, Array]) -> dict[str, Any]:
+    return dict(zip(values, _each(values.values(), tensors), strict=True))
+
+
+def _parts(instance: Any) -> dict[str, Any]:
+    """Its fields, less those that are empty and would be by default, as most of a column's are."""
+    return {
+        name: value
+        for name, default in _defaults(instance.__class__).items()
+        if type(value := getattr(instance, name)) not in _EMPTIABLE or value or value != default
+    }
+
+
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    return {
+        part.name: {} if part.default_factory is dict else part.default for part in dataclasses.fields(kind)
+    }
 
 
 def decode(data: Any, tensors: dict[str, Array], builders: Builders) -> Any:
     if isinstance(data, list):
-        return [decode(item, tensors, builders) for item in data]
+        return [item if type(item) in _PLAIN else decode(item, tensors, builders) for item in data]
     if not isinstance(data, dict):
         return data
     [(tag, content)] = data.items()
@@ -101,14 +127,19 @@ def decode(data: Any, tensors: dict[str, Array], builders: Builders) -> Any:
         return tensors[content]
     if tag in ("tuple", "dict"):
         return (tuple if tag == "tuple" else dict)(decode(content, tensors, builders))
-    fields = {name: decode(value, tensors, builders) for name, value in content.items()}
+    fields = {
+        name: value if type(value) in _PLAIN else decode(value, tensors, builders)
+        for name, value in content.items()
+    }
     return builders[tag](**fields)
 
 
 def _records(**columns: Array) -> Array:
-    return np.array(
-        list(zip(*columns.values(), strict=True)), [(name, part.dtype) for name, part in columns.items()]
-    )
+    [shape] = {part.shape for part in columns.values()}
+    records = np.empty(shape, [(name, part.dtype) for name, part in columns.items()])
+    for name, part in columns.items():
+        records[name] = part
+    return records
 
 
 def _labels(dtype: str, items: list[Any]) -> Array:
