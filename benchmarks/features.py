@@ -141,6 +141,7 @@ def table(rows, has_text):
 
 @cache
 def table_models(has_text):
+    """Ours is one distilled network. A kept ensemble costs about as much again for each member."""
     import catboost
 
     X, y = table(3000, has_text)
@@ -150,7 +151,7 @@ def table_models(has_text):
         text_features=["text"] if has_text else None,
         allow_writing_files=False,
     )
-    return glassnet.TableRegressor(random_state=0).fit(X, y), boosted.fit(X.to_pandas(), y)
+    return glassnet.TableRegressor(distill=True, random_state=0).fit(X, y), boosted.fit(X.to_pandas(), y)
 
 
 def table_predicts(rows, form, has_text=False):

@@ -187,7 +187,8 @@ def test_a_blend_with_a_linear_member(assert_agrees, classes):
     wide = random.normal(size=(200, 40))
     frame = pl.DataFrame(wide).with_columns(kind=random.choice(["a", "b"], 200))
     y = (wide @ random.normal(size=(40, classes))).argmax(axis=1) if classes else wide.sum(axis=1)
-    model = (fitting.classifier if classes else fitting.regressor)(frame[:120], y[:120])
+    kind = glassnet.TableClassifier if classes else glassnet.TableRegressor
+    model = kind("fast", distill=False, random_state=0).fit(frame[:120], y[:120])
     assert describe(model).all(Blend)
     assert_agrees(model, frame.with_columns(pl.col("column_0") * 4))
 

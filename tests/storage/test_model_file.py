@@ -50,10 +50,10 @@ def test_a_model_comes_back_whole(model, y, tmp_path):
     assert type(loaded) is type(model)
     np.testing.assert_equal(loaded.get_params(), model.get_params())
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
-    for name in (
-        name for name in dir(model) if name.endswith("_") and name[0] != "_" and hasattr(model, name)
-    ):
-        np.testing.assert_equal(getattr(loaded, name), getattr(model, name), name)
+    assert not hasattr(loaded, "held_out_predictions_")
+    for name in set(dir(model)) - {"held_out_predictions_"}:
+        if name.endswith("_") and name[0] != "_" and hasattr(model, name):
+            np.testing.assert_equal(getattr(loaded, name), getattr(model, name), name)
 
 
 def test_a_network_comes_back_whole(tmp_path):
