@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from exporting.runners import c_results, disagreement, run_onnx
+from exporting.test_devices import gcc, linked_sizes
 from tabular import fitting
 
 import glassnet
@@ -119,3 +120,13 @@ def test_an_exposure_that_is_missing_or_negative_is_refused(claims, tmp_path):
     rows = pl.DataFrame({"age": [1.0] * 3, "years": [0.0, -1.0, None]})
     assert c_results(claims[0], rows, tmp_path)[0].tolist() == [0, -1, -1]
     np.testing.assert_array_equal(run_onnx(claims[0], rows, tmp_path)[0], [0, np.nan, np.nan])
+
+
+def test_intervals_link_in_the_memory_that_is_reported(doubtful, tmp_path):
+    model = describe(doubtful)
+    small = replace(model, operations=(model.intervals.noise, *model.all(Clip)))
+    sizes = glassnet.export(as_object(small), tmp_path / "model.c", dtype="float32", interval=0.9)["devices"]
+    assert "double" not in (tmp_path / "model.c").read_text()
+    gcc("avr", "-Os", "-c", "model.c", cwd=tmp_path)
+    flash, _ = linked_sizes("cortex-m4f", tmp_path, "model.c") - linked_sizes("cortex-m4f", tmp_path)
+    assert flash <= sizes["cortex-m4f"]["flash_bytes"] < 1.1 * flash + 4000
