@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -187,6 +188,10 @@ def _from_pandas(array: Any) -> Cells:
 
 
 def _from_objects(values: list[Any]) -> Cells:
+    if len(values) >= _FEW_ROWS and type(values[0]) is str:  # The distinct values tell the types sooner.
+        with suppress(TypeError):  # One is not hashable.
+            if set(map(type, (cells := _texts(values)).values)) == {str}:
+                return cells
     types = set(map(type, values))
     if types <= {str, NoneType}:
         return _texts(values)
@@ -238,7 +243,7 @@ def _alike(values: list[Any], types: set[type]) -> Cells:
 def _texts(values: list[str | None]) -> Cells:
     places = defaultdict[str | None, int](count().__next__, {None: -1})
     codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
-    return Cells(np.array(list(places)[1:], object), codes)
+    return Cells(np.fromiter(places, object)[1:], codes)
 
 
 def _plain(value: Any) -> Any:
