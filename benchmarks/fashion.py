@@ -1,6 +1,7 @@
 """Time to 88% test accuracy on Fashion-MNIST, from Debian's package dataset-fashion-mnist.
 
-glassnet's run finds how many epochs that takes. Each library is then timed for that many, on all cores.
+glassnet's run finds how many epochs that takes. Each library is then timed for that many, on all cores: first in
+float32, and then in bfloat16.
 """
 
 import os
@@ -33,10 +34,14 @@ parser.add_argument("folder", type=Path, nargs="?", default=Path("/usr/share/dat
 folder = parser.parse_args().folder
 (X, y), test, case = read(folder, "train"), read(folder, "t10k"), peers.Case("images", (784, 128, 10), 128)
 X, y = X[: len(X) // 128 * 128], y[: len(y) // 128 * 128]  # JAX's scan needs whole batches.
-mlp = MLPClassifier(128, batch_size=128, random_state=0, callbacks=lambda mlp: mlp.score(*test) >= 0.88)
-mlp.fit(X, y)
-print(f"{mlp.score(*test):.1%} after {mlp.n_iter_} epochs")
-for library in "glassnet", "jax", "torch", "sklearn":
-    train = getattr(peers, library)(case, X, y)
-    train(1)
-    print(f"{library}: {seconds(train, mlp.n_iter_):.2f} s")
+for precision, libraries in (
+    ("float32", ["glassnet", "jax", "torch", "sklearn"]),
+    ("bfloat16", ["glassnet_bfloat16", "jax_bfloat16", "torch_bfloat16"]),
+):
+    mlp = MLPClassifier(128, batch_size=128, random_state=0, precision=precision)
+    mlp.set_params(callbacks=lambda mlp: mlp.score(*test) >= 0.88).fit(X, y)
+    print(f"{precision}: {mlp.score(*test):.1%} after {mlp.n_iter_} epochs")
+    for library in libraries:
+        train = getattr(peers, library)(case, X, y)
+        train(1)
+        print(f"{library}: {seconds(train, mlp.n_iter_):.2f} s")

@@ -1,10 +1,11 @@
 """The same training run in each library. Each function returns one that trains for a number of epochs.
 
 All shuffle every epoch, add the same L2 term, and compute the loss. What a library compiles, it compiles in the
-first call, which is not timed.
+first call, which is not timed. In bfloat16, each keeps its weights, its optimiser and its loss in float32.
 """
 
 import warnings
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Case(NamedTuple):
         return 2 * self.batch_size * (3 * sum(weights) - weights[0])
 
 
-def _estimator(library, case, X, y):
+def _estimator(library, case, X, y, **settings):
     kind = library.MLPRegressor if case.sizes[-1] == 1 else library.MLPClassifier
     warnings.simplefilter("ignore")
 
@@ -35,16 +36,16 @@ def _estimator(library, case, X, y):
         kind(
             hidden_layer_sizes=case.sizes[1:-1], activation=case.activation, solver=case.solver, momentum=0.0,
             alpha=ALPHA, learning_rate_init=RATE, batch_size=case.batch_size, max_iter=epochs,
-            n_iter_no_change=np.inf, random_state=0,
+            n_iter_no_change=np.inf, random_state=0, **settings,
         ).fit(X, y)  # fmt: skip
 
     return train
 
 
-def glassnet(case, X, y):
+def glassnet(case, X, y, bfloat16=False):
     import glassnet
 
-    return _estimator(glassnet, case, X, y)
+    return _estimator(glassnet, case, X, y, precision="bfloat16" if bfloat16 else None)
 
 
 def sklearn(case, X, y):
@@ -53,13 +54,19 @@ def sklearn(case, X, y):
     return _estimator(neural_network, case, X, y)
 
 
-def torch(case, X, y):
+def torch(case, X, y, bfloat16=False):
     import torch
     from torch import nn
 
     X, y = torch.from_numpy(X), torch.from_numpy(y)
     activation = {"relu": nn.ReLU, "tanh": nn.Tanh, "logistic": nn.Sigmoid}[case.activation]
     criterion, y = (nn.MSELoss(), y[:, None]) if case.sizes[-1] == 1 else (nn.CrossEntropyLoss(), y)
+
+    def forward(net, batch):
+        if not bfloat16:
+            return net(batch)
+        with torch.autocast("cpu", torch.bfloat16):
+            return net(batch).float()
 
     def train(epochs):
         layers = [part for shape in pairwise(case.sizes) for part in (nn.Linear(*shape), activation())]
@@ -69,13 +76,13 @@ def torch(case, X, y):
         for _ in range(epochs):
             for rows in torch.randperm(len(X)).split(case.batch_size):
                 optimizer.zero_grad()
-                criterion(net(X[rows]), y[rows]).backward()
+                criterion(forward(net, X[rows]), y[rows]).backward()
                 optimizer.step()
 
     return train
 
 
-def jax(case, X, y):
+def jax(case, X, y, bfloat16=False):
     import jax
     import optax
 
@@ -89,10 +96,17 @@ def jax(case, X, y):
     ]
     start, X, y = jax.device_put((start, X, y))
 
+    def product(a, weights):
+        if not bfloat16:
+            return a @ weights
+        return jax.numpy.dot(
+            a.astype("bfloat16"), weights.astype("bfloat16"), preferred_element_type="float32"
+        )
+
     def loss(layers, a, y):
         for weights, biases in layers[:-1]:
-            a = activation(a @ weights + biases)
-        z = a @ layers[-1][0] + layers[-1][1]
+            a = activation(product(a, weights) + biases)
+        z = product(a, layers[-1][0]) + layers[-1][1]
         errors = (
             optax.l2_loss(z[:, 0], y)
             if z.shape[1] == 1
@@ -119,3 +133,8 @@ def jax(case, X, y):
         jax.block_until_ready(state)
 
     return train
+
+
+glassnet_bfloat16, jax_bfloat16, torch_bfloat16 = (
+    partial(run, bfloat16=True) for run in (glassnet, jax, torch)
+)

@@ -1,7 +1,8 @@
 """Microseconds per training step, beside scikit-learn, PyTorch and JAX, with the machine's GEMM rate as the limit.
 
 glassnet and scikit-learn are timed through the whole of `fit`. Each peer runs in processes of its own, held to one
-core and to all, and gets the better of the two.
+core and to all, and gets the better of the two. glassnet in bfloat16 is set beside JAX in float32, and beside JAX
+and PyTorch in their own bfloat16 modes.
 """
 
 import argparse
@@ -27,6 +28,7 @@ CASES = [
     Case("images", (784, 128, 10), 128),
     Case("wide", (256, 1024, 1024, 10), 512),
 ]
+DTYPES = ["float32", "bfloat16", "float64"]
 ROWS, MOST_FLOPS_PER_EPOCH = 16_000, 1e11
 
 
@@ -100,14 +102,22 @@ def hold_to(cores):
 def compare(cases, libraries, dtype, duration):
     from joblib import cpu_count
 
-    runs = [("glassnet", cpu_count())] + [
+    title, glassnet = dtype, "glassnet"
+    if dtype == "bfloat16":
+        own_modes = [f"{library}_bfloat16" for library in libraries if library != "sklearn"]
+        dtype, glassnet, libraries = (
+            "float32",
+            "glassnet_bfloat16",
+            ["jax"] * ("jax" in libraries) + own_modes,
+        )
+    runs = [(glassnet, cpu_count())] + [
         (library, cores) for library in libraries for cores in {1, cpu_count()}
     ]
     spawn = multiprocessing.get_context("spawn")
     workers = {run: ProcessPoolExecutor(1, spawn, hold_to, run[1:]) for run in runs}
     rate = workers[runs[0]].submit(gemm_rate, dtype).result()
-    print(f"\n{dtype}: NumPy's GEMM reaches {rate / 1e9:.0f} GFLOP/s\n")
-    print("| Case | glassnet | " + " | ".join(libraries) + " | Share of GEMM rate |")
+    print(f"\n{title}: NumPy's {dtype} GEMM reaches {rate / 1e9:.0f} GFLOP/s\n")
+    print(f"| Case | {glassnet} | " + " | ".join(libraries) + " | Share of GEMM rate |")
     print("|---" * (len(libraries) + 3) + "|")
     results = {}
     for case in cases:
@@ -115,11 +125,11 @@ def compare(cases, libraries, dtype, duration):
         for (library, _), worker in workers.items():
             measured = worker.submit(time_step, library, case, dtype, duration).result()
             times[library] = min(measured, times.get(library, math.inf))
-        ours = times["glassnet"]
+        ours = times[glassnet]
         times["gemm_share"] = case.flops_per_step / (ours / 1e6) / rate
         cells = [
             f"{times[library]:,.{max(2 - int(math.log10(times[library]) // 1), 0)}f}"
-            for library in ("glassnet", *libraries)
+            for library in (glassnet, *libraries)
         ]
         cells[1:] = [
             f"{cell} ({times[library] / ours:.1f}x)"
@@ -127,7 +137,7 @@ def compare(cases, libraries, dtype, duration):
         ]
         print(f"| {case.name} | {' | '.join(cells)} | {times['gemm_share']:.0%} |", flush=True)
     means = [
-        statistics.geometric_mean(times[library] / times["glassnet"] for times in results.values())
+        statistics.geometric_mean(times[library] / times[glassnet] for times in results.values())
         for library in libraries
     ]
     print("| Geometric mean | | " + " | ".join(f"{mean:.2f}x" for mean in means) + " | |")
@@ -141,7 +151,7 @@ def main():
     parser.add_argument(
         "--peers", nargs="*", default=["jax", "torch", "sklearn"], choices=["jax", "torch", "sklearn"]
     )
-    parser.add_argument("--dtypes", nargs="+", default=["float32", "float64"], choices=["float32", "float64"])
+    parser.add_argument("--dtypes", nargs="+", default=DTYPES, choices=DTYPES)
     parser.add_argument(
         "--random", type=int, metavar="COUNT", help="time random shapes instead of the seven cases"
     )

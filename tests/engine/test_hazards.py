@@ -24,7 +24,7 @@ from glassnet.engine.shuffling import Shuffler
 
 ENGINE_TESTS = [
     str(Path(__file__).with_name(f"test_{name}.py"))
-    for name in ("gradients", "trajectories", "embeddings", "muon")
+    for name in ("gradients", "trajectories", "embeddings", "muon", "bfloat16")
 ]
 SMALL_FIT = (
     "import glassnet; glassnet.train(glassnet.Network([1, 2, 1]), [1, 2], [1, 2], epochs=1, shuffle=False)"

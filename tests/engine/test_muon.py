@@ -5,6 +5,7 @@ import scipy.sparse
 
 from glassnet import Adam, DivergenceError, Muon, trace, train
 from glassnet.engine.batches import as_data
+from glassnet.engine.muon import COEFFICIENTS
 from glassnet.engine.objective import Objective
 from glassnet.engine.plan import SEGMENT
 from glassnet.engine.shuffling import Shuffler
@@ -17,14 +18,23 @@ def rms(x):
     return np.sqrt(np.mean(x**2))
 
 
+def newton_schulz(values):
+    for a, b, c in COEFFICIENTS:
+        values = a * values + b * values**3 + c * values**5
+    return values
+
+
+def test_singular_values_end_near_one_even_after_rounding_errors():
+    values = newton_schulz(np.geomspace(0.0025, 1.03, 100_000))
+    assert 0.54 < values.min() < values.max() < 1.001
+
+
 def muon_direction(muon, gradient, state):
     """Through the singular values, so that it shares no product with the engine."""
     state[0] = muon.momentum * state[0] + gradient
     ahead = muon.momentum * state[0] + gradient
     left, values, right = np.linalg.svd(ahead / np.linalg.norm(ahead), full_matrices=False)
-    for _ in range(5):
-        values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
-    direction = left * values @ right
+    direction = left * newton_schulz(values) @ right
     return muon.rms * direction / rms(direction) * rms(ahead) / (rms(ahead) + muon.epsilon)
 
 
@@ -60,7 +70,7 @@ SHAPES = [
     ([2, 8, 8, 1], 9, 1),  # Gradients of rank 1.
     ([5, 17, 33, 16, 15, 3], 50, 16),
     ([20, 100, 40, 2], 513, 256),  # Several shards.
-    ([130, 257, 70, 5], 90, 41),  # Threads split these layers, which span several panels.
+    ([200, 257, 190, 70, 5], 90, 41),  # Threads split these layers, which span several panels.
 ]
 
 
@@ -102,7 +112,7 @@ def test_sparse_rows_match_plain_numpy(sizes):
 
 @pytest.mark.parametrize(
     ("sizes", "rows", "batch_size"),
-    [([20, 30, 9, 40, 1], 1100, 512), ([54, 256, 200, 7], 300, 128), ([3, 3000, 70, 2], 6, 3)],
+    [([20, 30, 9, 40, 1], 1100, 512), ([54, 256, 200, 260, 7], 300, 128), ([3, 3000, 70, 2], 6, 3)],
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_the_number_of_threads_changes_nothing(sizes, rows, batch_size, dtype, monkeypatch):

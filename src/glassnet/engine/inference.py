@@ -46,7 +46,7 @@ def _infer(
     while position < len(order):
         block = Block(0, min(shape.block_rows, len(order) - position))
         dropout = Dropout(dropout_rate, draw, first_position + position)
-        propagate(work, data, order[position:], block, Tiling(spare, block.rows), dropout, tally)
+        propagate(work, data, order[position:], block, Tiling(spare, block.rows, None), dropout, tally)
         if layer_index == len(work.layers) - 1:
             values = transposed(by_unit(scratch, layer, layer.a, layer.units, block))
         else:

@@ -39,7 +39,7 @@ def _differentiate(
     spare, dropout = spare_panel(scratch, shape, 0), Dropout(0.0, 0, 0)
     for start in range(0, len(order), shape.block_rows):
         rows, block = order[start:], Block(0, min(shape.block_rows, len(order) - start))
-        tiling = Tiling(spare, block.rows)
+        tiling = Tiling(spare, block.rows, None)
         propagate(work, data, rows, block, tiling, dropout, tally)
         predictions = by_unit(scratch, last, last.a, last.units, block)
         upstream = by_unit(scratch, last, shape.upstream, last.units, block)

@@ -128,7 +128,7 @@ def forward(
         if layer.is_sparse:
             sparse_forward(sparse, rows, weights, biases, z)
         else:
-            multiply(a_below, weights, plus_biases, out=z, tiling=tiling)
+            multiply(a_below, weights, plus_biases, out=z, tiling=tiling, rounded=layer.is_rounded)
         if not is_fused:
             activate(layer.activation, z, a, slope, extras)
         if dropout.rate > 0:
@@ -139,9 +139,11 @@ def forward(
     output = layers[-1]
     weights_t = weights_in(parameters, output, output.units, a_below.columns)
     z_t = by_unit(scratch, output, output.z, output.units, block)
-    unsplit = Tiling(tiling.spare, output.units)
+    unsplit = Tiling(tiling.spare, output.units, tiling.bfloat16)
     # z.T = W.T @ a_below.T + b
-    multiply_transposed(weights_t, a_below, Finish(ASSIGN, z_t), out=z_t, tiling=unsplit)
+    multiply_transposed(
+        weights_t, a_below, Finish(ASSIGN, z_t), out=z_t, tiling=unsplit, rounded=output.is_rounded
+    )
     for unit in range(output.units):
         for row in range(0, block.rows, lanes(z_t)):
             store(z_t, unit, row, load(z_t, unit, row) + parameters[output.biases + unit])
@@ -188,11 +190,13 @@ def carry_back(work: Workspace, first: int, block: Block, tiling: Tiling, dropou
         if index == len(layers) - 2:
             delta_above = transposed(by_unit(scratch, above, above.delta, above.units, block))
             weights_t = weights_in(parameters, above, above.units, layer.units)
-            multiply(delta_above, weights_t, times_slope, out=delta, tiling=tiling)
+            multiply(delta_above, weights_t, times_slope, out=delta, tiling=tiling, rounded=above.is_rounded)
         else:
             delta_above = by_row(scratch, above, above.delta, block)
             weights = weights_in(parameters, above, layer.units, above.units)
-            multiply_transposed(delta_above, weights, times_slope, out=delta, tiling=tiling)
+            multiply_transposed(
+                delta_above, weights, times_slope, out=delta, tiling=tiling, rounded=above.is_rounded
+            )
 
 
 @spliced
@@ -224,7 +228,8 @@ def gradients(
         if layer.is_sparse:
             sparse_gradient(sparse, rows, right, first, out, finish)
         else:
-            multiply(row_range(left, first, stop - first), right, Finish(finish, out), out=out, tiling=tiling)
+            mine = row_range(left, first, stop - first)
+            multiply(mine, right, Finish(finish, out), out=out, tiling=tiling, rounded=layer.is_rounded)
 
 
 @kernel

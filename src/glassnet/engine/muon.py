@@ -2,7 +2,7 @@
 
     velocity = β·velocity + gradient
     X = β·velocity + gradient,  divided by its Frobenius norm
-    X = X @ (a + b·A + c·A²),   where A = X.T @ X, five times over
+    X = X @ (a + b·A + c·A²),   where A = X.T @ X, four times over, with other a, b and c each time
     W -= rate · rms · X / RMS(X)
 
 The third line is a Newton-Schulz step: it keeps X's singular vectors, and moves each singular value towards 1.
@@ -15,9 +15,17 @@ from typing import Any, NamedTuple
 from glassnet.arrays import Array
 from glassnet.engine.compiling import kernel, spliced
 from glassnet.engine.machine.emitter import never_inline
-from glassnet.engine.machine.matrices import Matrix, entry, matrix_in, row_range, set_entry, transposed
+from glassnet.engine.machine.matrices import (
+    Matrix,
+    column_range,
+    entry,
+    matrix_in,
+    row_range,
+    set_entry,
+    transposed,
+)
 from glassnet.engine.machine.system import observe
-from glassnet.engine.machine.tiles import ASSIGN
+from glassnet.engine.machine.tiles import ASSIGN, transpose_tile
 from glassnet.engine.machine.vectors import lane_sum, lanes, load, splat, store
 from glassnet.engine.plan import NEWTON_SCHULZ_STEPS, Plan
 from glassnet.engine.products import Finish, Tiling, multiply, multiply_transposed
@@ -25,8 +33,14 @@ from glassnet.engine.team import DISMISSED, Team, meet, share
 from glassnet.engine.updates import ADAM, REPORT, SGD, momentum, update
 from glassnet.engine.workspace import Workspace, spare_panel
 
-# Steep at 0 rather than convergent: singular values from 0.002 up end between 0.68 and 1.21.
-_A, _B, _C = 3.4445, -4.7750, 2.0315
+# Each step is the quintic that stays nearest to a constant on the range that the step before leaves, widened by 3%
+# for rounding errors, and scaled to peak at 1. Singular values from 0.0025 up end between 0.54 and 1.
+COEFFICIENTS = (
+    (4.0578, -10.9804, 7.6074),
+    (4.0578, -10.9804, 7.6074),
+    (3.9775, -10.3762, 7.1092),
+    (3.5234, -7.3736, 4.6825),
+)
 # Below this, float32 squares start to underflow. A norm that is too small would make the iteration blow up.
 _LEAST_RMS = 1e-16
 
@@ -71,7 +85,9 @@ def muon_update(
             gradient = matrix_in(run.sums, layer.weights, layer.rows, layer.columns, layer.weight_step)
             velocity = matrix_in(run.moments, layer.weights, layer.rows, layer.columns, layer.weight_step)
             partners = team if layer.is_shared else Team(0, 1)
-            _find_direction(job, layer, gradient, velocity, work.scratch, spare, run.signals, partners)
+            side = min(layer.rows, layer.columns)
+            tiling = Tiling(spare, side, run.bfloat16)
+            _find_direction(job, layer, gradient, velocity, work.scratch, tiling, run.signals, partners)
     meet(run.signals, team)
     # A dismissed team stops waiting, so its directions are unfinished.
     if not observe(run.signals, DISMISSED):
@@ -88,26 +104,26 @@ def _find_direction(
     gradient: Matrix,
     velocity: Matrix,
     scratch: Array,
-    spare: Matrix,
+    tiling: Tiling,
     signals: Array,
     team: Team,
 ) -> None:
     """Advance `velocity`, and overwrite `gradient` with the direction. One thread takes the sums, in one order."""
-    side = min(layer.rows, layer.columns)
+    side, step = min(layer.rows, layer.columns), lanes(gradient)
     x = matrix_in(scratch, layer.x, layer.rows, layer.columns, layer.x_step)
     next_x = matrix_in(scratch, layer.next_x, layer.rows, layer.columns, layer.x_step)
-    gram = matrix_in(scratch, layer.gram, side, side, layer.gram_step)
-    factor = matrix_in(scratch, layer.factor, side, side, layer.gram_step)
+    gram = matrix_in(scratch, layer.gram, (side + step - 1) // step * step, side, layer.gram_step)
+    factor = matrix_in(scratch, layer.factor, gram.rows, side, layer.gram_step)
     size = 0.0
     if team.rank == 0:
         _look_ahead(gradient, velocity, job.momentum)
         size = _rms(gradient)
         _scale(gradient, 0.0 if size < _LEAST_RMS else 1.0 / (size * math.sqrt(x.rows * x.columns)), x)
     meet(signals, team)
-    for _ in range(NEWTON_SCHULZ_STEPS):
+    for index in range(NEWTON_SCHULZ_STEPS):
         if observe(signals, DISMISSED):
             return
-        _newton_schulz(x, gram, factor, next_x, spare, signals, team)
+        _newton_schulz(COEFFICIENTS[index], x, gram, factor, next_x, tiling, layer.is_rounded, signals, team)
         x, next_x = next_x, x
     if team.rank == 0:
         # As in Adam, the step fades once the gradient is as small as epsilon. An overflow gives NaN, and is seen.
@@ -117,25 +133,52 @@ def _find_direction(
 
 @spliced
 def _newton_schulz(
-    x: Matrix, gram: Matrix, factor: Matrix, out: Matrix, spare: Matrix, signals: Array, team: Team
+    coefficients: tuple[float, float, float],
+    x: Matrix,
+    gram: Matrix,
+    factor: Matrix,
+    out: Matrix,
+    tiling: Tiling,
+    rounded: int,
+    signals: Array,
+    team: Team,
 ) -> None:
     """Each thread takes its share of the rows of every product."""
-    is_wide = x.rows < x.columns
-    if is_wide:  # A = X @ X.T
-        mine = _my_rows(gram, team)
-        multiply_transposed(_my_rows(x, team), x, Finish(ASSIGN, mine), mine, Tiling(spare, x.rows))
-    else:  # A = X.T @ X
-        _multiply(transposed(x), x, gram, spare, team)
-    meet(signals, team)
-    _multiply(gram, gram, factor, spare, team)
-    first, stop = share(gram.rows, team)
+    (a, b, c), side, is_wide = coefficients, gram.columns, x.rows < x.columns
+    short_by_long, symmetric = x if is_wide else transposed(x), transposed(row_range(gram, 0, side))
+    for source, square in (short_by_long, gram), (symmetric, factor):  # A, and then A².
+        _times_own_transpose(source, square, tiling, rounded, signals, team)
+    first, stop = share(side, team)
     for row in range(first, stop):
-        for column in range(0, gram.columns, lanes(gram)):
-            store(factor, row, column, _B * load(gram, row, column) + _C * load(factor, row, column))
-        set_entry(factor, row, row, entry(factor, row, row) + _A)
+        for column in range(0, side, lanes(gram)):
+            store(factor, row, column, b * load(gram, row, column) + c * load(factor, row, column))
+        set_entry(factor, row, row, entry(factor, row, row) + a)
     meet(signals, team)
-    left, right = (factor, x) if is_wide else (x, factor)
-    _multiply(left, right, out, spare, team)
+    left, right = (row_range(factor, 0, side), x) if is_wide else (x, row_range(factor, 0, side))
+    mine = _my_rows(out, team)
+    multiply(_my_rows(left, team), right, Finish(ASSIGN, mine), mine, tiling, rounded)
+    meet(signals, team)
+
+
+@spliced
+def _times_own_transpose(
+    x: Matrix, out: Matrix, tiling: Tiling, rounded: int, signals: Array, team: Team
+) -> None:
+    """out = x @ x.T, in up to four strips of columns that end at the diagonal. Their mirror image is the rest."""
+    side, step = x.rows, lanes(x)
+    strip = (side + 8 * step - 1) // (8 * step) * 2 * step
+    for first in range(0, side, strip):
+        width = min(strip, side - first)
+        left, right = _my_rows(row_range(x, 0, first + width), team), row_range(x, first, width)
+        mine = _my_rows(column_range(row_range(out, 0, first + width), first, width), team)
+        if x.column_step == 1:
+            multiply_transposed(left, right, Finish(ASSIGN, mine), mine, tiling, rounded)
+        else:
+            multiply(left, transposed(right), Finish(ASSIGN, mine), mine, tiling, rounded)
+    meet(signals, team)
+    for column in range(strip + team.rank * step, side, team.size * step):
+        for row in range(0, column // strip * strip, step):
+            transpose_tile(out, row, column, out, row)
     meet(signals, team)
 
 
@@ -143,12 +186,6 @@ def _newton_schulz(
 def _my_rows(matrix: Matrix, team: Team) -> Matrix:
     first, stop = share(matrix.rows, team)
     return row_range(matrix, first, stop - first)
-
-
-@spliced
-def _multiply(a: Matrix, b: Matrix, out: Matrix, spare: Matrix, team: Team) -> None:
-    mine = _my_rows(out, team)
-    multiply(_my_rows(a, team), b, Finish(ASSIGN, mine), mine, Tiling(spare, a.rows))
 
 
 @kernel

@@ -14,7 +14,7 @@ Networks with embedded inputs mostly train as ensembles, one on each core. Their
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, permutations, starmap
 from typing import Literal
 
 import numpy as np
@@ -24,18 +24,24 @@ from glassnet.engine.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS, RELU, S
 from glassnet.engine.layout import CACHE_LINE, Architecture, Span, record, round_up
 from glassnet.engine.losses import LOSSES
 from glassnet.engine.machine.emitter import VECTOR_BYTES
+from glassnet.engine.machine.pairs import HAS_BFLOAT16
 from glassnet.engine.machine.tiles import PANEL_VECTORS
 from glassnet.engine.machine.vectors import QUAD
+from glassnet.engine.rounding import spare_rows_for
 
 # weights and biases are offsets into the parameters; z, a, slope and delta into the scratch. Entry 0 is the
-# input.
-LAYER = record("units activation is_sparse may_fuse weights weight_step biases z a slope delta row_step")
+# input. A layer that `is_rounded` takes the three products with its weights and their gradient in bfloat16.
+LAYER = record(
+    "units activation is_sparse may_fuse is_rounded weights weight_step biases z a slope delta row_step"
+)
 # A run of parameters that is updated alike. Each piece of the update is a few of these. The step's rate is
 # multiplied by `rate`, and each step shrinks the parameters by the step's rate times `decay`, apart from the
 # gradient.
 SEGMENT = record("start stop piece is_weight", "rate decay")
 # A hidden layer's weights, and the offsets into the scratch of the matrices that Muon makes from their gradient.
-MUON_LAYER = record("rows columns is_shared weights weight_step x next_x x_step gram factor gram_step")
+MUON_LAYER = record(
+    "rows columns is_shared is_rounded weights weight_step x next_x x_step gram factor gram_step"
+)
 # `upstream` is where the loss leaves its derivative: dL/dz or, after an output activation, dL/da.
 SHAPE = record(
     "loss shards pieces block_rows slots targets upstream spare spare_rows groups embedding",
@@ -45,11 +51,13 @@ SHAPE = record(
 Purpose = Literal["train", "predict", "trace", "jacobian"]
 InputKind = Literal["dense", "sparse", "embedded"]
 
-NEWTON_SCHULZ_STEPS = 5
+NEWTON_SCHULZ_STEPS = 4
 
 _MOST_PIECES = 16
 _OPERATIONS_PER_PIECE = 10_000  # About 2 µs. Less than that is not worth two barriers.
-_MUON_COST_WORTH_SHARING = 300_000  # Sharing a layer takes sixteen barriers.
+_MUON_COST_WORTH_SHARING = 3_000_000  # Sharing a layer moves its matrices between cores for every product.
+# Rounding an operand pays only if each of its numbers is then used about so many times.
+_SIDE_WORTH_ROUNDING = 16
 _UPDATE_COST_IN_ROWS, _STEP_OVERHEAD = 4, 1_000
 
 # Parameter bytes. Up to the first they share the L1 cache with a block of rows; up to the second, the L2.
@@ -72,11 +80,12 @@ class Plan:
     row_cost: int  # Vector operations to train on one row, roughly. A core does a few each nanosecond.
     step_cost: int
     extras: Extras
+    bfloat16: bool | None  # True if any layer is rounded.
 
     @property
     def variant(self) -> str:
         """What it adds to the name of the data's variant."""
-        return "_extras" if self.extras else ""
+        return "_extras" * bool(self.extras) + "_bfloat16" * bool(self.bfloat16)
 
 
 @functools.lru_cache(maxsize=256)
@@ -87,6 +96,7 @@ def make_plan(
     inputs: InputKind,
     muon: bool = False,
     sharded: bool = False,
+    bfloat16: bool = False,
 ) -> Plan:
     itemsize = np.dtype(net.dtype).itemsize
     row_cost = 3 * net.flat_size * itemsize // CACHE_LINE + sum(net.sizes[1:]) // 2
@@ -107,7 +117,9 @@ def make_plan(
         scratch.take(net.sizes[-1], slots * shards).start if net.output_activation else layers[-1]["delta"]
     )
     muon_layers = np.array([_place_muon_layer(net, scratch, span) for span in muon_spans], MUON_LAYER)
-    spare_rows = net.padded(max(net.sizes[0] if muon else dense_inputs, *net.sizes[1:], slots))
+    may_round = bfloat16 and HAS_BFLOAT16 and net.dtype == "float32"
+    rows_to_round = _choose_rounding(net, layers, muon_layers, block_rows) if may_round else 0
+    spare_rows = net.padded(max(net.sizes[0] if muon else dense_inputs, *net.sizes[1:], slots, rows_to_round))
     spare = scratch.take(spare_rows * pieces, PANEL_VECTORS * VECTOR_BYTES // itemsize, spread=False).start
     # A cache line for each shard.
     groups = round_up(slots * itemsize // VECTOR_BYTES, 8 if shards > 1 else 1)
@@ -137,6 +149,7 @@ def make_plan(
         row_cost=row_cost,
         step_cost=step_cost,
         extras=True if net.output_activation or layers["activation"].max() >= SIN else None,
+        bfloat16=True if rows_to_round else None,
     )
 
 
@@ -193,7 +206,7 @@ def _place_layers(
     inputs = input_delta = scratch.take(slots, dense_inputs + (QUAD if kind == "embedded" else 0))
     if purpose == "jacobian" or (kind == "embedded" and purpose != "predict"):
         input_delta = scratch.take(slots, inputs.columns)
-    layers = [(net.sizes[0], *[0] * 7, inputs.start, 0, input_delta.start, inputs.step)]
+    layers = [(net.sizes[0], *[0] * 8, inputs.start, 0, input_delta.start, inputs.step)]
     for index, (units, weights, biases) in enumerate(zip(net.sizes[1:], *net.spans, strict=True)):
         is_output = index == len(net.activations)
         shape = (units, slots) if is_output else (slots, units)
@@ -217,8 +230,24 @@ def _place_layers(
         )
         is_sparse = kind == "sparse" and index == 0 and not is_output
         may_fuse = activation == RELU and purpose != "trace" and not is_sparse
-        layers.append((units, activation, is_sparse, may_fuse, *places))
+        layers.append((units, activation, is_sparse, may_fuse, False, *places))
     return np.array(layers, LAYER)
+
+
+def _choose_rounding(net: Architecture, layers: Array, muon_layers: Array, block_rows: int) -> int:
+    """Mark the layers that are faster in bfloat16, and return the spare rows that their products need, if any."""
+    operands: list[tuple[int, int]] = []
+    for inputs, layer in zip(net.sizes, layers[1:], strict=False):
+        sides = block_rows, inputs, int(layer["units"])
+        if min(sides) >= _SIDE_WORTH_ROUNDING and not layer["is_sparse"]:
+            layer["is_rounded"] = True
+            operands += permutations(sides, 2)
+    for layer in muon_layers:
+        shape = int(layer["rows"]), int(layer["columns"])
+        if min(shape) >= _SIDE_WORTH_ROUNDING:
+            layer["is_rounded"] = True
+            operands += permutations(shape, 2)
+    return max(starmap(spare_rows_for, operands), default=0)
 
 
 def _muon_cost(net: Architecture, weights: Span) -> int:
@@ -229,10 +258,11 @@ def _muon_cost(net: Architecture, weights: Span) -> int:
 def _place_muon_layer(net: Architecture, scratch: _Scratch, weights: Span) -> tuple[int, ...]:
     """Threads split a large layer's products, and take small layers whole. Neither changes the order of a sum."""
     shape, side = (weights.rows, weights.columns), min(weights.rows, weights.columns)
-    x, next_x, gram, factor = (scratch.take(*size) for size in (shape, shape, (side, side), (side, side)))
+    square = net.padded(side), side  # It is mirrored in whole tiles.
+    x, next_x, gram, factor = (scratch.take(*size) for size in (shape, shape, square, square))
     is_shared = _muon_cost(net, weights) > _MUON_COST_WORTH_SHARING
     places = weights.start, weights.step, x.start, next_x.start, x.step, gram.start, factor.start, gram.step
-    return *shape, is_shared, *places
+    return *shape, is_shared, False, *places
 
 
 def _cut_segments(net: Architecture, pieces: int, by_layer: bool) -> Array:

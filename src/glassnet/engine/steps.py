@@ -44,6 +44,7 @@ class Run(NamedTuple):
     tally: Array  # One loss for each vector of rows.
     signals: Array
     muon: Orthogonaliser | None  # Where this is None, Numba leaves Muon's code out.
+    bfloat16: bool | None  # Likewise.
 
 
 @kernel
@@ -74,7 +75,7 @@ def _sum_shard(
         first_group, stop_group = share((whole.rows + width - 1) // width, team)
         skipped = first_group * width
         mine = Block(whole.slot + skipped, min(stop_group * width, whole.rows) - skipped)
-        tiling = Tiling(spare, whole.rows)
+        tiling = Tiling(spare, whole.rows, run.bfloat16)
         if mine.rows > 0:
             first = position + skipped
             dropout = Dropout(job.dropout, draw, first - step * job.batch_size)

@@ -34,7 +34,7 @@ class Trainer:
     and decay of the `segments` that it gave, which must be in order.
 
     With embedded inputs, only a `sharded` trainer uses several threads. That changes the order of its sums, so it
-    must not depend on the number of cores. `n_jobs` may.
+    must not depend on the number of cores. `n_jobs` may. `bfloat16` is a wish: the plan decides for each layer.
     """
 
     _running: ClassVar[set[int]] = set()
@@ -53,8 +53,9 @@ class Trainer:
         muon: bool = False,
         frozen: Sequence[int] = (),
         sharded: bool = False,
+        bfloat16: bool = False,
     ) -> None:
-        self.plan = plan = make_plan(net, batch_size, purpose, data.kind, muon, sharded)
+        self.plan = plan = make_plan(net, batch_size, purpose, data.kind, muon, sharded, bfloat16)
         if data.embedding:
             data = data._replace(embedding=for_threads(data.embedding, plan.pieces))
         self.workspace = new_workspace(plan, parameters)
@@ -71,7 +72,7 @@ class Trainer:
         squares, tally = np.zeros(len(segments)), aligned_zeros(plan.tally_size, "float64")
         self._signals = new_signals(plan.pieces)
         arrays = job, order, self.rates, self.losses, moments, sums, segments, squares, tally, self._signals
-        run = Run(*arrays, new_orthogonaliser(plan, segments) if muon else None)
+        run = Run(*arrays, new_orthogonaliser(plan, segments) if muon else None, plan.bfloat16)
         self._arguments = self.workspace, data, run
         self._kernel = take_steps.compiled(
             data.variant + plan.variant + "_muon" * muon, *self._arguments, 0, 1

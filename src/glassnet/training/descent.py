@@ -12,6 +12,7 @@ from glassnet.engine.trainer import Trainer
 from glassnet.engine.updates import MUON
 from glassnet.errors import DivergenceError
 from glassnet.training.optimizers import Optimizer, OptimizerState
+from glassnet.training.settings import Precision
 
 # ReLU units can die before anything overflows, and leave a finite but useless network.
 _BLOW_UP_FACTOR = 1e12
@@ -37,6 +38,7 @@ class Descent(Trainer):
         frozen: Sequence[int] = (),
         net: Architecture | None = None,
         sharded: bool = False,
+        precision: Precision | None = None,
     ) -> None:
         network, moments = state.network, state.moments
         fields = optimizer.job_fields()
@@ -54,6 +56,7 @@ class Descent(Trainer):
             muon,
             frozen,
             sharded,
+            precision == "bfloat16",
         )
         self.optimizer, self.state = optimizer, state
         settings = {"steps_taken": state.steps, "dropout_seed": network.seed} | settings

@@ -12,13 +12,14 @@ from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.shuffling import Shuffler
 from glassnet.engine.steps import STEP_STRIDE
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, SettingError
 from glassnet.network import Network
 from glassnet.network.losses import LossFunction, Problem
 from glassnet.network.settings import frozen_layers
 from glassnet.text import count
 from glassnet.training.optimizers import Adam, Optimizer, OptimizerState
 from glassnet.training.own_loss import new_descent
+from glassnet.training.settings import PRECISION, Precision
 
 _RULES = {
     "optimizer": checks.Rule("SGD(...), Adam(...) or Muon(...)", lambda x: isinstance(x, Optimizer)),
@@ -31,6 +32,7 @@ _RULES = {
     "draws": checks.NONE | checks.whole(1),
     "dropout": checks.SHARE,
     "clip_norm": checks.NONE | checks.POSITIVE,
+    "precision": PRECISION,
     "seed": checks.SEED,
     "n_jobs": checks.N_JOBS,
     "on_epoch": checks.NONE | checks.FUNCTION,
@@ -99,6 +101,7 @@ def train(
     sample_weight: Any = None,
     dropout: float = 0.0,
     clip_norm: float | None = None,
+    precision: Precision | None = None,
     record_accuracy: bool = False,
     record_steps: bool = False,
     seed: int | None = None,
@@ -142,6 +145,9 @@ def train(
         The probability that a hidden unit is zeroed for a row.
     clip_norm : float, optional
         A longer gradient is scaled down to this norm.
+    precision : {"float32", "bfloat16"}, optional
+        By default the network's own. "bfloat16" rounds the operands of a float32 network's larger matrix products,
+        which is faster on a CPU with AVX-512 BF16. Other CPUs train in float32.
     record_accuracy, record_steps : bool, default=False
         Also record the training accuracy, and each step's values.
     seed : int, optional
@@ -172,6 +178,8 @@ def train(
     optimizer = Adam() if optimizer is None else optimizer
     checks.check_settings("train", locals(), **_RULES)
     optimizer.check()
+    if precision and net.architecture.dtype != "float32":
+        raise SettingError(f"precision={precision!r} needs a float32 network, such as net.astype('float32').")
     if record_accuracy and loss:
         raise GlassnetError("record_accuracy needs the network's own loss, which says what y means.")
     if record_accuracy and not net.is_classifier:
@@ -203,7 +211,7 @@ def train(
     settings = {"l2": l2, "dropout": dropout, "clip_norm": clip_norm or 0.0}
     # The masks follow the network's count of steps, which a new optimiser does not start again.
     settings["dropout_seed"] = (net.seed + earlier_steps * STEP_STRIDE) % 2**32
-    descent = new_descent(optimizer, state, problem, order, batch_size, settings, n_jobs, frozen)
+    descent = new_descent(optimizer, state, problem, order, batch_size, settings, n_jobs, frozen, precision)
     with _counting_steps(state), descent:
         for _ in range(epochs):
             if draws:

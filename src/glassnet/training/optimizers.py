@@ -234,7 +234,7 @@ class Adam(Optimizer):
 class Muon(Optimizer):
     """Muon for the hidden layers' weights, and Adam for the biases and the output layer.
 
-    A layer's Nesterov momentum is made nearly orthogonal by five Newton-Schulz steps, so that the weights move
+    A layer's Nesterov momentum is made nearly orthogonal by four Newton-Schulz steps, so that the weights move
     about as far in every direction. A step costs more than Adam's, so it suits large batches.
 
     Parameters

@@ -10,6 +10,7 @@ from glassnet.engine.inference import infer
 from glassnet.network.losses import Problem
 from glassnet.training.descent import Descent
 from glassnet.training.optimizers import Optimizer, OptimizerState
+from glassnet.training.settings import Precision
 
 
 class OwnLossDescent(Descent):
@@ -25,6 +26,7 @@ class OwnLossDescent(Descent):
         settings: dict[str, float],
         n_jobs: int | None,
         frozen: Sequence[int],
+        precision: Precision | None,
     ) -> None:
         net = state.network.architecture.with_given_loss
         self._problem, self._rows = problem, order
@@ -32,7 +34,18 @@ class OwnLossDescent(Descent):
         self._weights = np.zeros(batch_size if len(problem.data.weights) else 0, net.dtype)
         batch = as_data(net.dtype, self._inputs, self._gradient, self._weights)
         slots = np.arange(len(order)) % batch_size
-        super().__init__(optimizer, state, batch, slots, batch_size, settings, n_jobs, frozen=frozen, net=net)
+        super().__init__(
+            optimizer,
+            state,
+            batch,
+            slots,
+            batch_size,
+            settings,
+            n_jobs,
+            frozen=frozen,
+            net=net,
+            precision=precision,
+        )
 
     def take_steps(self, step: int, end: int) -> None:
         net, data = self.state.network, self._problem.data
@@ -59,8 +72,21 @@ def new_descent(
     settings: dict[str, float],
     n_jobs: int | None = None,
     frozen: Sequence[int] = (),
+    precision: Precision | None = None,
 ) -> Descent:
     """On the user's loss if the problem has one, and otherwise on the network's."""
     if problem.own:
-        return OwnLossDescent(optimizer, state, problem, order, batch_size, settings, n_jobs, frozen)
-    return Descent(optimizer, state, problem.data, order, batch_size, settings, n_jobs, frozen=frozen)
+        return OwnLossDescent(
+            optimizer, state, problem, order, batch_size, settings, n_jobs, frozen, precision
+        )
+    return Descent(
+        optimizer,
+        state,
+        problem.data,
+        order,
+        batch_size,
+        settings,
+        n_jobs,
+        frozen=frozen,
+        precision=precision,
+    )

@@ -1,11 +1,16 @@
 """What a solver is told. The names and their meanings are those of the MLP estimators' parameters."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+from glassnet import checks
 
 STOCHASTIC = "sgd", "adam", "muon"
 
 Schedule = Literal["constant", "invscaling", "adaptive"]
+Precision = Literal["float32", "bfloat16"]
+
+PRECISION = checks.NONE | checks.one_of(*get_args(Precision))
 
 
 class Choices(NamedTuple):
@@ -37,3 +42,4 @@ class SolverSettings(NamedTuple):
     stopping_metric: str | Callable[..., float]
     verbose: int
     n_jobs: int | None
+    precision: Precision | None

@@ -87,7 +87,16 @@ class Solver:
         size = min(_DEFAULT_BATCH_SIZE if settings.batch_size == "auto" else settings.batch_size, len(order))
         job = {"l2_per_batch": self.alpha / 2, "dropout": settings.dropout}
         job["clip_norm"] = settings.clip_norm or 0.0
-        with Descent(self.optimizer(), state, self.data, order, int(size), job, settings.n_jobs) as descent:
+        with Descent(
+            self.optimizer(),
+            state,
+            self.data,
+            order,
+            int(size),
+            job,
+            settings.n_jobs,
+            precision=settings.precision,
+        ) as descent:
             while True:
                 if self.settings.shuffle:
                     state.shuffler.shuffle(order)

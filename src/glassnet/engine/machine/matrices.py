@@ -34,13 +34,27 @@ def _check_fits(code: Emitter, start: Value, length: Value, limit: Value) -> Non
             cgutils.do_boundscheck(code.context, code.builder, index, code.plus(limit, 1))
 
 
+def _place(
+    code: Emitter, data: Value, size: Value, offset: Value, rows: Value, columns: Value, step: Value
+) -> Value:
+    _check_fits(code, offset, code.builder.mul(rows, step), size)
+    return _pack(code, code.builder.gep(data, [offset], inbounds=True), rows, columns, step, INT64(1))
+
+
 @primitive(_matrix_type)
 def matrix_in(code: Emitter, array: Value, offset: Value, rows: Value, columns: Value, step: Value) -> Value:
     """The matrix that starts `offset` numbers into a contiguous array, with rows `step` apart."""
-    builder = code.builder
-    _, _, size, _, data, *_ = cgutils.unpack_tuple(builder, array)
-    _check_fits(code, offset, builder.mul(rows, step), size)
-    return _pack(code, builder.gep(data, [offset], inbounds=True), rows, columns, step, INT64(1))
+    _, _, size, _, data, *_ = cgutils.unpack_tuple(code.builder, array)
+    return _place(code, data, size, offset, rows, columns, step)
+
+
+@primitive(_matrix_type)
+def matrix_within(
+    code: Emitter, room: Value, offset: Value, rows: Value, columns: Value, step: Value
+) -> Value:
+    """Like `matrix_in`, in the memory of another matrix."""
+    view = code.view(room)
+    return _place(code, view.data, code.builder.mul(view.rows, view.row_step), offset, rows, columns, step)
 
 
 @kernel

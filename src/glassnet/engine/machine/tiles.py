@@ -1,5 +1,6 @@
 """The inner loops of the matrix products, unrolled so that a tile of the result stays in registers."""
 
+from collections.abc import Callable
 from itertools import product
 
 from numba.core import cgutils
@@ -13,12 +14,15 @@ from glassnet.engine.machine.emitter import (
     primitive,
     vector_of,
 )
+from glassnet.engine.machine.pairs import add_pair_products
 
 # How a finished tile is combined with an operand on its way to memory. The last two are ReLU and its backward pass,
 # which cost less here than a further trip through the cache: max(tile + operand, 0), and tile where operand > 0.
 ASSIGN, ADD, MULTIPLY, ADD_RELU, RELU_BACKWARD = FINISHES = range(5)
 
 PANEL_VECTORS = 4 if VECTOR_REGISTERS == 32 else 2
+
+MultiplyAdd = Callable[[Emitter, Value, Value, Value], Value]
 
 
 def _tile_heights(vectors: int) -> list[int]:
@@ -29,6 +33,24 @@ def _tile_heights(vectors: int) -> list[int]:
 @primitive(nothing)
 def multiply_panel(code: Emitter, a: Value, b: Value, out: Value, finish: Value, operand: Value) -> None:
     """out = a @ b, finished with `operand`. `out` is at most PANEL_VECTORS wide."""
+    _panel(code, _add_product, a, b, out, finish, operand)
+
+
+@primitive(nothing)
+def multiply_paired_panel(
+    code: Emitter, a: Value, b: Value, out: Value, finish: Value, operand: Value
+) -> None:
+    """The same, where the entries of a and b are pairs of bfloat16."""
+    _panel(code, add_pair_products, a, b, out, finish, operand)
+
+
+def _add_product(code: Emitter, left: Value, right: Value, total: Value) -> Value:
+    return code.lanewise("fmuladd", left, right, total)
+
+
+def _panel(
+    code: Emitter, add: MultiplyAdd, a: Value, b: Value, out: Value, finish: Value, operand: Value
+) -> None:
     builder, (a, b, out, operand) = code.builder, map(code.view, (a, b, out, operand))
     done = builder.append_basic_block()
     by_width = builder.switch(builder.udiv(code.plus(out.columns, code.lanes - 1), INT64(code.lanes)), done)
@@ -42,7 +64,7 @@ def multiply_panel(code: Emitter, a: Value, b: Value, out: Value, finish: Value,
             covered = builder.sub(left, builder.urem(left, INT64(height)))
             with builder.if_then(cgutils.is_not_null(builder, covered)), code.loop(covered, height, []) as i:
                 row = builder.add(top, i)
-                sums = _sum_tile(code, _rows_from(code, a, row, height), b, columns)
+                sums = _sum_tile(code, add, _rows_from(code, a, row, height), b, columns)
                 _store_tile(code, sums, out, row, columns, finish, operand)
             top = builder.add(top, covered)
         builder.branch(done)
@@ -57,13 +79,15 @@ def _rows_from(code: Emitter, matrix: Value, first: Value, count: int) -> list[V
     return rows
 
 
-def _sum_tile(code: Emitter, a_rows: list[Value], b: Value, columns: list[Value]) -> list[Value]:
+def _sum_tile(
+    code: Emitter, add: MultiplyAdd, a_rows: list[Value], b: Value, columns: list[Value]
+) -> list[Value]:
     sums = [code.vector(None)] * (len(a_rows) * len(columns))
     with code.loop(a_rows[0].columns, 1, sums) as k:
         b_row = [code.load(b, k, column) for column in columns]
         a_column = [code.repeat(code.builder.load(code.address(row, None, k))) for row in a_rows]
         terms = zip(product(a_column, b_row), sums, strict=True)
-        sums[:] = [code.lanewise("fmuladd", left, right, total) for (left, right), total in terms]
+        sums[:] = [add(code, left, right, total) for (left, right), total in terms]
     return sums
 
 

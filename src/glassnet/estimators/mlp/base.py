@@ -124,6 +124,10 @@ class BaseMLP(Predicting):
             raise SettingError(
                 f"dropout and clip_norm need the solver 'adam', 'sgd' or 'muon', not {self.solver!r}."
             )
+        if self.solver not in STOCHASTIC and self.precision == "bfloat16":
+            raise SettingError(
+                f"precision='bfloat16' needs the solver 'adam', 'sgd' or 'muon', not {self.solver!r}."
+            )
         if incremental and self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
         fresh = not (self.__sklearn_is_fitted__() and (self.warm_start or incremental))
@@ -155,7 +159,7 @@ class BaseMLP(Predicting):
             self._require_finite(X)
         rows = X.shape[0] if weights is None else int(np.count_nonzero(weights))
         sizes = X.shape[1], *self._hidden_sizes(rows, outputs), outputs
-        network = Network.blank(self._architecture(sizes, X.dtype.name))
+        network = Network.blank(self._architecture(sizes, "float32" if self.precision else X.dtype.name))
         random = check_random_state(self.random_state)
         _draw_weights(network, random)
         before = choose_scaling(X, summary, self._scale_mode(), weights)
@@ -193,6 +197,10 @@ class BaseMLP(Predicting):
         if sizes != network.sizes:
             raise ValueError(
                 f"The network has layers of {network.sizes}, so it cannot go on as one of {sizes}."
+            )
+        if self.precision and network.architecture.dtype != "float32":
+            raise SettingError(
+                f"The network is in float64, so it cannot go on with precision={self.precision!r}."
             )
         network.architecture = self._architecture(sizes, network.architecture.dtype)
         self.out_activation_ = network.output_activation

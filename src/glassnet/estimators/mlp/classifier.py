@@ -17,7 +17,7 @@ from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.settings import RULES, Activation, Callback
 from glassnet.model.fitted import FittedModel
 from glassnet.network import Network
-from glassnet.training.settings import Schedule
+from glassnet.training.settings import Precision, Schedule
 
 
 class MLPClassifier(ClassifierMixin, BaseMLP):
@@ -80,6 +80,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         Called with the estimator after each iteration. One that returns True stops training.
     n_jobs : int, optional
         The most threads to use; by default, every core. It never changes the result.
+    precision : {"float32", "bfloat16"}, optional
+        By default that of X. Either makes a float32 network. Under "adam", "sgd" or "muon", "bfloat16" also rounds
+        the operands of its larger matrix products, which is faster on a CPU with AVX-512 BF16. Others use float32.
     class_weight : "balanced" or dict, optional
         Weights by label; for multilabel y, a list of dicts. "balanced" gives each class the same total.
 
@@ -153,6 +156,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         stopping_metric: str | Callable[..., float] = "auto",
         callbacks: Callback | Sequence[Callback] | None = None,
         n_jobs: int | None = None,
+        precision: Precision | None = None,
         class_weight: Literal["balanced"] | dict[Any, float] | list[dict[Any, float]] | None = None,
     ) -> None:
         self._keep_settings(locals())

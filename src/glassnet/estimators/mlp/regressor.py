@@ -24,7 +24,7 @@ from glassnet.model.operations import Dense, Rescale
 from glassnet.network import Network
 from glassnet.training import marquardt
 from glassnet.training.marquardt_choices import ACTIVATIONS, choose_layers
-from glassnet.training.settings import STOCHASTIC, Choices, Schedule
+from glassnet.training.settings import STOCHASTIC, Choices, Precision, Schedule
 
 _ROBUST_LOSSES = "absolute_error", "huber", "quantile"
 
@@ -93,6 +93,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         Called with the estimator after each iteration. One that returns True stops training.
     n_jobs : int, optional
         The most threads to use; by default, every core. It never changes the result.
+    precision : {"float32", "bfloat16"}, optional
+        By default that of X. Either makes a float32 network. Under "adam", "sgd" or "muon", "bfloat16" also rounds
+        the operands of its larger matrix products, which is faster on a CPU with AVX-512 BF16. Others use float32.
     huber_delta : float, optional
         The error, in the units of y, where Huber's loss turns linear. By default, 1 after scaling.
     quantile : float, default=0.5
@@ -171,6 +174,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         stopping_metric: str | Callable[..., float] = "auto",
         callbacks: Callback | Sequence[Callback] | None = None,
         n_jobs: int | None = None,
+        precision: Precision | None = None,
         huber_delta: float | None = None,
         quantile: float = 0.5,
     ) -> None:

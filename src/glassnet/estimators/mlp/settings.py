@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from glassnet import checks
 from glassnet.network import ACTIVATION
-from glassnet.training.settings import STOCHASTIC, Schedule
+from glassnet.training.settings import PRECISION, STOCHASTIC, Schedule
 
 Activation = Literal["relu", "tanh", "logistic", "identity", "leaky_relu", "silu", "gelu"]
 Callback = Callable[[Any], object]
@@ -43,4 +43,5 @@ RULES = {
     "stopping_metric": checks.Rule("a name", lambda x: isinstance(x, str)) | checks.FUNCTION,
     "callbacks": checks.NONE | checks.FUNCTION | checks.each(checks.FUNCTION),
     "n_jobs": checks.N_JOBS,
+    "precision": PRECISION,
 }
