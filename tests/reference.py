@@ -63,11 +63,15 @@ def problem(sizes, rows, activation="tanh", loss="squared_error", dtype="float64
     return net, random.normal(size=(rows, sizes[0])).astype(dtype), y.astype(dtype)
 
 
+def features_of(columns, raw):
+    return choose_features(columns, raw, None, Levels({}, {}), None)
+
+
 def embedded_problem(columns, hidden, rows, activation="tanh"):
     """A float32 network that embeds so many numeric columns, and data for it."""
     random = np.random.default_rng(0)
     raw = random.normal(size=(rows, columns))
-    features = choose_features([Column(str(name)) for name in range(columns)], raw, None, Levels({}, {}))
+    features = features_of([Column(str(name)) for name in range(columns)], raw)
     embedding = features.new_embedding(random, 0.5)
     layers, _, y = problem([features.inputs, *hidden, 2], rows, activation, dtype="float32")
     shape = replace(layers.architecture, embedding_size=count_parameters(embedding))

@@ -15,8 +15,6 @@ from glassnet.engine.objective import Objective
 from glassnet.engine.plan import SEGMENT
 from glassnet.engine.shuffling import Shuffler
 from glassnet.model.columns import Column
-from glassnet.tabular.features import choose_features
-from glassnet.tabular.level_effects import Levels
 from glassnet.training.descent import Descent
 from glassnet.training.optimizers import OptimizerState
 
@@ -55,11 +53,8 @@ def test_embedding_gradients_match_finite_differences(rows, loss_name):
         [random.integers(2, size=40), random.normal(size=40).round(1), random.integers(10, size=40)]
     )
     raw[::7, 1:] = np.nan
-    features = choose_features(
-        [Column("a", "boolean"), Column("b"), Column("c", "category", tuple("abcdefghij"))],
-        raw,
-        None,
-        Levels({}, {}),
+    features = reference.features_of(
+        [Column("a", "boolean"), Column("b"), Column("c", "category", tuple("abcdefghij"))], raw
     )
     positions = locate(random.choice(raw, rows) + np.array([0, 0.03, 0]), features.records, features.knots)
     embedding = features.new_embedding(random, 0.5)
