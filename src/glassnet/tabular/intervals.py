@@ -17,6 +17,8 @@ _NOISE_EVIDENCE = 0.02  # For each row, before a network is worth its size.
 _USUAL_COVERAGE, _USUAL_DISAGREEMENT = 0.9, 0.95
 # A backtest shows one course of events. Over many series, this allowance gives the stated coverage.
 _ONE_DRAW = 1.5
+# Members share their embeddings' knots, so between two that lie far apart they differ less than they err.
+_SHARED_BLINDNESS = 2.5
 
 
 def fit_intervals(
@@ -53,8 +55,9 @@ def fit_intervals(
         ):
             intervals, spread = replace(intervals, noise=learned[0]), spread * factors
     (network, unit), some = learner.disagreement(), sample_rows(len(raw), _MOST_ERRORS)
-    ratios = exposure * unit * network.at(network.locate(raw[some]), 1) / spread[some]
-    disagreement = Disagreement(network, exposure * unit, np.quantile(ratios, _USUAL_DISAGREEMENT, axis=0))
+    unit = _SHARED_BLINDNESS * exposure * unit
+    ratios = unit * network.at(network.locate(raw[some]), 1) / spread[some]
+    disagreement = Disagreement(network, unit, np.quantile(ratios, _USUAL_DISAGREEMENT, axis=0))
     relative = np.sort(errors / spread, axis=0)
     kept = np.linspace(0, len(relative) - 1, min(len(relative), _MOST_ERRORS)).round().astype(int)
     return replace(intervals, errors=relative[kept], disagreement=disagreement)

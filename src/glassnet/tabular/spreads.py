@@ -21,6 +21,7 @@ from glassnet.tabular.targets import TargetEncoding
 _RECIPE = Hyperparameters((16, 16), 128, 240, 0.08, 0.0, embedding_rate=0.5, rms=0.0, checkpoints=6)
 _KNOTS, _LANES, _MOST_LEVELS = 24, 2, 50
 _NOISE_FOLDS, _FEWEST_ROWS, _LARGEST_SIZE = 3, 120, 10.0
+_EPOCHS = 16
 _MADE_UP_ROWS, _MOST_VALUES = 2500, 250_000
 
 
@@ -37,7 +38,8 @@ class SpreadLearner:
         if len(raw) < _FEWEST_ROWS:
             return None
         folds = np.random.default_rng(self.seed).permutation(len(raw)) % _NOISE_FOLDS
-        return self._fit(raw, np.minimum(sizes, _LARGEST_SIZE), folds, _NOISE_FOLDS, _RECIPE)
+        recipe = replace(_RECIPE, batch_size=int(np.clip(len(raw) * _EPOCHS / _RECIPE.steps, 16, 512)))
+        return self._fit(raw, np.minimum(sizes, _LARGEST_SIZE), folds, _NOISE_FOLDS, recipe)
 
     def disagreement(self) -> tuple[Ensemble, Array]:
         """A network for the teachers' standard deviation anywhere in the columns' ranges, and its unit."""
@@ -64,7 +66,7 @@ class SpreadLearner:
         )
         features = choose_features(design.columns, raw, None, levels, None, _KNOTS, _LANES)
         rows = RowsInMemory(as_data("float32", features.locate(raw), sizes), folds, np.zeros(1))
-        encoding = TargetEncoding("poisson", np.log(sizes.mean(axis=0) + 1e-6))
+        encoding = TargetEncoding("tweedie", np.log(sizes.mean(axis=0) + 1e-6))
         work, unseen, networks = (
             TrainingSet(replace(features, unknown_levels={}), encoding, rows),
             sizes.copy(),
