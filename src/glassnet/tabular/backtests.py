@@ -83,7 +83,7 @@ class Backtester:
         sample, data = design.sample, design.encode_sample()
         folds = deal_examples(sample.as_examples(), count_folds(len(sample)), self.seed)
         work = TrainingSet(design.features, design.targets, RowsInMemory(data, folds.of_row, folds.scored))
-        plan = recipes("fast", len(sample), sample.classes is not None)[:_MEMBERS]
+        plan = recipes("fast", len(sample), sample.classes is not None, bool(design.clock))[:_MEMBERS]
         trained = Executor().train(work, plan, folds, self.seed, self.seconds / turns, self.n_jobs)
         model, raw = assemble(design, trained, self.n_jobs), design.raw_of(self.design.sample.take(asked))
         model = with_trend(model, design, self.n_jobs) if has_trend else model

@@ -15,6 +15,7 @@ _SIZES = {
 _LARGER_FROM = 2_000, 15_000, 200_000  # Rows.
 PRESETS = tuple(_SIZES)
 MOST_MEMBERS = max(max(members) for members, *_ in _SIZES.values())
+_FEW_ROWS = 400
 _NOISY, _MOST_STUDENT_STEPS = 0.35, 2500
 PILOTS = 4  # These members train first, and show how long the others should.
 
@@ -55,7 +56,7 @@ def _variants(base: Hyperparameters, is_classifier: bool) -> list[dict[str, Any]
     ]
 
 
-def recipes(preset: str, rows: int, is_classifier: bool) -> list[Hyperparameters]:
+def recipes(preset: str, rows: int, is_classifier: bool, has_time: bool = False) -> list[Hyperparameters]:
     """More rows get wider networks and larger batches. They need fewer epochs, and gain less from more members."""
     (members, widths, effort), size = _SIZES[preset], sum(rows >= least for least in _LARGER_FROM)
     batch_size, epochs = 256 << size, 38 * min((7_000 / rows) ** 0.45, 1.0)
@@ -64,8 +65,18 @@ def recipes(preset: str, rows: int, is_classifier: bool) -> list[Hyperparameters
     base = Hyperparameters((widths[size],) * 3, batch_size, round(steps), rate, dropout)
     variants = _variants(base, is_classifier)
     chosen = [replace(base, **variants[member % len(variants)]) for member in range(members[size])]
+    if has_time:  # Muon fits what comes later worse, as it seizes on faint patterns that do not last.
+        chosen = [_with_adam(recipe, max(widths[size], 96)) for recipe in chosen]
+    elif rows < _FEW_ROWS:  # Neither is better here, and they err differently.
+        chosen[1::2] = [_with_adam(recipe, widths[size]) for recipe in chosen[1::2]]
     sharpness = 3 if is_classifier else 1  # Classes often part at thresholds, which quick embeddings find.
     return [replace(recipe, embedding_rate=sharpness * recipe.embedding_rate) for recipe in chosen]
+
+
+def _with_adam(recipe: Hyperparameters, width: int) -> Hyperparameters:
+    """Adam's steps are cheap, so it takes more and smaller ones."""
+    smaller = replace(recipe, batch_size=recipe.batch_size // 4, steps=4 * recipe.steps, hidden=(width,) * 3)
+    return replace(smaller, rms=0.0, rate=0.36 * recipe.rate, decay=recipe.decay / 3)
 
 
 def student_recipes(preset: str, rows: int, is_classifier: bool, noise: float) -> list[Hyperparameters]:

@@ -39,6 +39,8 @@ class SpreadLearner:
             return None
         folds = np.random.default_rng(self.seed).permutation(len(raw)) % _NOISE_FOLDS
         recipe = replace(_RECIPE, batch_size=int(np.clip(len(raw) * _EPOCHS / _RECIPE.steps, 16, 512)))
+        if clock := self.design.clock:  # Later rows would all get the luck of the last few days.
+            raw = np.where(np.isin(np.arange(raw.shape[1]), [clock.column, *clock.twins]), 0.0, raw)
         return self._fit(raw, np.minimum(sizes, _LARGEST_SIZE), folds, _NOISE_FOLDS, recipe)
 
     def disagreement(self) -> tuple[Ensemble, Array]:

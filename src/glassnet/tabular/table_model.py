@@ -99,7 +99,7 @@ def train_model(
     options.rule.check(design.sample.classes)
     limit, seed, n_jobs = options.time_limit or math.inf, options.random_state, options.n_jobs
     seconds = _TIME_FOR_MEMBERS * max(limit - (time.perf_counter() - started), limit / 4)
-    plan = recipes(options.preset, rows.count, design.sample.classes is not None)
+    plan = recipes(options.preset, rows.count, design.sample.classes is not None, bool(design.clock))
     trained = executor.train(
         TrainingSet(design.features, design.targets, rows), plan, folds, seed, seconds, n_jobs
     )
