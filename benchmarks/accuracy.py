@@ -1,4 +1,4 @@
-"""Error and fit time on a folder of tables, beside CatBoost, LightGBM and scikit-learn's MLP, all with defaults.
+"""Error and fit time on a folder of tables, beside CatBoost, LightGBM, skrub and scikit-learn's MLP, with defaults.
 
 Each table is a CSV file with its target last. index.csv gives each one's `name` and `task`. A fifth of the
 rows are held out for testing, five times over for tables under 2,500 rows. The error is the RMSE or, for
@@ -21,13 +21,18 @@ import pandas as pd
 import glassnet
 from glassnet.tabular.sizing import PRESETS
 
+OURS = {preset: {"preset": preset} for preset in PRESETS} | {"ensemble": {"distill": False}}
+
 
 def new_model(name, X, is_classifier):
     categories = list(X.select_dtypes(exclude="number"))
-    if name in PRESETS:
-        return (glassnet.TableClassifier if is_classifier else glassnet.TableRegressor)(
-            name, random_state=0
-        ), X
+    if name in OURS:
+        kind = glassnet.TableClassifier if is_classifier else glassnet.TableRegressor
+        return kind(random_state=0, **OURS[name]), X
+    if name == "skrub":
+        import skrub
+
+        return skrub.tabular_pipeline("classifier" if is_classifier else "regressor"), X
     if name == "catboost":
         import catboost
 
@@ -103,8 +108,8 @@ def measure(name, X, y, is_classifier, train, test):
         )
     else:
         result["error"] = np.sqrt(np.mean((model.predict(X.iloc[test]) - y[test]) ** 2))
-    if name in PRESETS:
-        scores = model.held_out_scores_
+    if name in OURS:
+        scores, result["networks"] = model.held_out_scores_, model.n_members_
         result["estimate"] = np.sqrt(scores["brier"]) if is_classifier else scores["rmse"]
         if not is_classifier:
             low, high = model.predict_interval(X.iloc[test], 0.9).T
@@ -153,7 +158,7 @@ def report(results, models):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    everything = ["catboost", "lightgbm", "sklearn", *PRESETS]
+    everything = ["catboost", "lightgbm", "skrub", "sklearn", *OURS]
     parser.add_argument(
         "--models", nargs="+", default=everything, choices=everything, help="the first is the yardstick"
     )
@@ -166,7 +171,11 @@ def main():
     warnings.simplefilter("ignore")
     glassnet.TableRegressor("fast").fit(np.eye(9), np.arange(9.0))  # Compiling is not timed.
     if "kind" in pd.read_csv(given.folder / "index.csv"):
-        field.report(given.folder, given.tables, "default" if "default" in given.models else given.models[-1])
+        for name in given.models:
+            if name in OURS:
+                field.report(given.folder, given.tables, OURS[name])
+            elif name in field.MORE_PEERS:
+                field.report_peer(given.folder, given.tables, name)
         return
     kept = json.loads(given.keep.read_text()) if given.keep and given.keep.exists() else {}
     results = {}
