@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -101,7 +100,7 @@ class Estimator(BaseEstimator):
         model, n_jobs = self._fitted(), getattr(self, "n_jobs", None)
         checks.check_option("permutations", permutations, checks.NONE | checks.whole(1))
         if background is None and permutations is None:
-            explainer = self._explainer
+            explainer = self._default_explainer()
         else:
             rows = None if background is None else self._dense(background, is_background=True)
             explainer = Explainer(model, rows, permutations, n_jobs)
@@ -121,12 +120,14 @@ class Estimator(BaseEstimator):
                 "This model has no summary of its training table, and so no feature_importances_. "
                 "Use abs(model.explain(X, background=X).values).mean(axis=0)."
             )
-        shares: Array = as_offered(model, self._explainer.importances()[None])[0]
+        shares: Array = as_offered(model, self._default_explainer().importances()[None])[0]
         return shares
 
-    @cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self._fitted(), n_jobs=getattr(self, "n_jobs", None))
+    def _default_explainer(self) -> Explainer:
+        """Not a property: scikit-learn's `dir` reads every one, and this raises for a model with no reference."""
+        if "_explainer" not in self.__dict__:
+            self._explainer = Explainer(self._fitted(), n_jobs=getattr(self, "n_jobs", None))
+        return self._explainer
 
     def _dense(self, X: Any, is_background: bool = False) -> Array:
         """The raw values of all the rows, or of a sample."""

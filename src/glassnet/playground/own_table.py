@@ -36,7 +36,7 @@ class OwnTable:
     def __init__(self, file: str, target: str, **options: Any) -> None:
         reading = ReadOptions(**{name: value for name, value in options.items() if name != "task"})
         self._table = table = read_training_table(
-            Source(file, reading), Roles((target,), options.get("task"))
+            Source(file, reading), Roles((target,), options.get("task")), "mlp"
         )
         self._name = Path(table.source.name).name
         path = file if file == "-" else str(Path(file).resolve())

@@ -11,13 +11,14 @@ from glassnet.model.adjustments import Clip
 from glassnet.model.columns import Column, raw_slots
 from glassnet.tables.encoding import Encoder, texts_by_row
 from glassnet.tabular.clock import Clock, find_clock
-from glassnet.tabular.copies import are_distinctive, by_name, row_hashes, with_copies_grouped
+from glassnet.tabular.copies import with_copies_grouped
 from glassnet.tabular.examples import Examples, sample_table
 from glassnet.tabular.features import Features, choose_features
 from glassnet.tabular.folds import deal_examples
 from glassnet.tabular.level_effects import Levels, choose_levels
 from glassnet.tabular.survey import Schema
 from glassnet.tabular.targets import Aim, Loss, TargetEncoding, check_loss, choose_bounds, choose_encoding
+from glassnet.tabular.unseen_scores import UnseenScores
 from glassnet.tabular.wording import FOLDS, learn_wording
 
 
@@ -51,19 +52,25 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Design:
+class _Brief:
+    """What the designs for a table and for its parts have in common."""
+
     columns: tuple[Column, ...]
+    worded: tuple[int, ...]  # The columns that have a wording.
+    exposure: int | None  # Its column. The targets are then rates.
+    bounds: Clip
+    loss: Loss
+
+
+@dataclass(frozen=True)
+class Design(_Brief):
     sample: Sample
     clock: Clock | None
     levels: Levels
     features: Features
     targets: TargetEncoding
-    bounds: Clip
     baseline: Array
     mean_weight: float
-    worded: tuple[int, ...]  # The columns that have a wording.
-    exposure: int | None  # Its column. The targets are then rates.
-    loss: Loss
 
     def exposures(self, raw: Array) -> Array | None:
         return None if self.exposure is None else raw[:, self.exposure, None]
@@ -72,13 +79,19 @@ class Design:
         weights = None if weights is None else weights / self.mean_weight
         return as_data("float32", positions, self.targets.encode(targets), weights)
 
-    def encode(self, examples: Examples, encoder: Encoder, unseen: "UnseenScores | None" = None) -> Data:
+    def encode(self, examples: Examples, encoder: Encoder, unseen: UnseenScores | None = None) -> Data:
         positions = np.empty((len(examples), len(self.features.records)), np.float32)
         for start, raw in encoder.chunks(examples.inputs):
             if unseen:
                 unseen.restore(raw, examples.take(slice(start, start + len(raw)), inputs=False))
             positions[start : start + len(raw)] = self.features.locate(raw)
         return self.as_data(positions, examples.targets, examples.weights)
+
+    def unseen_scores(self) -> UnseenScores | None:
+        """For one pass over the table that the sample came from."""
+        return (
+            UnseenScores(self.columns, self.sample.as_examples(), self.sample.inputs) if self.worded else None
+        )
 
     def encode_sample(self) -> Data:
         return self.as_data(
@@ -88,17 +101,7 @@ class Design:
     def within(self, sample: Sample) -> "Design":
         """The design that a part of the sample would have got."""
         clock = self.clock and self.clock.until(sample.inputs[:, self.clock.column])
-        return _design(
-            self.columns,
-            self.worded,
-            self.exposure,
-            sample,
-            sample.as_examples(),
-            clock,
-            self.bounds,
-            self.loss,
-            len(sample),
-        )
+        return _design(self, sample, sample.as_examples(), clock, len(sample))
 
     def raw_of(self, others: Sample) -> Array:
         """The raw values that this design gives to rows that were not in its sample."""
@@ -111,31 +114,6 @@ class Design:
             if column.kind == "category":
                 values[~np.isin(values, met) & ~np.isnan(values)] = column.unknown
         return raw
-
-
-class UnseenScores:
-    """Finds the sample's rows again in the whole table, and gives them the scores of fits that did not see them."""
-
-    def __init__(self, design: Design) -> None:
-        sample, self._columns, self._order = design.sample, len(design.columns), by_name(design.columns)
-        self._hashes, first = np.unique(self._hash(sample.inputs, sample.as_examples()), return_index=True)
-        rows = sample.inputs[first]
-        self._scores, self._is_due = rows[:, self._columns :], np.ones(len(rows), bool)
-        self._has_copies = are_distinctive(rows, rows, design.columns, len(sample))
-
-    def restore(self, raw: Array, examples: Examples) -> None:
-        """Of rows that are alike by chance, only one: a score that they all shared would tell their target."""
-        hashes = self._hash(raw, examples)
-        places = self._hashes.searchsorted(hashes).clip(max=len(self._hashes) - 1)
-        rows = np.flatnonzero((self._hashes[places] == hashes) & self._is_due[places])
-        rows = np.union1d(
-            rows[np.unique(places[rows], return_index=True)[1]], rows[self._has_copies[places[rows]]]
-        )
-        raw[rows, self._columns :] = self._scores[places[rows]]
-        self._is_due[places[rows]] = self._has_copies[places[rows]]
-
-    def _hash(self, raw: Array, examples: Examples) -> Array:
-        return row_hashes(raw, replace(examples, groups=None), self._order)
 
 
 def design_model(examples: Examples, schema: Schema, aim: Aim, seed: int, rows: int) -> Design:
@@ -160,7 +138,7 @@ def design_model(examples: Examples, schema: Schema, aim: Aim, seed: int, rows: 
         "poisson" if aim.loss == "auto" and exposure is not None and examples.targets.min() >= 0 else aim.loss
     )
     bounds = choose_bounds(examples, aim.bounds, exposure is not None)
-    return _design(columns, worded, exposure, sample, examples, clock, bounds, loss, rows)
+    return _design(_Brief(columns, worded, exposure, bounds, loss), sample, examples, clock, rows)
 
 
 def _text_folds(drawn: Examples, raw: Array, columns: tuple[Column, ...], index: int, seed: int) -> Array:
@@ -170,18 +148,9 @@ def _text_folds(drawn: Examples, raw: Array, columns: tuple[Column, ...], index:
     return deal_examples(with_copies_grouped(replace(drawn, time=None), raw, columns), FOLDS, seed).of_row
 
 
-def _design(
-    columns: tuple[Column, ...],
-    worded: tuple[int, ...],
-    exposure: int | None,
-    sample: Sample,
-    examples: Examples,
-    clock: Clock | None,
-    bounds: Clip,
-    loss: Loss,
-    rows: int,
-) -> Design:
-    targets, ideal = choose_encoding(examples, loss), sample.as_examples().ideal
+def _design(brief: _Brief, sample: Sample, examples: Examples, clock: Clock | None, rows: int) -> Design:
+    columns, worded, exposure, baseline = brief.columns, brief.worded, brief.exposure, examples.baseline()
+    targets, ideal = choose_encoding(examples, brief.loss), sample.as_examples().ideal
     if sample.texts is not None and sample.text_folds is not None:
         learned = [
             learn_wording(texts, ideal, sample.row_weights(), folds)
@@ -192,21 +161,9 @@ def _design(
         parts = sample.inputs[:, : len(columns)], *(scores for _, scores in learned)
         sample = replace(sample, inputs=np.hstack(parts))
     if exposure is not None:  # A rate over a short exposure is mostly noise.
-        ideal = (ideal - examples.baseline()) * sample.inputs[:, exposure, None]
+        ideal = (ideal - baseline) * sample.inputs[:, exposure, None]
     levels = choose_levels(columns, sample.inputs, ideal, rows, (clock.column, *clock.twins) if clock else ())
     features = choose_features(columns, sample.inputs, clock, levels, exposure)
     mean_weight = 1.0 if examples.weights is None else float(examples.weights.mean())
-    return Design(
-        columns,
-        sample,
-        clock,
-        levels,
-        features,
-        targets,
-        bounds,
-        examples.baseline(),
-        mean_weight,
-        worded,
-        exposure,
-        loss,
-    )
+    shared = columns, worded, exposure, brief.bounds, brief.loss
+    return Design(*shared, sample, clock, levels, features, targets, baseline, mean_weight)

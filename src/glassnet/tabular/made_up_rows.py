@@ -6,6 +6,7 @@ import numpy as np
 
 from glassnet.arrays import Array, sample_rows
 from glassnet.model.columns import raw_slots
+from glassnet.tabular.copies import by_name
 from glassnet.tabular.design import Design
 from glassnet.tabular.outliers import usual_range
 
@@ -13,6 +14,7 @@ _BLOCK, _NEIGHBOURS = (
     512,
     6,
 )  # Neighbours are sought within blocks of rows, so the time grows only with the rows.
+_WHOLE_WEEKS = 364 * 86_400.0
 _SWAPPED = 0.35  # The share of a row's cells that come from another.
 _FAR, _BLANKED, _LATER = 0.2, 0.05, 0.08  # Shares of the odd rows.
 
@@ -24,6 +26,9 @@ class RowMaker:
         self._column_of_slot = np.empty(self._raw.shape[1], int)
         for column, own in enumerate(slots):
             self._column_of_slot[own] = column
+        self._order = by_name(design.columns)  # Of the draws, so that the table's order changes nothing.
+        self._column_ranks = np.argsort(self._order)
+        self._slot_ranks = np.argsort([slot for column in self._order for slot in slots[column]])
 
     def usual(self, count: int) -> Array:
         """Each is a training row with some cells of a neighbour's."""
@@ -38,7 +43,7 @@ class RowMaker:
         donors = self._raw[self._rows(len(far))]
         is_amount = [column.kind in ("number", "time") for column in design.columns]
         is_between = np.array(is_amount)[self._column_of_slot] & (random.random((len(far), 1)) < 0.5)
-        share = random.random(far.shape)
+        share = random.random(far.shape)[:, self._slot_ranks]
         between = np.where(is_between, share * far + (1 - share) * donors, donors)
         np.copyto(far, between, where=self._cells(len(far), _SWAPPED))
 
@@ -47,32 +52,31 @@ class RowMaker:
             column.unknown if column.levels else np.nan for column in design.columns
         ]
         np.copyto(blanked, unknown, where=self._cells(len(blanked), min(2 / len(design.columns), 0.5)))
-        for index in design.levels.learned:  # New values of these are to be expected.
-            raw[random.random(count) < _BLANKED, index] = unknown[index]
-        if clock := design.clock:
-            twins, period = (
-                list(clock.twins),
-                7 * 86_400 * 52 if design.columns[clock.column].kind == "date" else 0,
-            )
-            times = later[:, clock.column]
-            times += (
-                period * ((clock.last - times) // period + 1) if period else 2 * (clock.last - clock.first)
-            )
-            later[:, twins] = 2 * np.nanmax(self._raw[:, twins], axis=0) - np.nanmin(
-                self._raw[:, twins], axis=0
-            )
+        for index in self._order:
+            if index in design.levels.learned:  # Where there are many levels, new ones are to be expected.
+                raw[random.random(count) < _BLANKED, index] = unknown[index]
+        self._put_off(later)
         return raw
 
     def anywhere(self, count: int) -> Array:
         """Training rows, half of them with a number or two moved to anywhere in its range, gaps included."""
         raw, columns = self._raw[self._rows(count)], self._design.columns
-        numbers = [index for index, column in enumerate(columns) if column.kind in ("number", "date", "time")]
+        numbers = [index for index in self._order if columns[index].kind in ("number", "date", "time")]
         for index in numbers:
             low, high = usual_range(self._raw[sample_rows(len(self._raw), count), index])
             rows = np.flatnonzero(self._random.random(count // 2) < 2 / len(numbers))
             shares = self._random.random(len(rows))
             raw[rows, index] = (1 - shares) * low + shares * high
         return raw
+
+    def _put_off(self, raw: Array) -> None:
+        """Move rows past the last time. A date keeps its weekday and season."""
+        if not (clock := self._design.clock):
+            return
+        step = _WHOLE_WEEKS if self._design.columns[clock.column].kind == "date" else clock.last - clock.first
+        raw[:, clock.column] += step * ((clock.last - raw[:, clock.column]) // step + 1)
+        twins = self._raw[:, list(clock.twins)]
+        raw[:, list(clock.twins)] = 2 * np.nanmax(twins, axis=0) - np.nanmin(twins, axis=0)
 
     @cached_property
     def _neighbours(self) -> Array:
@@ -84,7 +88,7 @@ class RowMaker:
     def _cells(self, count: int, share: float) -> Array:
         """A text's scores go together."""
         is_chosen = self._random.random((count, len(self._design.columns)), np.float32) < share
-        return is_chosen[:, self._column_of_slot]
+        return is_chosen[:, self._column_ranks[self._column_of_slot]]
 
 
 def _neighbours(design: Design) -> Array:

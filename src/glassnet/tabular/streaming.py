@@ -11,7 +11,7 @@ from glassnet.engine.cores import thread_count
 from glassnet.metrics import Baseline
 from glassnet.model.fitted import FittedModel
 from glassnet.tabular.copies import are_distinctive, by_name, row_hashes
-from glassnet.tabular.design import UnseenScores, design_model
+from glassnet.tabular.design import design_model
 from glassnet.tabular.disk_rows import BLOCK_BYTES, RowsOnDisk, check_disk_space
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.examples import Examples
@@ -35,7 +35,7 @@ def fit_streamed(
     started, seed = time.perf_counter(), options.random_state
     sample, validation = schema.as_rates(sample), validation and schema.as_rates(validation)
     design = design_model(sample, schema, options.aim, seed, count)
-    schema, unseen = schema.with_wordings(design.columns), UnseenScores(design) if design.worded else None
+    schema, unseen = schema.with_wordings(design.columns), design.unseen_scores()
     encoder, order = schema.encoder(), by_name(schema.columns)
     check_disk_space(count, len(design.features.records) + sample.targets.shape[1])
     folds = deal_examples(replace(sample, time=None), min(options.folds(count), len(sample)), seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,11 @@ from glassnet.tabular.leakage import find_leakage
 from glassnet.tabular.outliers import plausible_range
 from glassnet.tabular.worded_columns import judge_wordings
 
+ModelKind = Literal["table", "mlp", "polynomial"]
+
 _MOST_LEAKS = 5
+_SAYS_NOTHING = "text that says nothing of the target"
+_NOT_READ = "free text, which only the default model reads"
 _USELESS = 0.99  # Of the baseline's squared error.
 
 
@@ -112,7 +117,7 @@ def survey(
     ignored: Collection[str] = (),
     level_counts: Mapping[str, pl.DataFrame] | None = None,
     time: str | None = None,
-    reads_text: bool = True,
+    model: ModelKind = "table",
     exposure: str | None = None,
 ) -> Schema:
     """`level_counts` are those of the whole table, if the examples are a sample of it."""
@@ -125,30 +130,15 @@ def survey(
             raise GlassnetError("`exposure` goes with regression, and names a column of numbers.")
         if left_out.pop(exposure, None):
             columns.append(as_column(frame[exposure], reading))
-    worded = judge_wordings(columns, examples, reading.declared) if reads_text else {}
-    why = (
-        "text that says nothing of the target"
-        if reads_text
-        else "free text, which only the default model reads"
-    )
-    left_out |= {
-        column.name: why for column in columns if column.kind == "text" and column.name not in worded
-    }
+    worded = judge_wordings(columns, examples, reading.declared) if model == "table" else {}
+    unread = [column.name for column in columns if column.kind == "text" and column.name not in worded]
+    left_out |= dict.fromkeys(unread, _SAYS_NOTHING if model == "table" else _NOT_READ)
     # With no column, the model can still learn the average, and a network needs one input.
-    columns = [column for column in columns if column.name not in left_out] or [
-        Column(offered[0].name, "category")
-    ]
+    used = tuple(column for column in columns if column.name not in left_out) or (
+        Column(offered[0].name, "category"),
+    )
     schema = Schema(
-        tuple(columns),
-        tuple(targets),
-        reading.names,
-        frame.columns,
-        left_out,
-        notes,
-        time,
-        (),
-        worded,
-        exposure,
+        used, tuple(targets), reading.names, frame.columns, left_out, notes, time, (), worded, exposure
     )
     by_reason = {
         reason: [name for name in left_out if left_out[name] == reason] for reason in left_out.values()
@@ -157,7 +147,9 @@ def survey(
         f"Column{'s' * (len(names) > 1)} {listing(names)} left out ({reason})."
         for reason, names in by_reason.items()
     )
-    leaks = list(find_leakage(examples, schema.encoder(), worded).items())[:_MOST_LEAKS]
+    # A polynomial is a calibration, where one input should give the target away.
+    found = {} if model == "polynomial" else find_leakage(examples, schema.encoder(), worded)
+    leaks = list(found.items())[:_MOST_LEAKS]
     remedy = "If it is not known beforehand, the scores mislead: drop it."
     notes.add(
         (f"{name!r} alone gives away {share:.0%} of the target. {remedy}" for name, share in leaks),

@@ -15,7 +15,7 @@ from glassnet.tabular.backtests import Backtester, latest_begin
 from glassnet.tabular.blending import Blender
 from glassnet.tabular.copies import merge_copies
 from glassnet.tabular.decisions import NO_RULE, DecisionRule
-from glassnet.tabular.design import Design, UnseenScores, design_model
+from glassnet.tabular.design import Design, design_model
 from glassnet.tabular.distillation import Distill, Distiller
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.examples import Examples
@@ -65,8 +65,7 @@ def fit_table(
     design = design_model(examples, schema, options.aim, options.random_state, len(examples))
     schema = schema.with_wordings(design.columns)
     encoder, is_whole = schema.encoder(), len(design.sample) == len(examples)
-    unseen = UnseenScores(design) if design.worded and not is_whole else None
-    data = design.encode_sample() if is_whole else design.encode(examples, encoder, unseen)
+    data = design.encode_sample() if is_whole else design.encode(examples, encoder, design.unseen_scores())
     folds = deal_examples(replace(examples, time=None), options.folds(len(examples)), options.random_state)
     held = design.encode(schema.as_rates(validation), encoder) if validation else None
     rows = RowsInMemory(data, folds.of_row, folds.scored, held)

@@ -29,12 +29,13 @@ from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.plain import fit_plain
 from glassnet.tabular.sizing import Preset
 from glassnet.tabular.streaming import fit_streamed
+from glassnet.tabular.survey import ModelKind
 from glassnet.tabular.table_model import fit_table
 from glassnet.tabular.targets import Bounds, Loss
 from glassnet.training.degrees import Degree
 from glassnet.workflow.outputs import check_output
 from glassnet.workflow.roles import Roles, TaskChoice
-from glassnet.workflow.settings import ModelKind, ModelSettings
+from glassnet.workflow.settings import ModelSettings
 from glassnet.workflow.sources import Source
 from glassnet.workflow.training_table import TrainingTable, read_training_table
 
@@ -205,9 +206,7 @@ def fit_model(
     checkpoints = Checkpoints(Path(f"{Path(out)}.checkpoint"), resume, settings.time_limit) if out else None
 
     with connected(cluster) as workers, checkpoints or nullcontext():
-        table = read_training_table(
-            source, roles, keeps_slips=settings.model == "polynomial", reads_text=settings.model == "table"
-        )
+        table = read_training_table(source, roles, settings.model)
         if settings.bounds and table.examples.classes is not None:
             raise GlassnetError("`bounds` goes with regression.")
         held = None if validation is None else table.read_validation(validation)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import glassnet
 from glassnet import checks
@@ -11,13 +11,11 @@ from glassnet.network import ACTIVATION
 from glassnet.tabular.decisions import CLASS_WEIGHT, THRESHOLD, ClassWeight, DecisionRule, Threshold
 from glassnet.tabular.distillation import DISTILL, Distill
 from glassnet.tabular.sizing import PRESETS, Preset
-from glassnet.tabular.survey import Schema
+from glassnet.tabular.survey import ModelKind, Schema
 from glassnet.tabular.table_model import Options
 from glassnet.tabular.targets import BOUNDS, LOSS, Aim, Bounds, Loss
 from glassnet.training.degrees import DEGREE, Degree
 from glassnet.workflow.roles import TaskChoice
-
-ModelKind = Literal["table", "mlp", "polynomial"]
 
 _SOLVERS = {"mlp": ("adam", "sgd", "muon", "lbfgs", "lm"), "polynomial": ("exact", "sgd")}
 _TABLE, _MLP, _PLAIN = ("table",), ("mlp",), ("mlp", "polynomial")

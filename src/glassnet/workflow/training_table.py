@@ -17,7 +17,7 @@ from glassnet.tables.rezoning import in_zones, keep_zones
 from glassnet.tables.schema import as_column
 from glassnet.tables.targets import unlabelled_notes
 from glassnet.tabular.examples import Examples
-from glassnet.tabular.survey import Schema, marker_doubts, survey
+from glassnet.tabular.survey import ModelKind, Schema, marker_doubts, survey
 from glassnet.text import count
 from glassnet.workflow.census import expected_like, take_census
 from glassnet.workflow.roles import Roles
@@ -72,9 +72,7 @@ class TrainingTable:
                 yield examples
 
 
-def read_training_table(
-    source: Source, roles: Roles, keeps_slips: bool = False, reads_text: bool = False
-) -> TrainingTable:
+def read_training_table(source: Source, roles: Roles, model: ModelKind) -> TrainingTable:
     notes, census = Notes(), None
     reading = _read_whole(source, Expected()) if source.fits else _read_sample(source)
     extent = "a sample of " * (not source.fits) + count(len(reading.frame), "row")
@@ -105,7 +103,7 @@ def read_training_table(
             notes,
             level_counts=census.level_counts if census else None,
             time=roles.time,
-            reads_text=reads_text,
+            model=model,
             exposure=roles.exposure,
         )
         used = [reading.frame[column.name] for column in (*targets, *schema.columns)]
@@ -117,7 +115,7 @@ def read_training_table(
             raise GlassnetError(
                 f"No column is left to predict from: {reasons}. To use one even so, give {remedy}."
             )
-    if not keeps_slips:  # Those of a sample will be met again, with their true places.
+    if model != "polynomial":  # Those of a sample will be met again, with their true places.
         examples = schema.without_slips(examples, None if census else reading.place)
     _introduce(schema, examples, roles, used[0])
     return TrainingTable(source, reading, roles, examples, schema, rows, labelled)

@@ -255,7 +255,7 @@ class BaseTable(Estimator):
             notes,
             ignored,
             time=None if time is None else time if isinstance(time, str) else "time",
-            reads_text=self.network is None,
+            model="table" if self.network is None else "mlp",
             exposure=None if exposure is None else find_column(str(exposure), reading.names),
         )
         used = [reading.frame[column.name] for column in schema.columns]
