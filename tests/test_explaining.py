@@ -171,7 +171,7 @@ def test_reasons_are_the_largest_values_in_words(sales):
     text = "\n".join(map(str, said.values()))
     assert "day is 2022-11-01 (a Tuesday), which raises" in text
     assert "town is Derry" in text
-    assert "review is the room was dirty and cold, which lowers" in text
+    assert 'review is "the room was dirty and cold", which lowers' in text
 
 
 def test_streamed_reasons_are_the_same_and_stay_text(sales, tmp_path):

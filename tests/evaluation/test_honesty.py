@@ -12,6 +12,7 @@ from glassnet import plot
 from glassnet.evaluation.dependence import over_amounts, over_dates
 from glassnet.evaluation.display import TextTable
 from glassnet.evaluation.probe import Probe
+from glassnet.evaluation.scoring import Scorer
 from glassnet.model.columns import Column
 from glassnet.persistence import describe
 from glassnet.text import printable, quoted
@@ -125,7 +126,13 @@ def test_the_worst_rows_of_a_fit_are_held_out_ones_in_their_true_places(tmp_path
 
 def test_a_plot_of_many_rows_keeps_the_worst():
     actual = np.arange(100_000.0)
-    ax = plot.against_actual(actual, np.where(actual == 777, -5, actual), plot.detached_axes())
+    predicted = np.where(actual == 777, -5, actual)
+    scorer = Scorer(describe(glassnet.PolynomialRegressor(1).fit([[0], [1]], [0, 1])), np.zeros(1))
+    for rows in np.split(np.arange(len(actual)), 4):
+        scorer.add(predicted[rows, None], actual[rows, None])
+    [sample] = scorer.results().outcomes
+    assert sample.predicted[sample.actual == 777].tolist() == [-5]
+    ax = plot.against_actual(actual, predicted, plot.detached_axes())
     assert [777, -5] in ax.collections[0].get_offsets().tolist()
     assert ax.collections[0].get_label() == "2,000 of 100,000 rows"
 
@@ -211,6 +218,17 @@ def test_names_stay_whole_and_texts_are_shown(tmp_path):
         assert f"<td>{name}</td>" in page.source
     assert "u200c" not in page.source
     assert re.findall(r"<td>visit \d+ was (\w+) \w+ &lt;b&gt;", page.source) == ["really"] * 5 + ["quite"] * 5
+
+
+def test_long_class_names_stay_whole_and_leave_room_for_the_counts():
+    names = np.array(
+        [f"Customer satisfaction of band {band} in the survey that we ran last year" for band in range(8)]
+    )
+    table = pl.DataFrame({"x": np.arange(80.0), "y": names.repeat(10)})
+    model = glassnet.fit(table, target="y", model="mlp", epochs=2)
+    header, *rows = str(glassnet.evaluate(model, table)).partition("Confusion:\n")[2].splitlines()
+    assert header.split()[-8:] == [f"({place})" for place in range(1, 9)]
+    assert all(name in row and len(row) < 130 for name, row in zip(names, rows, strict=True))
 
 
 def test_text_keeps_its_spelling_and_its_width():

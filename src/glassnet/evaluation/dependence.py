@@ -61,9 +61,11 @@ def over_levels(probe: Probe, index: int) -> Levels:
         names = np.array([_level_name(column, value) for value in distinct], object)[places]
     labels, donors, rows = np.unique(names, return_index=True, return_counts=True)
     values = probe.raw[donors][:, slots]
-    if not column.wording and len(absent := np.setdiff1d(np.arange(len(column.levels)), values)):
-        labels = np.append(labels, np.array(column.levels, object)[absent])
-        values, rows = np.vstack([values, absent[:, None]]), np.pad(rows, (0, len(absent)))
+    if len(absent := np.setdiff1d(np.arange(len(column.levels)), values[:, 0])):
+        unmet = [column.levels[place] for place in absent]
+        more = np.column_stack([absent, column.wording.scores(unmet)]) if column.wording else absent[:, None]
+        labels, values = np.append(labels, np.array(unmet, object)), np.vstack([values, more])
+        rows = np.pad(rows, (0, len(absent)))
     shuffled = np.random.default_rng(0).permutation(len(rows))
     most = _MOST_TEXTS if column.kind == "text" else _MOST_LEVELS
     tried = shuffled[np.argsort(-rows[shuffled], kind="stable")[:most]]

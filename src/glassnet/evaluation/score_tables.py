@@ -1,7 +1,6 @@
 """Results as tables of text, for the terminal and the report alike."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from glassnet.evaluation.display import TextTable
 from glassnet.evaluation.scoring import Results
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Scorecard
-from glassnet.text import count, printable
+from glassnet.text import count, printable, width
 
 NAMES = {
     "accuracy": "accuracy",
@@ -34,7 +33,7 @@ NAMES = {
 MOST_IN_CONFUSION = 12
 
 _MOST_LINES = 20
-_label = partial(printable, longest=40)
+_WIDEST_HEADER = 60
 
 
 def shown_score(key: str, value: float) -> str:
@@ -49,25 +48,32 @@ def shown_score(key: str, value: float) -> str:
     return f"{round(value, 4) + 0.0:.4f}"
 
 
-def overall(card: Scorecard, noun: str = "row") -> TextTable:
-    header = ["", "model", f"baseline ({'commonest class' if 'accuracy' in card.model else 'the mean'})"]
+def shown_keys(card: Scorecard, targets: int = 1) -> list[str]:
+    """A mean of several targets' errors would add grams to millimetres."""
+    return [key for key in card.model if targets <= 1 or not (key in ("rmse", "mae") or "deviance" in key)]
+
+
+def overall(card: Scorecard, noun: str = "row", targets: int = 1) -> TextTable:
+    guess = "commonest class" if "accuracy" in card.model else "the mean"
+    if card.baseline.get("recall") == 1 and card.baseline["accuracy"] < 0.5:  # A threshold can make it so.
+        guess = "flags every row"
     rows = (
         [NAMES[key], shown_score(key, card.model[key]), shown_score(key, card.baseline[key])]
-        for key in card.model
+        for key in shown_keys(card, targets)
     )
-    return TextTable(f"Scores on {count(card.rows, noun)}", [header, *rows])
+    title = f"Scores on {count(card.rows, noun)}" + f", averaged over {targets:,} targets" * (targets > 1)
+    return TextTable(title, [["", "model", f"baseline ({guess})"], *rows])
 
 
 def from_training(model: FittedModel) -> TextTable:
     """The held-out scores, and beside them a linear model's, and those on rows unlike the training rows."""
     card = model.held_out
     assert card is not None
-    table = overall(card, "later row" if card.is_later else "unseen row")
+    table = overall(card, "later row" if card.is_later else "unseen row", len(model.targets))
+    keys = shown_keys(card, len(model.targets))
     columns = {"linear model": card.linear} if card.linear else {}
     columns |= {_new_rows(name, new): new.model for name, new in model.on_new.items() if new != card}
-    more = [
-        [title, *(shown_score(key, scores[key]) for key in card.model)] for title, scores in columns.items()
-    ]
+    more = [[title, *(shown_score(key, scores[key]) for key in keys)] for title, scores in columns.items()]
     return table._replace(rows=[[*row, *cells] for row, *cells in zip(table.rows, *more, strict=True)])
 
 
@@ -77,7 +83,7 @@ def by_threshold(model: FittedModel) -> list[TextTable]:
     each = model.held_out.by_threshold
     if not each or not (metrics.is_lopsided(model.baseline) or model.class_weights is not None):
         return []
-    [sought], labels = metrics.sought_classes(model.baseline), list(map(_label, model.class_labels))
+    [sought], labels = metrics.sought_classes(model.baseline), list(map(printable, model.class_labels))
     rows = [[f"{at:g}", *(shown_score(*pair) for pair in scores.items())] for at, scores in each.items()]
     now = f"'{labels[1]}' is now predicted from a probability of {model.threshold:.3g}"
     title = f"Finding '{labels[sought]}' at other thresholds ({now})"
@@ -88,7 +94,7 @@ def meanings(model: FittedModel) -> list[str]:
     """A sentence on each score for new rows: when to expect it, and how it was found."""
     sentences = []
     for name, card in model.on_new.items():
-        key, rows = next(iter(card.model)), count(card.rows, "row")
+        key, rows = shown_keys(card, len(model.targets))[0], count(card.rows, "row")
         own, baseline = (shown_score(key, scores[key]) for scores in (card.model, card.baseline))
         how = (
             f"The latest {rows} were predicted from earlier ones"
@@ -102,7 +108,7 @@ def meanings(model: FittedModel) -> list[str]:
 
 
 def _new_rows(name: str, card: Scorecard) -> str:
-    return f"on later rows by '{_label(name)}'" if card.is_later else f"on a new '{_label(name)}'"
+    return f"on later rows by '{printable(name)}'" if card.is_later else f"on a new '{printable(name)}'"
 
 
 def by_target(results: Results) -> TextTable:
@@ -111,7 +117,7 @@ def by_target(results: Results) -> TextTable:
     rows = []
     for name, card in list(each.items())[:_MOST_LINES]:
         baseline = shown_score(keys[0], card.baseline[keys[0]])
-        rows.append([_label(name), *(shown_score(key, card.model[key]) for key in keys), baseline])
+        rows.append([printable(name), *(shown_score(key, card.model[key]) for key in keys), baseline])
     title = "By target" if len(rows) == len(each) else f"The first {len(rows)} of {len(each):,} targets"
     return TextTable(title, [["", *(NAMES[key] for key in keys), f"baseline {NAMES[keys[0]]}"], *rows])
 
@@ -123,7 +129,7 @@ def by_class(results: Results) -> TextTable:
         classes = sorted(classes, key=lambda item: (item[1]["f1"], -item[1]["rows"]))[:_MOST_LINES]
     keys = "precision", "recall", "f1"
     rows = [
-        [_label(label), f"{scores['rows']:,}", *(shown_score(key, scores[key]) for key in keys)]
+        [printable(label), f"{scores['rows']:,}", *(shown_score(key, scores[key]) for key in keys)]
         for label, scores in classes
     ]
     return TextTable(title, [["", "rows", "precision", "recall", "F1"], *rows])
@@ -131,18 +137,25 @@ def by_class(results: Results) -> TextTable:
 
 def confusion(results: Results) -> TextTable:
     """The whole table or, if that is too large to read, its largest mistakes."""
-    labels, counts = list(map(_label, results.per_class)), results.confusion
+    labels, counts = list(map(printable, results.per_class)), results.confusion
     if len(labels) <= MOST_IN_CONFUSION:
+        header = labels
+        if sum(map(width, labels)) > _WIDEST_HEADER:  # Long names would push the counts out of sight.
+            header = [f"({place})" for place in range(1, len(labels) + 1)]
+            labels = [f"{mark} {label}" for mark, label in zip(header, labels, strict=True)]
         rows = [[label, *(f"{cell:,}" for cell in row)] for label, row in zip(labels, counts, strict=True)]
-        return TextTable("Confusion", [["actual ↓  predicted →", *labels], *rows])
+        return TextTable("Confusion", [["actual ↓  predicted →", *header], *rows])
     mistakes = counts - np.diag(counts.diagonal())
     worst = np.argsort(-mistakes, axis=None, kind="stable")[: min(np.count_nonzero(mistakes), _MOST_LINES)]
     rows = [
         [labels[actual], labels[predicted], f"{counts[actual, predicted]:,}"]
         for actual, predicted in zip(*np.divmod(worst, len(labels)), strict=True)
     ]
+    kinds = np.count_nonzero(mistakes)
     return TextTable(
-        "Commonest mistakes", [["actual", "predicted", "rows"], *(rows or [["none", "", ""]])], 2
+        "Commonest mistakes" + f" ({len(rows)} of {kinds:,} kinds)" * bool(kinds > len(rows)),
+        [["actual", "predicted", "rows"], *(rows or [["none", "", ""]])],
+        2,
     )
 
 

@@ -15,12 +15,12 @@ from glassnet.network import class_probabilities
 
 UNSEEN = "(not in training)"
 
-_MOST_PROBABILITIES, _MOST_POINTS = 4_000_000, 2000
+_MOST_PROBABILITIES, _MOST_POINTS, _WORST_POINTS = 4_000_000, 1980, 20
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """A sample of one target's rows. A multilabel model has a target of two classes for each label."""
+    """A sample of one target's rows, with a regression's worst. A multilabel model's labels are targets too."""
 
     name: str
     actual: Array  # Values, or class numbers.
@@ -55,7 +55,7 @@ class Scorer:
                 _Classification(np.array([1 - share, share]), model) for share in baseline
             ]
         size = _MOST_PROBABILITIES // len(baseline) if self._classifications else _MOST_POINTS
-        self._sample = Reservoir(size)
+        self._sample, self._worst = Reservoir(size), _WorstRows(len(baseline))
 
     def add(
         self, outputs: Array, actual: Array, weights: Array | None = None, raw: Array | None = None
@@ -66,10 +66,11 @@ class Scorer:
         """
         weights = np.ones(len(actual)) if weights is None else weights
         guesses = np.broadcast_to(self._baseline, (len(actual), len(self._baseline)))
-        self._rows += len(actual)
-        self._sample.add(outputs, actual, weights)
+        numbers, self._rows = self._rows + np.arange(len(actual)), self._rows + len(actual)
+        self._sample.add(outputs, actual, weights, numbers)
         if self._model.task == "regression":
             with np.errstate(over="ignore", invalid="ignore"):
+                self._worst.add(numbers, actual, outputs)
                 if raw is not None:
                     exposures = self._model.exposures(raw)
                     guesses = guesses if exposures is None else guesses * exposures
@@ -88,11 +89,12 @@ class Scorer:
         return self
 
     def results(self) -> Results:
-        model, (outputs, actual, weights) = self._model, self._sample.arrays()
+        model, (outputs, actual, weights, numbers) = self._model, self._sample.arrays()
         names, predicted = target_names(model, actual.shape[1]), self._by_target(outputs)
         labels = ["0", "1"] if model.task == "multilabel" else model.class_labels
         outcomes = [Outcomes(*parts, labels) for parts in zip(names, actual.T, predicted, strict=True)]
         if model.task == "regression":
+            outcomes = self._worst.added_to(outcomes, numbers)
             with np.errstate(over="ignore", invalid="ignore"):
                 overall, *each = (
                     Scorecard(
@@ -127,6 +129,28 @@ class Scorer:
             for side, share in zip(sides, (self._all_right / self._rows).tolist(), strict=True)
         )
         return Scorecard(self._rows, model, baseline)
+
+
+class _WorstRows:
+    """Each target's largest misses, which a sample would mostly lose."""
+
+    def __init__(self, targets: int) -> None:
+        self._kept = np.zeros((3, 0, targets))  # Row numbers, true values and predictions.
+
+    def add(self, numbers: Array, actual: Array, outputs: Array) -> None:
+        rows = np.concatenate([self._kept, np.broadcast_arrays(numbers[:, None], actual, outputs)], axis=1)
+        count = min(_WORST_POINTS, rows.shape[1])
+        worst = np.argpartition(-np.abs(rows[1] - rows[2]), count - 1, axis=0)[:count]
+        self._kept = np.take_along_axis(rows, worst[None], axis=1)
+
+    def added_to(self, samples: list[Outcomes], sampled: Array) -> list[Outcomes]:
+        lost = (rows[1:, ~np.isin(rows[0], sampled)] for rows in np.moveaxis(self._kept, 2, 0))
+        return [
+            replace(
+                part, actual=np.append(part.actual, actual), predicted=np.append(part.predicted, predicted)
+            )
+            for part, (actual, predicted) in zip(samples, lost, strict=True)
+        ]
 
 
 class _Classification:

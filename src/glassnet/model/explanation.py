@@ -101,8 +101,12 @@ def reasons(
 
 
 def fact(name: str, value: object) -> str:
-    weekday = f" (a {value:%A})" if isinstance(value, date) else ""
-    return f"{printable(name)} is {printable(cell(value), _LONGEST_VALUE)}{weekday}"
+    shown = printable(cell(value), _LONGEST_VALUE)
+    if isinstance(value, date):
+        shown += f" (a {value:%A})"
+    elif isinstance(value, str) and " " in value:
+        shown = f'"{shown}"'
+    return f"{printable(name)} is {shown}"
 
 
 def _effect(change: float, label: str | None) -> str:

@@ -16,9 +16,10 @@ from glassnet.evaluation.report.figures import figure, side_by_side
 from glassnet.model.columns import Column
 from glassnet.model.explanation import event_name
 from glassnet.plot.canvas import COLOURS
-from glassnet.text import count, number, printable
+from glassnet.text import count, number, printable, width
 
 _MOST_COLUMNS, _MOST_CURVES, _MOST_LEVELS, _MOST_TEXTS, _LONGEST_TEXT = 6, 5, 30, 10, 240
+_SHORT_LABEL = 28
 _FLAT = 0.05  # Of the largest part of a date's effect.
 _CYCLES = {
     "month": ("season", [name[0] for name in calendar.month_abbr[1:]]),
@@ -61,7 +62,7 @@ def effects(probe: Probe, ranked: list[int]) -> Html:
     for index, effect in found.items():
         column = probe.model.columns[index]
         if isinstance(effect, Levels):
-            is_wide = column.kind == "text" or len(scale.outputs) > 1
+            is_wide = max(map(width, effect.labels)) > _SHORT_LABEL or len(scale.outputs) > 1
             (wide_tables if is_wide else tables).append(_levels(column, effect, scale))
         elif isinstance(effect, Calendar):
             plots += _calendar(column, effect, scale)
@@ -186,5 +187,8 @@ def _levels(column: Column, levels: Levels, scale: _Scale) -> Html:
         rows.insert(half, [tag("em", f"{count(between, noun)} in between"), *[""] * (1 + len(scale.outputs))])
     untried = f"Only {len(order):,} of {count(levels.total, noun)} were tried, the commonest first."
     header = [noun, "rows", *(scale.outputs if len(scale.outputs) > 1 else [scale.unit])]
-    parts = tag("h3", column.name), table([header, *rows], style="levels" + " texts" * is_text)
+    parts = (
+        tag("h3", column.name),
+        table([header, *rows], style="levels" + " alone" * (len(scale.outputs) == 1)),
+    )
     return tag("div", join(parts), tag("small", untried) if len(order) < levels.total else "")

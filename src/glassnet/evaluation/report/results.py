@@ -80,18 +80,18 @@ def _by_how_much(results: Results, guess: str) -> Html:
 
 
 def scores(results: Results, probe: Probe) -> Html:
-    header, *rows = score_tables.overall(results.overall).rows
+    card, targets = results.overall, len(results.per_target)
+    header, *rows = score_tables.overall(card, targets=targets).rows
     explained = [
         [join([name, tag("small", _MEANINGS.get(key, ""))]), *values]
-        for key, (name, *values) in zip(results.overall.model, rows, strict=True)
-        if not (results.per_target and (key in ("rmse", "mae") or "deviance" in key))
+        for key, (name, *values) in zip(score_tables.shown_keys(card, targets), rows, strict=True)
     ]
     parts = [table([header, *explained], style="scores")]
     if probe.is_training:
         parts += [paragraph(tag("b", sentence)) for sentence in score_tables.meanings(probe.model)]
         parts += [each.as_html() for each in score_tables.by_threshold(probe.model)]
     if results.per_target:
-        parts += [paragraph("That is the mean over the targets."), score_tables.by_target(results).as_html()]
+        parts += [paragraph("Those are means over the targets."), score_tables.by_target(results).as_html()]
     if results.per_class:
         meaning = (
             "Precision: of the rows predicted as this class, the share that really are. "
