@@ -168,7 +168,9 @@ def main():
             NUMBA_CPU_FEATURES="+avx,+avx2,+fma,+bmi,+bmi2",
             OPENBLAS_CORETYPE="Haswell",
         )
-        os.environ.update(XLA_FLAGS="--xla_cpu_max_isa=AVX2", ONEDNN_MAX_CPU_ISA="AVX2")
+        # XLA hands its products to YNNPACK, which ignores the limit and uses AVX-512, so that is turned off too.
+        flags = "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type="
+        os.environ.update(XLA_FLAGS=flags, ONEDNN_MAX_CPU_ISA="AVX2")
     cases = list(random_cases(given.random, given.seed)) if given.random else CASES
     results = {dtype: compare(cases, given.peers, dtype, given.seconds) for dtype in given.dtypes}
     if given.json:
