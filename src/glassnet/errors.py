@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, SupportsInt
 
+from glassnet.text import respelled
+
 _NAMES_SHOWN = _NOTES_SHOWN = 12
 
 
@@ -85,7 +87,7 @@ class Notes(list[str]):
     """What the user should know of their data. Each note is also issued as a warning, as soon as it is added."""
 
     def add(self, notes: Iterable[str], category: type[Warning] = DataWarning) -> None:
-        notes, frame, level = list(notes), sys._getframe(), 1
+        notes, frame, level = list(map(respelled, notes)), sys._getframe(), 1
         if (more := len(notes) - _NOTES_SHOWN) > 1:
             notes[_NOTES_SHOWN:] = [f"{more:,} more notes like these."]
         while (
@@ -108,7 +110,7 @@ def require(condition: object, claim: str) -> None:
 def listing(names: Sequence[object]) -> str:
     """Quote the first few names, and count the rest."""
     more = len(names) - _NAMES_SHOWN
-    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + (f" and {more} more" if more > 0 else "")
+    return respelled(", ".join(map(repr, names[:_NAMES_SHOWN]))) + (f" and {more} more" if more > 0 else "")
 
 
 def suggestion(wanted: str, names: Sequence[str]) -> str:

@@ -175,8 +175,7 @@ class Estimator(BaseEstimator):
         estimator.set_params(
             **{name: model.settings[name] for name in estimator.get_params() if name in model.settings}
         )
-        # The MLP inside a table model has other columns than the table's reference.
-        estimator._take(dataclasses.replace(model, reference=None) if model.family == "mlp" else model)
+        estimator._take(model)
         return estimator
 
     def _take(self, model: FittedModel) -> None:
@@ -208,13 +207,14 @@ class Estimator(BaseEstimator):
         """Fit a copy of this estimator, and describe it."""
         return clone(self).fit(X, y, weights)._describe()
 
-    def _new_model(self, **parts: Any) -> FittedModel:
-        """A description of the columns that `_numbers` met at reset, and of `parts`."""
+    def _new_model(self, rows: Array | None = None, **parts: Any) -> FittedModel:
+        """A description of the columns that `_numbers` met at reset, and of `parts`. Any `rows` are summarised."""
         names = getattr(self, "feature_names_in_", None)
         columns = tuple(map(Column, numbered_names(self.n_features_in_) if names is None else names))
-        if (rows := self.__dict__.pop("_rows_to_summarise", None)) is not None:
-            parts["reference"] = summarise(columns, rows)
-        return FittedModel(self._family, columns=columns, named=names is not None, **parts)
+        reference = None if rows is None else summarise(columns, rows)
+        return FittedModel(
+            self._family, columns=columns, named=names is not None, reference=reference, **parts
+        )
 
     def _numbers(self, X: Any, reset: bool = False, sparse: bool = False, check_finite: bool = True) -> Any:
         """Check a matrix of numbers. A plain array skips scikit-learn's check, which outlasts a small prediction."""
@@ -241,8 +241,6 @@ class Estimator(BaseEstimator):
                 X.check_format()  # Kernels trust the indices.
         if check_finite:
             self._require_finite(X)
-        if reset and self._family == "polynomial":  # An MLP may go on to learn from other rows.
-            self._rows_to_summarise = X
         return X
 
     def _as_batch(self, X: Any, y: Any) -> tuple[Any, Any]:

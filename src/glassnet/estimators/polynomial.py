@@ -168,6 +168,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
             *problem.uncertainty(coefficients),
         )
         return self._new_model(
+            X,
             task="regression",
             operations=(to_unit, problem.basis, linear),
             polynomial=record,

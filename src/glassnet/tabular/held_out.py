@@ -89,8 +89,9 @@ class HeldOut:
             model.class_numbers(self.outputs) if decided is None else decided,
         )
         counts = confusion(actual, decided, len(shares), self.weights)
-        if model.class_weights is not None:
-            scores["accuracy"] = float(counts.trace() / counts.sum())
+        scores["accuracy"] = float(
+            counts.trace() / counts.sum()
+        )  # So that it agrees with precision and recall.
         found = search_scores(
             class_probabilities(self.outputs), actual, counts, self.weights, sought_classes(shares)
         )

@@ -41,14 +41,14 @@ class Answers:
             replace(target, kind="category", levels=labels) if labels else target for target in targets
         ]
         aside = dict(zip(wanted, as_read, strict=False))
-        self._predictor = Predictor(model, as_read if model.targets and not wanted else (), aside)
+        self.predictor = Predictor(model, as_read if model.targets and not wanted else (), aside)
         # A table that fits may be a pipe, which can be read only once.
-        self._kept = list(source.readings(self._predictor.expected)) if source.fits else None
+        self._kept = list(source.readings(self.predictor.expected)) if source.fits else None
 
         part, self.first = next(self._readings())
         with naming_places(part, self.first):
-            self._weight = None if weight is None else find_column(str(weight), self.first.names)
-            found = self._predictor.expected.match(self.first.names)
+            self.weight = None if weight is None else find_column(str(weight), self.first.names)
+            found = self.predictor.expected.match(self.first.names)
             columns = tuple(
                 replace(column, name=found.get(column.name, column.name)) for column in model.columns
             )
@@ -66,14 +66,14 @@ class Answers:
         )
         classes = len(self.model.class_labels) if self.model.task == "classification" else 0
         baseline = Baseline(classes and classes + 1)  # A label that the model does not know has a number too.
-        for *_, actual, weights in self._parts():
+        for *_, actual, weights in self.parts():
             baseline.add(actual, weights)
         return baseline.outputs[: classes or None]
 
     def predicted(self, n_jobs: int | None) -> Iterator[tuple[Array, Array, Array, Array]]:
         """The raw values, outputs, answers and weights of each run of rows. Then the counts and notes are complete."""
         model, strangers, wrong = self.model, dict[str, None](), 0
-        for part, reading, rows, actual, weights in self._parts():
+        for part, reading, rows, actual, weights in self.parts():
             self.novelty.notes += placed_notes(part, reading)
             self.unlabelled += len(reading.frame) - len(rows)
             frame = reading.frame if len(rows) == len(reading.frame) else reading.frame[rows]
@@ -84,31 +84,29 @@ class Answers:
                 strangers |= dict.fromkeys(unknown.cast(pl.String).unique(maintain_order=True))
                 wrong += len(unknown)
             with naming_places(part, reading, rows):
-                for raw, outputs in self._predictor.chunks(frame, self.novelty, n_jobs) if len(rows) else ():
+                for raw, outputs in self.predictor.chunks(frame, self.novelty, n_jobs) if len(rows) else ():
                     yield raw, outputs, actual[: len(raw)], weights[: len(raw)]
                     actual, weights = actual[len(raw) :], weights[len(raw) :]
         self.notes.add(unlabelled_notes(self.unlabelled))
         if wrong:
             fault = f"counted as wrong, for a label that training did not have: {listing(list(strangers))}"
             self.notes.add([f"{count(wrong, 'row')} {fault}. The model knows {listing(model.class_labels)}."])
-        self.notes += self._predictor.warn(self.novelty)
+        self.notes += self.predictor.warn(self.novelty)
 
     def _readings(self) -> Iterator[tuple[Part, Reading]]:
-        return iter(self._kept or self._source.readings(self._predictor.expected))
+        return iter(self._kept or self._source.readings(self.predictor.expected))
 
-    def _parts(self) -> Iterator[tuple[Part, Reading, Array, Array, Array]]:
+    def parts(self) -> Iterator[tuple[Part, Reading, Array, Array, Array]]:
         """Each with the numbers of its labelled rows, and their answers and weights."""
         names, labelled, weighed = self.model.target_names, 0, False
         markers = *self._source.options.missing, *self.model.targets[0].markers
         for part, reading in self._readings():
-            keep_zones(reading, self._predictor.expected)
+            keep_zones(reading, self.predictor.expected)
             rows = labelled_rows([reading.frame[name] for name in names], markers)
             labelled += len(rows)
             with naming_places(part, reading, rows):
                 actual = self._values([reading.frame[name][rows] for name in names])
-                weights = (
-                    as_weights(reading.frame[self._weight][rows]) if self._weight else np.ones(len(rows))
-                )
+                weights = as_weights(reading.frame[self.weight][rows]) if self.weight else np.ones(len(rows))
             weighed |= bool(weights.any())
             yield part, reading, rows, actual, weights
         if not labelled:
@@ -116,11 +114,11 @@ class Answers:
                 f"{self._source.name}: No row has a value for {' and '.join(map(repr, names))}."
             )
         if not weighed:
-            raise GlassnetError(f"{self._source.name}: Every weight in column {self._weight!r} is 0.")
+            raise GlassnetError(f"{self._source.name}: Every weight in column {self.weight!r} is 0.")
 
     def _find(self, wanted: Sequence[str], inputs: set[str], width: int) -> list[str]:
-        names, left_out = self.first.names, self._predictor.model.left_out
-        spare = [name for name in names if name not in {*inputs, *left_out, self._weight}]
+        names, left_out = self.first.names, self.predictor.model.left_out
+        spare = [name for name in names if name not in {*inputs, *left_out, self.weight}]
         if not wanted and len(spare) == width:
             self.notes.add([f"Taking {listing(spare)} as the target, as the model has no name for its own."])
             return spare

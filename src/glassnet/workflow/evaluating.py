@@ -64,7 +64,10 @@ class Evaluation(Displayed):
         return {name: value for name, value in vars(self).items() if value != {} and name != "_results"}
 
     def _blocks(self) -> list[TextTable | str]:
-        return [score_tables.overall(self._results.overall), *score_tables.details(self._results)]
+        return [
+            score_tables.overall(self._results.overall, targets=len(self.per_target)),
+            *score_tables.details(self._results),
+        ]
 
 
 def evaluate(

@@ -164,7 +164,9 @@ def _columns(model: FittedModel) -> TextTable:
         if column.name not in model.left_out
     ]
     rows += [(name, "left out", reason) for name, reason in model.left_out.items()]
-    shown = [[printable(cell, 80) for cell in row] for row in rows[:_MOST_COLUMNS]]
+    shown = [
+        [printable(name), *(printable(cell, 80) for cell in rest)] for name, *rest in rows[:_MOST_COLUMNS]
+    ]
     if len(rows) > _MOST_COLUMNS:
         shown.append([f"and {len(rows) - _MOST_COLUMNS:,} more", "", ""])
     return TextTable("Columns" if model.named else "Columns, by position", shown, 3, has_header=False)

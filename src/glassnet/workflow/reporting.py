@@ -68,7 +68,7 @@ def write_evaluation_report(
         f"{name}, scored on {count(rows, 'row')} of {Path(source.name).name}. "
         "The scores are fair only if the model was not trained on these rows."
     )
-    scored += _weighted_by(answers._weight)
+    scored += _weighted_by(answers.weight)
     probe, misses = _second_look(source, answers, probe)
     read = _how_read(answers.first, rows + answers.unlabelled)
     captions = Captions(scored, read, answers.notes, f"among all {count(rows, 'row')}")
@@ -109,8 +109,8 @@ def _held_out_results(
 
 def _second_look(source: Source, answers: Answers, probe: Probe) -> tuple[Probe, list[Miss]]:
     """Go through the table again, for what raw values have lost: labels as written, and the rows' places."""
-    predictor, sample, misses = answers._predictor, Reservoir(len(probe.raw)), list[Miss]()
-    for part, reading, labelled, answered, weights in answers._parts():
+    predictor, sample, misses = answers.predictor, Reservoir(len(probe.raw)), list[Miss]()
+    for part, reading, labelled, answered, weights in answers.parts():
         if not len(rows := labelled[weights > 0]):
             continue
         frame, actual = reading.frame[rows], answered[weights > 0]

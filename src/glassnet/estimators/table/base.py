@@ -199,6 +199,7 @@ class BaseTable(Estimator):
         parts = {
             "operations": tuple(part for part in model.operations[1:] if not isinstance(part, Clip)),
             "settings": model.settings["network"],
+            "reference": None,
         }
         mlp = replace(
             model, family="mlp", columns=inputs, named=False, allows_missing=False, origin=None, **parts
