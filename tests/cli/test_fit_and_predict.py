@@ -122,7 +122,7 @@ def test_a_plain_mlp_takes_its_options(glassnet, penguins, drop):
     penguins.drop_nulls().write_csv("whole.csv")
     options = (
         "--model mlp --layers 9,5 --activation tanh --solver sgd --epochs 40 --learning-rate 0.05 "
-        "--batch-size 16 --seed 3"
+        "--batch-size 16 --precision bfloat16 --seed 3"
     )
     assert (
         glassnet(f"fit whole.csv --target species --out model --json {options} {drop}").json["scores"][
@@ -137,6 +137,7 @@ def test_a_plain_mlp_takes_its_options(glassnet, penguins, drop):
         (9, 5, 3),
         ("tanh", "tanh"),
     )
+    assert net.dtype == "float32"
     assert model.predict(penguins.drop_nulls()[list(model.feature_names_in_)])[0] == "Adelie"
 
 

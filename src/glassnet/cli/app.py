@@ -146,6 +146,9 @@ def fit(
     epochs: Annotated[int | None, Option(min=1, help="For mlp and polynomial.")] = None,
     learning_rate: Annotated[float | None, Option(help="For mlp and polynomial.")] = None,
     batch_size: Annotated[int | None, Option(min=1, help="For mlp and polynomial.")] = None,
+    precision: Annotated[
+        str | None, Option(help="For mlp: float32, or bfloat16, which some CPUs train faster.")
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     report: Report = None,
@@ -195,6 +198,7 @@ def fit(
         distill,
         threshold_or_score(threshold),
         class_weights(class_weight),
+        precision=precision,
     )
     reading = ReadOptions(
         separator, decimal, encoding, header, missing, declared_types(types), drop, sheet, dates

@@ -33,6 +33,7 @@ from glassnet.tabular.survey import ModelKind
 from glassnet.tabular.table_model import fit_table
 from glassnet.tabular.targets import Bounds, Loss
 from glassnet.training.degrees import Degree
+from glassnet.training.settings import Precision
 from glassnet.workflow.outputs import check_output
 from glassnet.workflow.roles import Roles, TaskChoice
 from glassnet.workflow.settings import ModelSettings
@@ -67,6 +68,7 @@ def fit(
     epochs: int | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,
+    precision: Precision | None = None,
     seed: int = 0,
     jobs: int | None = None,
     report: Location | None = None,
@@ -114,6 +116,8 @@ def fit(
         For "mlp": the hidden layers' sizes, and their activation.
     solver, epochs, learning_rate, batch_size : optional
         For "mlp" and "polynomial".
+    precision : {"float32", "bfloat16"}, optional
+        For "mlp", as in `MLPClassifier`.
     seed : int
     jobs : int, optional
         The most threads to use. It never changes the result.
@@ -161,6 +165,7 @@ def fit(
         distill,
         threshold,
         class_weight,
+        precision=precision,
     )
     options = ReadOptions(separator, decimal, encoding, header, missing, types or {}, drop, sheet, dates)
     roles = Roles(as_texts(target), task, weight, groups, time, exposure)

@@ -15,6 +15,7 @@ from glassnet.tabular.survey import ModelKind, Schema
 from glassnet.tabular.table_model import Options
 from glassnet.tabular.targets import BOUNDS, LOSS, Aim, Bounds, Loss
 from glassnet.training.degrees import DEGREE, Degree
+from glassnet.training.settings import Precision
 from glassnet.workflow.roles import TaskChoice
 
 _SOLVERS = {"mlp": ("adam", "sgd", "muon", "lbfgs", "lm"), "polynomial": ("exact", "sgd")}
@@ -31,6 +32,7 @@ _OPTIONS = {  # The models that take each one, and its values.
     "interactions": (("polynomial",), checks.FLAG),
     "layers": (_MLP, checks.whole(1) | checks.each(checks.whole(1))),
     "activation": (_MLP, ACTIVATION),
+    "precision": (_MLP, checks.one_of(*get_args(Precision))),
     "epochs": (_PLAIN, checks.whole(1)),
     "learning_rate": (_PLAIN, checks.POSITIVE),
     "batch_size": (_PLAIN, checks.whole(1)),
@@ -59,6 +61,7 @@ class ModelSettings:
     distill: Distill | None = None
     threshold: Threshold | None = None
     class_weight: ClassWeight | None = None
+    precision: str | None = None
 
     def __post_init__(self) -> None:
         for name, rule in (
@@ -107,7 +110,11 @@ class ModelSettings:
         else:
             kind = glassnet.MLPClassifier if is_classifier else glassnet.MLPRegressor
             given |= {"hidden_layer_sizes": self.layers, "activation": self.activation, "n_jobs": self.jobs}
-            given |= {"max_iter": self.epochs, "learning_rate_init": self.learning_rate}
+            given |= {
+                "max_iter": self.epochs,
+                "learning_rate_init": self.learning_rate,
+                "precision": self.precision,
+            }
         return kind(**{name: value for name, value in given.items() if value is not None})
 
     def _degree(self, schema: Schema) -> Degree | None:
