@@ -41,7 +41,9 @@ def test_regression_with_intervals_and_columns_carried_along(glassnet, penguins)
         ["island", "prediction", "lower", "upper"],
         True,
     )
-    assert 0.8 <= penguins["body_mass_g"].is_between(out["lower"], out["upper"]).mean() < 0.92
+    assert (
+        0.8 <= penguins["body_mass_g"].is_between(out["lower"], out["upper"]).mean() < 0.97
+    )  # It trained on them.
 
 
 def test_other_spellings_of_the_same_rows_get_the_same_predictions(glassnet, penguins):

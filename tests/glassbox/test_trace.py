@@ -89,7 +89,7 @@ def test_models_without_a_single_step_show_none(shop):
 
 def test_an_ensembles_members_average_to_its_prediction(shop):
     X = shop.drop("sales", "busy")
-    model = glassnet.TableClassifier("fast", random_state=0).fit(X, shop["busy"])
+    model = glassnet.TableClassifier("fast", distill=False, random_state=0).fit(X, shop["busy"])
     members = [
         trace(model, X.row(0, named=True), "yes", member=member).layers[-1].activation[0]
         for member in range(model.n_members_)

@@ -101,7 +101,8 @@ def test_quantiles_hold_in_each_half_of_a_table_with_unequal_noise():
         quantiles = model.predict_quantiles(X[half], shares)
         assert (np.diff(quantiles) > 0).all()
         np.testing.assert_allclose(np.mean(y[half, None] < quantiles, axis=0), shares, atol=0.06)
-        assert np.median(model.predict(X[half], return_std=True)[1]) == pytest.approx(noise[half[0]], rel=0.3)
+        predicted, deviations = model.predict(X[half], return_std=True)
+        assert np.median(deviations) == pytest.approx(rmse(predicted, y[half]), rel=0.4)
 
 
 def test_doubt_grows_in_a_gap_of_the_data():

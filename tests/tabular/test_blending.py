@@ -56,4 +56,4 @@ def test_a_smooth_function_is_learned_closely_whatever_the_threads():
 def test_a_linear_model_is_scored_even_where_it_is_of_no_use():
     X = np.random.default_rng(0).normal(size=(900, 2))
     model = classifier(X, X[:, 0] * X[:, 1] > 0)
-    assert (model.n_members_, model.linear_scores_["accuracy"]) == (4, pytest.approx(0.5, abs=0.12))
+    assert (model.n_members_, model.linear_scores_["accuracy"]) == (1, pytest.approx(0.5, abs=0.12))

@@ -231,7 +231,7 @@ def test_a_tight_time_limit_trains_fewer_members(shop, X, monkeypatch):
     monkeypatch.setattr(
         ensemble, "train_member", lambda *job: threads.add(threading.current_thread()) or train(*job)
     )
-    model = TableRegressor("best", time_limit=0.05, n_jobs=2).fit(X, shop["sales"])
+    model = TableRegressor("best", time_limit=0.05, distill=False, n_jobs=2).fit(X, shop["sales"])
     assert model.n_members_ == 2
     assert {thread.is_alive() for thread in threads} == {False}
 

@@ -34,6 +34,13 @@ def test_class_scores_agree_with_scikit_learn(tmp_path, y):
         "log_loss": metrics.log_loss(y, chances),
         "brier": metrics.brier_score_loss(y, chances, scale_by_half=False),
     }
+    if y.max() == 1:
+        expected["average_precision"] = metrics.average_precision_score(y, chances[:, 1])
+        expected |= zip(
+            ["precision", "recall", "f1"],
+            metrics.precision_recall_fscore_support(y, predicted, average="binary"),
+            strict=False,
+        )
     assert result["scores"] == pytest.approx(expected, rel=1e-4)
     assert result["baseline"]["accuracy"] == pytest.approx(np.bincount(y).max() / len(y))
     assert result["baseline"]["balanced_accuracy"] == pytest.approx(1 / (y.max() + 1))

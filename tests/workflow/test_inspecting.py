@@ -34,8 +34,11 @@ def test_neurons(tmp_path):
     np.testing.assert_array_equal(data["neurons"][0]["weights"], network.weights[0].T)
 
 
-def test_members(species_model):
-    first, second = (run("inspect", species_model, "--neurons", "--member", n, "--json").data for n in (0, 1))
+def test_members(species_model, penguins_path, tmp_path):
+    run("fit", penguins_path, "--target", "sex", "--preset", "fast", "--no-distill", "--out", tmp_path / "m")
+    first, second = (
+        run("inspect", tmp_path / "m", "--neurons", "--member", n, "--json").data for n in (0, 1)
+    )
     assert first["neurons"] != second["neurons"]
     with pytest.raises(GlassnetError, match="no member 99"):
         run("inspect", species_model, "--neurons", "--member", 99)

@@ -30,7 +30,7 @@ from glassnet.engine.machine.vectors import lane_sum, lanes, load, splat, store
 from glassnet.engine.plan import NEWTON_SCHULZ_STEPS, Plan
 from glassnet.engine.products import Finish, Tiling, multiply, multiply_transposed
 from glassnet.engine.team import DISMISSED, Team, meet, share
-from glassnet.engine.updates import ADAM, REPORT, SGD, momentum, update
+from glassnet.engine.updates import ADAM, MUON, REPORT, SGD, momentum, update
 from glassnet.engine.workspace import Workspace, spare_panel
 
 # Each step is the quintic that stays nearest to a constant on the range that the step before leaves, widened by 3%
@@ -51,6 +51,8 @@ class Orthogonaliser(NamedTuple):
 
 
 def new_orthogonaliser(plan: Plan, segments: Array) -> Orthogonaliser:
+    if not len(plan.muon_layers):
+        return Orthogonaliser(plan.muon_layers, 0)
     end = plan.layers[-1]["weights"]
     count = int((segments["start"] < end).sum())
     if (segments["stop"][:count] > end).any():
@@ -74,6 +76,8 @@ def muon_update(
     if muon is None:
         return False
     shape, job, (parameters, sums, moments) = work.shape[0], run.job[0], state
+    if job.rule != MUON:
+        return False
     pieces, spare = share(shape.pieces, team), spare_panel(work.scratch, shape, team.rank)
     hidden, others = run.segments[: muon.segments], run.segments[muon.segments :]
     # The first shard's sums give way to the whole gradient, and that to the direction of the step.

@@ -72,10 +72,11 @@ class Trainer:
         squares, tally = np.zeros(len(segments)), aligned_zeros(plan.tally_size, "float64")
         self._signals = new_signals(plan.pieces)
         arrays = job, order, self.rates, self.losses, moments, sums, segments, squares, tally, self._signals
-        run = Run(*arrays, new_orthogonaliser(plan, segments) if muon else None, plan.bfloat16)
+        has_muon = muon or data.embedding is not None  # A table model uses Adam too, and should compile once.
+        run = Run(*arrays, new_orthogonaliser(plan, segments) if has_muon else None, plan.bfloat16)
         self._arguments = self.workspace, data, run
         self._kernel = take_steps.compiled(
-            data.variant + plan.variant + "_muon" * muon, *self._arguments, 0, 1
+            data.variant + plan.variant + "_muon" * has_muon, *self._arguments, 0, 1
         )
         self._pace = Pace(
             together=self.steps * plan.step_cost > _OPERATIONS_WORTH_A_THREAD,

@@ -11,7 +11,6 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
-from glassnet.engine.terms import BREAK, find_terms
 from glassnet.errors import require
 
 _LETTERS_PER_RUN = 1 << 17  # Their terms then stay in the cache.
@@ -19,7 +18,7 @@ _LETTERS_PER_RUN = 1 << 17  # Their terms then stay in the cache.
 
 @dataclass(frozen=True, eq=False)
 class Alphabet:
-    """What each character counts as, in the terms of `engine.terms`. Any other ends a word.
+    """What each character counts as, in the terms of `engine.terms`. Any other is 0, which ends a word.
 
     It is saved, so that neither a later Unicode nor a C library's locale can change a prediction.
     """
@@ -29,6 +28,10 @@ class Alphabet:
 
     def terms(self, texts: Sequence[str]) -> Iterator[tuple[Array, Array]]:
         """Those of one run of texts after another, and their edges."""
+        from glassnet.engine.terms import (
+            find_terms,  # The file reader knows columns, and must not load Numba.
+        )
+
         texts = list(map(partial(unicodedata.normalize, "NFC"), texts))
         edges, first = [0, *accumulate(map(len, texts))], 0
         while first < len(texts):
@@ -39,7 +42,7 @@ class Alphabet:
 
     @cached_property
     def _by_code_point(self) -> Array:
-        table = np.full(self.characters[-1] + 2, BREAK, np.int32)
+        table = np.zeros(self.characters[-1] + 2, np.int32)
         table[self.characters] = self.letters
         return table
 

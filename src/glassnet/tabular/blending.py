@@ -141,10 +141,14 @@ def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut]
 
     def scores(mix: Array) -> dict[str, Array]:
         mixed = row_scores(np.sum(outputs * mix, axis=-1), first.targets, is_classifier)
-        return {
+        whole = {
             name: mixed[name] + np.sum(gains[name] * mix ** (2 if name == "squared_error" else 1), axis=-1)
             for name in mixed
         }
+        if is_classifier:  # The kinds mend the same confident mistakes, so their gains do not add up.
+            chances = np.exp(-np.stack([kind.scores["log_loss"] for kind in kinds], axis=-1))
+            whole["log_loss"] = -np.log(np.sum(chances * mix, axis=-1))
+        return whole
 
     def errors(by_row: dict[str, Array]) -> Array:
         return first.weights * np.sum(by_row["squared_error"] / (units.scale**2 if units else 1.0), axis=1)

@@ -148,6 +148,7 @@ def _train(
         plan.n_jobs,
         segments,
         sharded=plan.is_alone,
+        precision="bfloat16",
     ) as descent:
         for begin, end in _stages(stages * recipe.checkpoints - taken, float(state["done"][0]), plan.seconds):
             done = begin + (end - begin) * (np.arange(steps) + 0.5) / steps

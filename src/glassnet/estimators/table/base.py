@@ -111,7 +111,7 @@ class BaseTable(Estimator):
             raise GlassnetError("Give at most one of groups, time, and X_val together with y_val.")
         if self.network is not None and (exposure is not None or self._aim().loss != "auto"):
             raise GlassnetError("`loss` and `exposure` go with the default model, not with a `network`.")
-        examples, schema = self._survey(X, y, sample_weight, groups, time, exposure)
+        examples, schema, rows = self._survey(X, y, sample_weight, groups, time, exposure)
         validation = None
         if X_val is not None:
             held = as_frame(X_val, schema.names)
@@ -141,7 +141,7 @@ class BaseTable(Estimator):
                 )
         self.__dict__.pop("feature_names_in_", None)
         self._take(replace(model, settings=model.settings | {"random_state": seed}))
-        self._keep_held_out(held_out, len(validation) if validation else np.shape(y)[0])
+        self._keep_held_out(held_out, len(validation) if validation else rows)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -213,7 +213,8 @@ class BaseTable(Estimator):
 
     def _survey(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, exposure: Any
-    ) -> tuple[Examples, Schema]:
+    ) -> tuple[Examples, Schema, int]:
+        """Last comes the number of rows that were given."""
         names, types, notes = _names(y), dict(self.types or {}), Notes()
         # Declaring a target a number vouches for its values.
         own = {*(names or ["y"])} - {*getattr(X, "columns", ())}
@@ -261,7 +262,7 @@ class BaseTable(Estimator):
         )
         used = [reading.frame[column.name] for column in schema.columns]
         notes.add(marker_doubts([*used, *answers], reading.declared))
-        return schema.without_slips(examples, reading.place), schema
+        return schema.without_slips(examples, reading.place), schema, len(inputs)
 
     def _aim(self) -> Aim:
         return Aim()
