@@ -127,10 +127,9 @@ def answers(model: FittedModel, raw: Array, n_jobs: int | None, positions: Array
 
 
 def _mean_squared_error(held_out: HeldOut) -> Array:
-    errors = np.average(held_out.scores["squared_error"], axis=0, weights=held_out.weights)
     # Where there is next to no error, a distance that nobody could notice is close enough.
     floor = 1e-3 if "accuracy" in held_out.scores else 1e-8 * held_out.targets.var(axis=0)
-    return np.maximum(errors, floor + np.finfo(float).tiny)
+    return np.maximum(held_out.squared_errors, floor + np.finfo(float).tiny)
 
 
 def _by_answer(outputs: Array) -> Array:

@@ -41,9 +41,14 @@ class HeldOut:
     in_table: tuple[Array, Array] | None = None
 
     @property
+    def squared_errors(self) -> Array:
+        """The mean for each target."""
+        return np.average(self.scores["squared_error"], axis=0, weights=self.weights)
+
+    @property
     def noise(self) -> float:
         """The least share of a target's variance, or of the classes', that is left as error."""
-        errors, ideal = np.average(self.scores["squared_error"], axis=0, weights=self.weights), self.targets
+        errors, ideal = self.squared_errors, self.targets
         if "accuracy" in self.scores:
             return float(
                 errors[0] / max(1 - np.sum((np.bincount(ideal[:, 0].astype(int)) / len(ideal)) ** 2), 1e-9)

@@ -7,12 +7,14 @@ import numpy as np
 from glassnet.arrays import Array, sample_rows
 from glassnet.model.adjustments import Past
 from glassnet.model.intervals import NOISE_LIMITS, Disagreement, Intervals, LevelDoubt, TimeDoubt, rareness
+from glassnet.model.operations import Ensemble
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.spreads import SpreadLearner
 
 _ROWS_PER_BAND, _MOST_BANDS = 150, 16
 _MOST_ERRORS = 2500
 _EVIDENCE = 1.5  # The gain in log-likelihood for which a width may vary.
+_NOISE_BANDS = 4
 _NOISE_EVIDENCE = 0.02  # For each row, before a network is worth its size.
 _USUAL_COVERAGE, _USUAL_DISAGREEMENT = 0.9, 0.95
 # A backtest shows one course of events. Over many series, this allowance gives the stated coverage.
@@ -22,7 +24,7 @@ _SHARED_BLINDNESS = 2.5
 
 
 def fit_intervals(
-    held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...], learner: SpreadLearner
+    held_out: HeldOut, raw: Array, doubts: tuple[LevelDoubt, ...], learner: SpreadLearner, learns_noise: bool
 ) -> Intervals:
     """`raw` are the held-out rows' values."""
     exposure = 1.0 if held_out.exposures is None else held_out.exposures.mean()
@@ -47,13 +49,9 @@ def fit_intervals(
             intervals, rarity=choices[_likeliest(sizes, np.sqrt(1 + np.outer(choices, rare)))]
         )
     spread = intervals.spread(predicted, raw)
-    if learned := learner.noise(raw, sizes := np.abs(errors / spread)):
-        factors = learned[1].clip(*NOISE_LIMITS)
-        if any(
-            _likeliest(own, np.array([own * 0 + 1, factor]), _NOISE_EVIDENCE * len(raw) + 2 * _EVIDENCE)
-            for own, factor in zip(sizes.T, factors.T, strict=True)
-        ):
-            intervals, spread = replace(intervals, noise=learned[0]), spread * factors
+    if learns_noise and (learned := _learn_noise(held_out, raw, errors, spread, learner)):
+        noise, factors, errors = learned
+        intervals, spread = replace(intervals, noise=noise), spread * factors
     (network, unit), some = learner.disagreement(), sample_rows(len(raw), _MOST_ERRORS)
     unit = _SHARED_BLINDNESS * exposure * unit
     ratios = unit * network.at(network.locate(raw[some]), 1) / spread[some]
@@ -61,6 +59,45 @@ def fit_intervals(
     relative = np.sort(errors / spread, axis=0)
     kept = np.linspace(0, len(relative) - 1, min(len(relative), _MOST_ERRORS)).round().astype(int)
     return replace(intervals, errors=relative[kept], disagreement=disagreement)
+
+
+def _learn_noise(
+    held_out: HeldOut, raw: Array, errors: Array, spread: Array, learner: SpreadLearner
+) -> tuple[Ensemble, Array, Array] | None:
+    """The networks, their factors for rows that they did not see, and the errors to expect of the whole ensemble."""
+    if not (learned := learner.noise(raw, sizes := np.abs(errors / spread))):
+        return None
+    networks, factors, evidence = learned[0], learned[1].clip(*NOISE_LIMITS), _NOISE_EVIDENCE * len(raw)
+    trials = zip(sizes.T, factors.T, strict=True)
+    if not any(
+        _likeliest(own, np.array([own * 0 + 1, each]), evidence + 2 * _EVIDENCE) for own, each in trials
+    ):
+        return None
+    errors = (
+        errors.copy()
+    )  # Where the noise is slight, more of an error is the members' own, which averaging removes.
+    for own, expected, order in zip(
+        errors.T, held_out.scores["squared_error"].T, factors.argsort(axis=0).T, strict=True
+    ):
+        for band in np.array_split(order, _NOISE_BANDS):
+            own[band] *= np.sqrt(np.clip(expected[band].sum() / (np.sum(own[band] ** 2) or 1.0), 0.4, 1.2))
+    powers = _evening_powers(np.abs(errors / spread), factors)
+    for member in networks.members:  # Their outputs are exponentials.
+        member.network.weights[-1][:] *= powers
+        member.network.biases[-1][:] *= powers
+    return networks, (factors**powers).clip(*NOISE_LIMITS), errors
+
+
+def _evening_powers(sizes: Array, factors: Array) -> Array:
+    """For each target, the power of the factors with which intervals hold as often where those are small as large.
+
+    A network that stops early is drawn towards the mean, so it would leave the noisy rows too little room.
+    """
+    logs, powers = np.log(factors), np.linspace(0.6, 1.6, 41)
+    relative = np.log(sizes + 1e-6) - powers[:, None, None] * logs
+    edges = np.quantile(relative, [0.5, 0.7, 0.9], axis=1, keepdims=True)
+    leanings = np.sum((relative > edges) * (logs - logs.mean(axis=0)), axis=(0, 2))
+    return powers[np.abs(leanings).argmin(axis=0)]
 
 
 def time_doubt(intervals: Intervals, later: HeldOut, raw: Array, past: Past, horizon: float) -> TimeDoubt:

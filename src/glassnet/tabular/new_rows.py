@@ -17,6 +17,7 @@ from glassnet.tabular.spreads import SpreadLearner
 
 _FEWEST_ROWS = 30  # For a backtest that nobody asked for.
 _WORSE = 1.3  # Times the usual squared error, from which accuracy rests on knowing the entity.
+_DRIFTS = 2.0  # Likewise, on later rows.
 _OFTEN_NEW = 0.1  # With this share of held-out rows on the unknown level, their errors already allow for it.
 _HARDLY_BETTER, _WORTH_SHRINKING = 0.85, 0.9
 
@@ -43,7 +44,7 @@ def prepare_for_new_rows(
         for doubt in (effect.doubt for effect in effects)
         if design.columns[doubt.known.column].kind == "category"
     }
-    usual = np.average(held_out.scores["squared_error"], axis=0, weights=held_out.weights)
+    usual = held_out.squared_errors
     if not is_grouped and (entity := likeliest_entity(effects, usual.sum())):
         model, error = _for_new_entities(model, entity.doubt.known, usual, backtester)
         doubt = doubts.get(column := entity.doubt.known.column)
@@ -51,14 +52,17 @@ def prepare_for_new_rows(
             doubts[column] = replace(
                 entity.doubt, deviations=np.maximum(doubt.deviations if doubt else 0, error)
             )
-    if model.task == "regression":
-        model = replace(model, intervals=fit_intervals(held_out, raw, tuple(doubts.values()), spreads))
-
     times = design.sample.time
     if clock and times is None and len(design.sample) >= _FEWEST_ROWS:
         times = design.sample.inputs[:, clock.column]
         times = np.where((times >= clock.first) & (times <= clock.last), times, np.nan)
-    if times is None or not (tested := backtester.on_later_rows(times)):
+    tested = None if times is None else backtester.on_later_rows(times)
+    if model.task == "regression":
+        # Where later rows err mostly by drift, a quiet row is no safer than a noisy one.
+        drifts = tested is not None and (tested[0].held_out.squared_errors > _DRIFTS * usual).any()
+        intervals = fit_intervals(held_out, raw, tuple(doubts.values()), spreads, learns_noise=not drifts)
+        model = replace(model, intervals=intervals)
+    if not tested:
         return model, held_out
     model, later = _for_later_rows(model, *tested, backtester)
     card = replace(later.held_out.scorecard(later.baseline, model), is_later=True)
@@ -90,18 +94,12 @@ def _for_new_entities(
     model: FittedModel, known: Known, usual: Array, backtester: Backtester
 ) -> tuple[FittedModel, Array]:
     """Also return the error that a new entity adds to each target's `usual` squared error."""
-
-    def error(backtest: Backtest) -> Array:
-        return np.average(
-            backtest.held_out.scores["squared_error"], axis=0, weights=backtest.held_out.weights
-        )
-
     backtest = backtester.on_new_values(known.column)
-    if not backtest or error(backtest).sum() < _WORSE * usual.sum():
+    if not backtest or backtest.held_out.squared_errors.sum() < _WORSE * usual.sum():
         return model, np.zeros(len(usual))
     model, backtest = _shrunk(model, backtest, known, backtester)
     on_new = {model.columns[known.column].name: backtest.held_out.scorecard(backtest.baseline, model)}
-    return replace(model, on_new=on_new), np.sqrt(np.maximum(error(backtest) - usual, 0))
+    return replace(model, on_new=on_new), np.sqrt(np.maximum(backtest.held_out.squared_errors - usual, 0))
 
 
 def _shrunk(
