@@ -31,6 +31,14 @@ def test_predictions_are_proportional_to_the_exposure(insurer):
     assert insurer.jacobian(asked)[2, 0, 1] == pytest.approx(one)
 
 
+def test_an_exposure_alone_gives_the_mean_rate():
+    table, _ = policies(500, 0)
+    model = regressor(table.select("years"), table["claims"], exposure="years")
+    assert model.predict({"years": 10.0}) == pytest.approx(
+        10 * table["claims"].sum() / table["years"].sum(), rel=0.05
+    )
+
+
 @pytest.mark.parametrize("years", [None, -1.0])
 def test_a_row_with_no_exposure_is_named(insurer, years):
     X = {"age": [0.0, 0.5, 1.0], "years": [1.0, years, 2.0]}

@@ -7,6 +7,7 @@ from tabular.fitting import classifier, regressor, rmse
 
 import glassnet
 from glassnet.tabular import linear
+from glassnet.tabular.linear import fit_linear
 
 
 @pytest.mark.parametrize("columns", [4, 50], ids=["tall", "wide"])
@@ -57,3 +58,10 @@ def test_a_linear_model_is_scored_even_where_it_is_of_no_use():
     X = np.random.default_rng(0).normal(size=(900, 2))
     model = classifier(X, X[:, 0] * X[:, 1] > 0)
     assert (model.n_members_, model.linear_scores_["accuracy"]) == (1, pytest.approx(0.5, abs=0.12))
+
+
+def test_classes_that_part_cleanly_do_not_make_the_linear_member_certain_between_them():
+    classes = np.arange(200)[:, None] % 2
+    network, _ = fit_linear(2.0 * classes - 1, classes, np.ones(200), None, np.array([0.5, 0.5]))
+    near_the_middle, at_a_class = network.outputs(network.as_data([[0.2], [1.0]]), 1)[:, 0]
+    assert near_the_middle < 0.8 < 0.99 < at_a_class

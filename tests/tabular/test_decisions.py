@@ -46,6 +46,13 @@ def test_the_scores_of_other_thresholds_are_those_of_the_held_out_rows():
     )
 
 
+def test_with_no_rare_row_held_out_the_threshold_stays_at_a_half():
+    model = TableClassifier("fast", threshold="f1", random_state=0).fit(
+        frauds(400, 0)[0], np.arange(400) == 3
+    )
+    assert model.threshold_ == 0.5
+
+
 def test_class_weights_move_the_decisions_of_several_classes():
     random = np.random.default_rng(0)
     y = random.choice(3, 2000, p=[0.85, 0.1, 0.05])

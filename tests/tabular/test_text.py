@@ -73,6 +73,12 @@ def test_a_text_scores_alike_alone_and_among_others(model, texts):
     np.testing.assert_array_equal(scores(texts), np.vstack([scores([text]) for text in texts]))
 
 
+def test_a_blank_text_is_predicted_as_one_that_says_nothing():
+    model = glassnet.TableClassifier("fast", distill=False, random_state=0).fit(*reviews(600))
+    [at_zero] = model._model.outputs(np.zeros((1, 2)))
+    assert model.predict_proba({"review": None})[0, 1] == pytest.approx(at_zero[0], abs=1e-4)
+
+
 def test_a_step_on_text_can_be_traced(model):
     X, y = reviews(1, seed=1)
     assert np.isfinite(glassnet.trace(model, X, y).loss)

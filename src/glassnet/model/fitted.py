@@ -168,7 +168,9 @@ class FittedModel:
     @cached_property
     def _far_limits(self) -> Array:
         halves = [(column.low, column.high, column.high / 2 - column.low / 2) for column in self.columns]
-        return np.array([(low - half, high + half) for low, high, half in halves]).T
+        limits = np.array([(low - half, high + half) for low, high, half in halves])
+        limits[[each.column for each in self.all(Expose)]] = -np.inf, np.inf  # Proportion holds at any size.
+        return limits.T
 
     def as_network_sees(self, raw: Array, targets: Array, member: int = 0) -> tuple[Array, Array]:
         """The inputs of the network, or of one member, and the targets in the units of its outputs."""

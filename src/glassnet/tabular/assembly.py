@@ -25,6 +25,7 @@ def assemble(design: Design, trained: list[Trained], n_jobs: int | None) -> Fitt
         features.records, features.knots, features.lookups, tuple(member.member for member in trained)
     )
     ensemble = with_recent_level(ensemble, design)
+    _make_blank_texts_neutral(ensemble, design)
     model = FittedModel(
         "table", "classification", design.columns, (ensemble,), allows_missing=True, curves=curves
     )
@@ -45,6 +46,22 @@ def with_trend(model: FittedModel, design: Design, n_jobs: int | None) -> Fitted
     for blend in model.all(Blend):
         trend = _handing_over(trend, blend)
     return model.with_before_bounds(trend)
+
+
+def _make_blank_texts_neutral(ensemble: Ensemble, design: Design) -> None:
+    """If training met none, a blank text gets the embedding of a score of 0, as one of unknown words does."""
+    raw = design.sample.inputs
+    [at_zero] = ensemble.locate(np.zeros((1, raw.shape[1])))
+    for slot in range(len(design.columns), raw.shape[1]):
+        if not np.isnan(raw[:, slot]).any():
+            feature = design.features.of_column[slot]
+            [lookup], (below, blend) = (
+                ensemble.lookups[ensemble.lookups["column"] == feature],
+                divmod(at_zero[feature], 1),
+            )
+            for member in ensemble.members:
+                rows = member.tables[lookup["first_row"] :][: lookup["rows"]]
+                rows[-1] = (1 - blend) * rows[int(below)] + blend * rows[int(below) + 1]
 
 
 def _handing_over(trend: Trend, blend: Blend) -> Trend:

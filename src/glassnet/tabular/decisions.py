@@ -105,7 +105,8 @@ class _Curve:
     def best(self, goal: str) -> float:
         values = np.unique(np.append(self.probabilities, [0.0, 1.0]))
         between = (values[1:] + values[:-1]) / 2
-        return float(between[np.nan_to_num(self._scores(between)[goal], nan=-1).argmax()])
+        scores = np.nan_to_num(self._scores(between)[goal])
+        return float(between[scores.argmax()]) if scores.max() > 0 else 0.5
 
     def table(self) -> dict[float, Scores]:
         thresholds = np.array(_SHOWN) if self.sought else 1 - np.array(_SHOWN)

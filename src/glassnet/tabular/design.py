@@ -150,7 +150,7 @@ def _text_folds(drawn: Examples, raw: Array, columns: tuple[Column, ...], index:
 
 def _design(brief: _Brief, sample: Sample, examples: Examples, clock: Clock | None, rows: int) -> Design:
     columns, worded, exposure, baseline = brief.columns, brief.worded, brief.exposure, examples.baseline()
-    targets, ideal = choose_encoding(examples, brief.loss), sample.as_examples().ideal
+    targets, ideal = choose_encoding(examples, brief.loss), sample.as_examples().ideal_in_brief
     if sample.texts is not None and sample.text_folds is not None:
         learned = [
             learn_wording(texts, ideal, sample.row_weights(), folds)

@@ -28,7 +28,7 @@ DISTILL = checks.one_of("auto") | checks.FLAG
 # A student's squared distance from its teachers, as a share of their squared error, is about what it adds to the
 # error. Past the second figure, a larger student would not be enough either.
 _CLOSE_ENOUGH, _HOPELESS = 0.02, 0.1
-_FEWEST_MADE_UP, _MOST_MADE_UP, _MOST_VALUES, _ROWS_TO_CHECK = 20_000, 300_000, 8_000_000, 2000
+_FEWEST_MADE_UP, _ROWS_TO_CHECK = 20_000, 2000
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,8 @@ class Distiller:
 
     def _students(self, teachers: FittedModel) -> Iterator[FittedModel]:
         design, deadline = self.design, time.perf_counter() + self.seconds
-        real, encoding = design.sample.inputs, design.targets.for_a_student()
-        count = min(
-            max(2 * len(real), _FEWEST_MADE_UP), _MOST_MADE_UP, max(_MOST_VALUES // real.shape[1], 4000)
-        )
+        real, encoding = self.maker.real, design.targets.for_a_student()
+        count = min(max(2 * len(real), _FEWEST_MADE_UP), self.maker.most)
         positions, targets = [], []
         for raw in real, self.maker.varied(count), self.maker.varied(_ROWS_TO_CHECK // 2):
             positions.append(design.features.locate(raw))

@@ -14,6 +14,7 @@ from glassnet.tables.frames import as_frame, nameless
 from glassnet.tables.reading.in_memory import kind_of
 
 _SAMPLE_VALUES, _FEWEST_SAMPLE_ROWS = 4_000_000, 5000
+_MOST_DIMENSIONS = 32
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,14 @@ class Examples:
         """What a perfect model would give: the targets, or a 1 for each row's class."""
         if self.classes is None:
             return self.targets
-        return (self.targets == np.arange(len(self.classes))) * 1.0
+        return self.targets == np.arange(len(self.classes))
+
+    @property
+    def ideal_in_brief(self) -> Array:
+        """The same, as floats. Very many classes become random points in fewer dimensions, which still part them."""
+        if self.class_count <= _MOST_DIMENSIONS:
+            return self.ideal * 1.0
+        return np.random.default_rng(0).normal(size=(self.class_count, _MOST_DIMENSIONS))[self.targets[:, 0]]
 
     def baseline(self) -> Array:
         return Baseline(self.class_count).add(self.targets, self.weights).outputs

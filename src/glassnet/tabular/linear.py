@@ -3,7 +3,6 @@
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.metrics import row_scores
 from glassnet.network import Network
 
 _PENALTIES = np.geomspace(1e-7, 1e2, 19)  # For each row.
@@ -29,9 +28,11 @@ def fit_linear(
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
-    sharpness = min(
+    # As in Platt's scaling, a little doubt of each label keeps classes that part cleanly from infinite confidence.
+    doubted = (len(ideal) * ideal + 1) / (len(ideal) + len(shares))
+    sharpness = max(
         _SHARPNESSES,
-        key=lambda each: weights @ row_scores(probabilities(each), targets, True)["log_loss"][:, 0],
+        key=lambda each: weights @ np.sum(doubted * np.log(probabilities(each) + 1e-300), axis=1),
     )
     slopes, intercepts, outputs = (
         sharpness * slopes,

@@ -8,12 +8,15 @@ from glassnet.arrays import Array, sample_rows
 from glassnet.model.columns import raw_slots
 from glassnet.tabular.copies import by_name
 from glassnet.tabular.design import Design
+from glassnet.tabular.features import Features
 from glassnet.tabular.outliers import usual_range
 
 _BLOCK, _NEIGHBOURS = (
     512,
     6,
 )  # Neighbours are sought within blocks of rows, so the time grows only with the rows.
+_FEWEST_ROWS, _MOST_ROWS, _MOST_VALUES = 4000, 300_000, 8_000_000
+_ROWS_PER_VAGUE_TEXT = 20
 _WHOLE_WEEKS = 364 * 86_400.0
 _SWAPPED = 0.35  # The share of a row's cells that come from another.
 _FAR, _BLANKED, _LATER = 0.2, 0.05, 0.08  # Shares of the odd rows.
@@ -21,9 +24,14 @@ _FAR, _BLANKED, _LATER = 0.2, 0.05, 0.08  # Shares of the odd rows.
 
 class RowMaker:
     def __init__(self, design: Design, seed: int) -> None:
-        self._design, self._raw, self._random = design, design.sample.inputs, np.random.default_rng(seed)
+        widest = max(design.sample.inputs.shape[1], len(design.targets.prior))
+        self.most = int(
+            np.clip(_MOST_VALUES // widest, _FEWEST_ROWS, _MOST_ROWS)
+        )  # To hold, with their answers.
+        self._chosen, self._random = sample_rows(len(design.sample), self.most), np.random.default_rng(seed)
+        self._design, self.real = design, design.sample.inputs[self._chosen]
         slots = raw_slots(design.columns)
-        self._column_of_slot = np.empty(self._raw.shape[1], int)
+        self._column_of_slot = np.empty(self.real.shape[1], int)
         for column, own in enumerate(slots):
             self._column_of_slot[own] = column
         self._order = by_name(design.columns)  # Of the draws, so that the table's order changes nothing.
@@ -34,13 +42,13 @@ class RowMaker:
         """Each is a training row with some cells of a neighbour's."""
         rows = self._rows(count)
         donors = self._neighbours[rows, self._random.integers(self._neighbours.shape[1], size=count)]
-        return np.where(self._cells(count, _SWAPPED), self._raw[donors], self._raw[rows])
+        return np.where(self._cells(count, _SWAPPED), self.real[donors], self.real[rows])
 
     def varied(self, count: int) -> Array:
-        """Most are usual. Others mix distant rows, have gaps and new levels, or lie after the last time."""
+        """Most are usual. Others mix distant rows, have gaps, new levels and vague texts, or lie after the last time."""
         design, random, raw = self._design, self._random, self.usual(count)
         far, blanked, later, _ = np.split(raw, (count * np.cumsum([_FAR, _BLANKED, _LATER])).astype(int))
-        donors = self._raw[self._rows(len(far))]
+        donors = self.real[self._rows(len(far))]
         is_amount = [column.kind in ("number", "time") for column in design.columns]
         is_between = np.array(is_amount)[self._column_of_slot] & (random.random((len(far), 1)) < 0.5)
         share = random.random(far.shape)[:, self._slot_ranks]
@@ -55,15 +63,18 @@ class RowMaker:
         for index in self._order:
             if index in design.levels.learned:  # Where there are many levels, new ones are to be expected.
                 raw[random.random(count) < _BLANKED, index] = unknown[index]
+        raw[::_ROWS_PER_VAGUE_TEXT, len(design.columns) :] *= random.random(
+            (-(-count // _ROWS_PER_VAGUE_TEXT), 1)
+        )
         self._put_off(later)
         return raw
 
     def anywhere(self, count: int) -> Array:
         """Training rows, half of them with a number or two moved to anywhere in its range, gaps included."""
-        raw, columns = self._raw[self._rows(count)], self._design.columns
+        raw, columns = self.real[self._rows(count)], self._design.columns
         numbers = [index for index in self._order if columns[index].kind in ("number", "date", "time")]
         for index in numbers:
-            low, high = usual_range(self._raw[sample_rows(len(self._raw), count), index])
+            low, high = usual_range(self.real[sample_rows(len(self.real), count), index])
             rows = np.flatnonzero(self._random.random(count // 2) < 2 / len(numbers))
             shares = self._random.random(len(rows))
             raw[rows, index] = (1 - shares) * low + shares * high
@@ -75,15 +86,15 @@ class RowMaker:
             return
         step = _WHOLE_WEEKS if self._design.columns[clock.column].kind == "date" else clock.last - clock.first
         raw[:, clock.column] += step * ((clock.last - raw[:, clock.column]) // step + 1)
-        twins = self._raw[:, list(clock.twins)]
+        twins = self.real[:, list(clock.twins)]
         raw[:, list(clock.twins)] = 2 * np.nanmax(twins, axis=0) - np.nanmin(twins, axis=0)
 
     @cached_property
     def _neighbours(self) -> Array:
-        return _neighbours(self._design)
+        return _neighbours(self._design.features, self.real, self._design.sample.targets[self._chosen])
 
     def _rows(self, count: int) -> Array:
-        return self._random.integers(len(self._raw), size=count)
+        return self._random.integers(len(self.real), size=count)
 
     def _cells(self, count: int, share: float) -> Array:
         """A text's scores go together."""
@@ -91,14 +102,14 @@ class RowMaker:
         return is_chosen[:, self._column_ranks[self._column_of_slot]]
 
 
-def _neighbours(design: Design) -> Array:
+def _neighbours(features: Features, raw: Array, targets: Array) -> Array:
     """(rows, neighbours): rows with like targets, whose features are nearest by rank."""
-    positions, records = design.features.locate(design.sample.inputs), design.features.records
+    positions, records = features.locate(raw), features.records
     points = positions / records["count"].astype(np.float32)
-    for feature in design.features.unknown_levels:  # Any two levels are about equally far apart.
+    for feature in features.unknown_levels:  # Any two levels are about equally far apart.
         points[:, feature] = positions[:, feature] * 0.618034 % 1
     points = np.rint(points * 32)  # Whole numbers sum exactly, in whatever order the threads take them.
-    order = np.argsort(design.sample.targets[:, 0], kind="stable")
+    order = np.argsort(targets[:, 0], kind="stable")
     count = min(_NEIGHBOURS, len(order) - 1)
     neighbours = np.empty((len(order), count), int)
     for block in np.array_split(order, -(-len(order) // _BLOCK)):

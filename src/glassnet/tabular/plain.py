@@ -46,10 +46,10 @@ def one_hot(columns: Sequence[Column], raw: Array) -> OneHot:
             commonest = np.argsort(-np.bincount(present.astype(int)), kind="stable")[:_MOST_ONE_HOT_LEVELS]
             outputs += [(index, level, 0.0) for level in sorted(commonest) if level < len(column.levels)]
         else:
-            outputs.append((index, OneHot.VALUE, np.median(present) if len(present) else 0.0))
+            outputs.append((index, OneHot.VALUE, np.median(present) if column and len(present) else 0.0))
         if len(present) < len(values):
             outputs.append((index, OneHot.MISSING, 0.0))
-    return OneHot(*map(np.array, zip(*outputs, strict=True)))
+    return OneHot(*map(np.array, zip(*outputs or [(0, OneHot.MISSING, 0.0)], strict=True)))
 
 
 def on_table(network: FittedModel, encoding: OneHot, columns: tuple[Column, ...]) -> FittedModel:

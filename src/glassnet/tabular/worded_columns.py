@@ -27,7 +27,7 @@ def judge_wordings(
         values, is_text = examples.inputs[column.name], column.kind == "text"
         if is_text or (column.name not in declared and _has_rare_names(values)):
             share = share_explained(
-                texts_by_row(values[rows], column), examples.take(rows, inputs=False).ideal
+                texts_by_row(values[rows], column), examples.take(rows, inputs=False).ideal_in_brief
             )
             if share or (is_text and (column.name in declared or len(columns) == 1)):
                 shares[column.name] = share

@@ -16,7 +16,6 @@ from glassnet.model.wording import Alphabet, Wording, code_points
 
 FOLDS = 5
 
-_MOST_SCORES = 32
 # For one score. More scores get fewer letters and buckets, which bounds the time and the model's size.
 _MOST_LETTERS, _FEWEST_BUCKETS, _MOST_BUCKETS, _MOST_WEIGHTS = 16_000_000, 1 << 10, 1 << 16, 1 << 20
 _PENALTIES, _ITERATIONS = (30, 10, 3, 1, 0.3, 0.1), 8
@@ -53,14 +52,10 @@ def share_explained(texts: Array, ideal: Array) -> float:
 
 
 def _wanted_scores(ideal: Array, weights: Array) -> Array:
-    """Centred and scaled. Very many classes are mixed into fewer scores, which still tell them apart."""
+    """Centred and scaled."""
     if ideal.shape[1] == 2 and not np.ptp(ideal.sum(axis=1)) > 1e-9:  # One stands for two classes.
         ideal = ideal[:, 1:]
     ideal = ideal / (np.abs(ideal).max(axis=0) + np.finfo(float).tiny)
-    if ideal.shape[1] > _MOST_SCORES:
-        ideal = np.einsum(
-            "rc,cs->rs", ideal, np.random.default_rng(0).normal(size=(ideal.shape[1], _MOST_SCORES))
-        )
     centred = ideal - np.average(ideal, axis=0, weights=weights)
     return centred / (np.sqrt(np.average(centred**2, axis=0, weights=weights)) + np.finfo(float).tiny)
 
@@ -74,7 +69,9 @@ def _rows_within(texts: Array, letters: float, most: int | None = None) -> Array
 def _fit(texts: Array, wanted: Array, weights: Array, folds: Array) -> tuple[Wording, Array]:
     alphabet, scores = _alphabet(texts), wanted.shape[1]
     terms, scale = _term_matrix(
-        alphabet, texts, min(_MOST_BUCKETS, _MOST_WEIGHTS >> (scores - 1).bit_length())
+        alphabet,
+        texts,
+        int(np.clip(_MOST_WEIGHTS >> (scores - 1).bit_length(), _FEWEST_BUCKETS, _MOST_BUCKETS)),
     )
     # One problem for each fold and score, side by side. A fold's own rows weigh nothing in its problems.
     shares = np.repeat(
