@@ -7,7 +7,6 @@ from tabular.fitting import classifier, regressor, rmse
 
 import glassnet
 from glassnet.tabular import linear
-from glassnet.tabular.linear import fit_linear
 
 
 @pytest.mark.parametrize("columns", [4, 50], ids=["tall", "wide"])
@@ -62,6 +61,15 @@ def test_a_linear_model_is_scored_even_where_it_is_of_no_use():
 
 def test_classes_that_part_cleanly_do_not_make_the_linear_member_certain_between_them():
     classes = np.arange(200)[:, None] % 2
-    network, _ = fit_linear(2.0 * classes - 1, classes, np.ones(200), None, np.array([0.5, 0.5]))
+    network, _ = linear.fit_linear(2.0 * classes - 1, classes, np.ones(200), None, np.array([0.5, 0.5]))
     near_the_middle, at_a_class = network.outputs(network.as_data([[0.2], [1.0]]), 1)[:, 0]
     assert near_the_middle < 0.8 < 0.99 < at_a_class
+
+
+def test_the_linear_model_of_a_long_table_is_scored_on_the_same_rows_as_the_model():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(7000, 2))
+    model = regressor(X, X[:, 0] + random.standard_t(3, 7000))
+    own, linear = model.held_out_scores_, model.linear_scores_
+    assert linear["rmse"] ** 2 / (1 - linear["r2"]) == pytest.approx(own["rmse"] ** 2 / (1 - own["r2"]))
+    assert linear["rmse"] == pytest.approx(own["rmse"], rel=0.02)

@@ -12,7 +12,7 @@ from glassnet.arrays import Array, sample_rows
 from glassnet.metrics import row_scores
 from glassnet.model.adjustments import UNBOUNDED, Blend, Clip
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Dense, OneHot, Rescale, Standardise
+from glassnet.model.operations import Call, Dense, OneHot, Rescale, Standardise
 from glassnet.network import Network
 from glassnet.tabular.design import Design, Sample
 from glassnet.tabular.folds import Folds
@@ -38,13 +38,19 @@ class Blender:
     design: Design
     # If the design's sample is the whole table, and the held-out rows are among its rows.
     folds: Folds | None
+    are_examples: bool  # Whether the held-out rows are numbered as the sample's are.
     is_grouped: bool
     tries_smooth: bool
     seed: int
     n_jobs: int | None
 
-    def blend(self, model: FittedModel, held_out: HeldOut) -> tuple[FittedModel, HeldOut, HeldOut]:
-        """Blend other members in where that lowers the held-out error. Last comes what a linear model alone does."""
+    def blend(
+        self, model: FittedModel, held_out: HeldOut, raw: Array
+    ) -> tuple[FittedModel, HeldOut, HeldOut]:
+        """Blend other members in where that lowers the held-out error.
+
+        Last comes what a linear model alone does on the same rows, whose values are `raw`.
+        """
         design = self.design
         sample, inputs, steps = _sample_and_inputs(design)
         weights, is_classifier = sample.row_weights(), sample.classes is not None
@@ -86,7 +92,22 @@ class Blender:
             ]
             dense, each = zip(*members, strict=True)
             model = model.with_before_bounds(Blend(steps, dense, np.array(each), units))
-        return model, held_out, linear
+        if folds:
+            return model, held_out, linear
+        outputs = _in_runs(Blend(steps, (Dense(network),), np.ones(1), units), raw)
+        if self.are_examples:  # Those that it was fitted to were also predicted without themselves.
+            _, held, fitted = np.intersect1d(held_out.rows, sample.rows, return_indices=True)
+            outputs[held] = linear.outputs[fitted]
+        outputs = outputs if is_classifier else design.bounds.apply(outputs)
+        scores = row_scores(outputs, held_out.targets, is_classifier)
+        return model, held_out, replace(held_out, outputs=outputs, scores=scores)
+
+
+def _in_runs(blend: Blend, raw: Array) -> Array:
+    """The members' outputs alone. All the rows' one-hot inputs at once could fill the memory."""
+    runs = np.array_split(raw, -(-len(raw) // _MOST_RANK))
+    width = blend.members[0].network.sizes[-1]
+    return np.concatenate([blend.apply(np.zeros((len(run), width)), Call(run, 1)) for run in runs])
 
 
 def _sample_and_inputs(design: Design) -> tuple[Sample, Array, tuple[Clip, OneHot, Standardise]]:

@@ -28,10 +28,8 @@ def fit_intervals(
 ) -> Intervals:
     """`raw` are the held-out rows' values."""
     exposure = 1.0 if held_out.exposures is None else held_out.exposures.mean()
-    held_out, doubts = (
-        held_out.in_totals(),
-        tuple(replace(each, deviations=exposure * each.deviations) for each in doubts),
-    )
+    doubts = tuple(replace(each, deviations=exposure * each.deviations) for each in doubts)
+    held_out = held_out.in_totals()
     predicted, targets = held_out.outputs, held_out.targets
     # More members make errors smaller, but bring a prediction no nearer to a floor such as "no claims".
     errors = (targets - predicted) * np.where(targets == targets.min(axis=0), 1.0, held_out.shrinkage)
@@ -73,12 +71,9 @@ def _learn_noise(
         _likeliest(own, np.array([own * 0 + 1, each]), evidence + 2 * _EVIDENCE) for own, each in trials
     ):
         return None
-    errors = (
-        errors.copy()
-    )  # Where the noise is slight, more of an error is the members' own, which averaging removes.
-    for own, expected, order in zip(
-        errors.T, held_out.scores["squared_error"].T, factors.argsort(axis=0).T, strict=True
-    ):
+    # Where the noise is slight, more of an error is the members' own, which averaging removes.
+    errors, squares = errors.copy(), held_out.scores["squared_error"]
+    for own, expected, order in zip(errors.T, squares.T, factors.argsort(axis=0).T, strict=True):
         for band in np.array_split(order, _NOISE_BANDS):
             own[band] *= np.sqrt(np.clip(expected[band].sum() / (np.sum(own[band] ** 2) or 1.0), 0.4, 1.2))
     powers = _evening_powers(np.abs(errors / spread), factors)

@@ -45,7 +45,7 @@ class RowMaker:
         return np.where(self._cells(count, _SWAPPED), self.real[donors], self.real[rows])
 
     def varied(self, count: int) -> Array:
-        """Most are usual. Others mix distant rows, have gaps, new levels and vague texts, or lie after the last time."""
+        """Most are usual. Others mix distant rows, have gaps, new levels or vague texts, or come later."""
         design, random, raw = self._design, self._random, self.usual(count)
         far, blanked, later, _ = np.split(raw, (count * np.cumsum([_FAR, _BLANKED, _LATER])).astype(int))
         donors = self.real[self._rows(len(far))]

@@ -10,6 +10,7 @@ import polars as pl
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, LeakageWarning, Notes, RowError, listing, numbering_rows
 from glassnet.metrics import squared_error
+from glassnet.model.adjustments import Expose
 from glassnet.model.columns import Column, with_ranges
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Origin, Scorecard
@@ -193,6 +194,7 @@ def _verdicts(model: FittedModel) -> Iterator[str]:
         return card is not None and squared_error(card.model) > _USELESS * squared_error(card.baseline) > 0
 
     baseline = "always predicting the mean" if model.classes is None else "knowing how common each class is"
+    baseline += " rate times the exposure" * bool(model.all(Expose))
     if is_useless(model.held_out):
         yield f"The model is no better than the baseline, which is {baseline}."
         return

@@ -104,13 +104,16 @@ def train_model(
     )
     teachers = assemble(design, trained, n_jobs)
     held_out, positions = pool(trained, teachers, design.targets)
-    is_whole = isinstance(rows, RowsInMemory) and not rows.validation and rows.count == len(design.sample)
+    are_examples = isinstance(rows, RowsInMemory) and not rows.validation
+    is_whole = are_examples and rows.count == len(design.sample)
     raw = design.sample.inputs[held_out.rows] if is_whole else design.features.raw_values(positions)
     held_out = replace(held_out, exposures=design.exposures(raw))
 
     tries_smooth = options.preset != "fast" and not options.time_limit
-    blender = Blender(design, folds if is_whole else None, is_grouped, tries_smooth, seed, n_jobs)
-    teachers, held_out, linear = blender.blend(teachers, held_out)
+    blender = Blender(
+        design, folds if is_whole else None, are_examples, is_grouped, tries_smooth, seed, n_jobs
+    )
+    teachers, held_out, linear = blender.blend(teachers, held_out, raw)
     model, maker = teachers, RowMaker(design, seed)
     if options.distill:
         students = student_recipes(
