@@ -101,7 +101,7 @@ def reasons(
 
 
 def fact(name: str, value: object) -> str:
-    shown = printable(cell(value), _LONGEST_VALUE)
+    shown = printable(" ".join(cell(value).split()), _LONGEST_VALUE)
     if isinstance(value, date):
         shown += f" (a {value:%A})"
     elif isinstance(value, str) and " " in value:
