@@ -3,10 +3,16 @@
 import json
 import os
 import subprocess
+import sys
 import time
 
 import pytest
 from commands import PENGUINS, run
+
+if sys.version_info >= (3, 13):
+    pytest.importorskip(
+        "marionette_driver.marionette", reason="It imports telnetlib, which Python 3.13 has dropped."
+    )
 from marionette_driver import By, Wait
 from marionette_driver.marionette import Marionette
 

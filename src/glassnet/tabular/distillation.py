@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -28,7 +29,7 @@ DISTILL = checks.one_of("auto") | checks.FLAG
 # A student's squared distance from its teachers, as a share of their squared error, is about what it adds to the
 # error. Past the second figure, a larger student would not be enough either.
 _CLOSE_ENOUGH, _HOPELESS = 0.02, 0.1
-_FEWEST_MADE_UP, _ROWS_TO_CHECK = 20_000, 2000
+_FEWEST_MADE_UP, _ROWS_PER_RUN, _ROWS_TO_CHECK = 20_000, 90_000, 2000
 
 
 @dataclass(frozen=True)
@@ -68,19 +69,22 @@ class Distiller:
         real, encoding = self.maker.real, design.targets.for_a_student()
         count = min(max(2 * len(real), _FEWEST_MADE_UP), self.maker.most)
         positions, targets = [], []
-        for raw in real, self.maker.varied(count), self.maker.varied(_ROWS_TO_CHECK // 2):
+        runs = [min(_ROWS_PER_RUN, count - start) for start in range(0, count, _ROWS_PER_RUN)]
+        for raw in chain([real], map(self.maker.varied, [*runs, _ROWS_TO_CHECK // 2])):
             positions.append(design.features.locate(raw))
             outputs = answers(teachers, raw, self.n_jobs, positions[-1])
             for scaling in teachers.all(Rescale):
                 outputs = scaling.inverse().apply(outputs)
             targets.append(np.maximum(outputs, 0.0) if encoding.is_multiplicative else outputs)
         repeats = max(round(count / 4 / len(real)), 1)  # The real rows make up a fifth at least.
-        inputs, wanted = (np.concatenate([parts[0]] * repeats + [parts[1]]) for parts in (positions, targets))
+        inputs, wanted = (
+            np.concatenate([parts[0]] * repeats + parts[1:-1]) for parts in (positions, targets)
+        )
         rows = RowsInMemory(
             as_data("float32", inputs, wanted),
             np.zeros(len(inputs), np.int16),
             np.zeros(1),
-            as_data("float32", positions[2], targets[2]),
+            as_data("float32", positions[-1], targets[-1]),
         )
         # The made-up rows have their own new levels, with the teachers' answers for those.
         work = TrainingSet(replace(design.features, unknown_levels={}), encoding, rows)
