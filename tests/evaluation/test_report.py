@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 )
 def test_the_report_of_a_healthy_fit(tmp_path, target, picture, score):
     path = tmp_path / "report.html"
-    result = run("fit", PENGUINS, "--target", target, "--preset", "fast", "--json", "--report", path).data
+    result = run("fit", PENGUINS, "--target", target, "--json", "--report", path).data
     page, value = Page(path), result["scores"][score]
     assert page.faults == []
     assert (f"{value:.1%}" if score == "accuracy" else f"off by {value:.4g}") in page.text

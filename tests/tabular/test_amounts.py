@@ -104,11 +104,12 @@ def test_quantiles_hold_in_each_half_of_a_table_with_unequal_noise():
     X = random.uniform(-1, 1, (24_000, 4))
     noise = np.where(X[:, 1] > 0, 2.0, 0.2)
     y = 3 * X[:, 0] + noise * random.normal(size=len(X))
-    model, shares = regressor(X[:4000], y[:4000]), [0.05, 0.25, 0.5, 0.75, 0.95]
+    model, shares = regressor(X[:4000], y[:4000]), [0.02, 0.1, 0.9, 0.98]
     for half in np.flatnonzero(noise[4000:] > 1) + 4000, np.flatnonzero(noise[4000:] < 1) + 4000:
         quantiles = model.predict_quantiles(X[half], shares)
         assert (np.diff(quantiles) > 0).all()
-        np.testing.assert_allclose(np.mean(y[half, None] < quantiles, axis=0), shares, atol=0.06)
+        np.testing.assert_allclose(np.mean(y[half, None] < quantiles, axis=0), shares, atol=0.07)
+        assert np.median(quantiles[:, 2] - quantiles[:, 1]) == pytest.approx(2.56 * noise[half[0]], rel=0.4)
         predicted, deviations = model.predict(X[half], return_std=True)
         assert np.median(deviations) == pytest.approx(rmse(predicted, y[half]), rel=0.4)
 

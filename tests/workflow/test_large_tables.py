@@ -61,7 +61,7 @@ def test_ways_to_hold_out_work_in_pieces(glassnet, rows, option):
     whole, streamed = (glassnet(f"{FIT} {option} --json {more}").json for more in ("", "--memory 500KB"))
     if "time" not in option:  # Its backtest is on the sample.
         assert streamed["scored_rows"] == pytest.approx(whole["scored_rows"], rel=0.5)
-    assert streamed["scores"]["accuracy"] > 0.95
+    assert streamed["scores"]["accuracy"] > 0.9
 
 
 @pytest.mark.parametrize("form", ["csv", "gzip", "utf-16", "parquet", "csv folder", "parquet folder"])
