@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.errors import require
+from glassnet.errors import RowError, require
 from glassnet.model.operations import (
     Call,
     Dense,
@@ -227,3 +227,10 @@ class Expose:
         assert call.tape is not None
         call.tape.raw_gradients.append((np.array([self.column]), gradient @ values[..., None]))
         return gradient * call.raw[:, self.column, None, None]
+
+
+def require_exposures(values: Array, column: str, first_row: int = 0) -> None:
+    if not (is_usable := values >= 0).all():
+        raise RowError(
+            f"needs an exposure of 0 or more in column {column!r}.", first_row + is_usable.argmin()
+        )

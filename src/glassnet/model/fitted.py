@@ -10,7 +10,7 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.checks import all_finite
 from glassnet.errors import GlassnetError, RowError, require
-from glassnet.model.adjustments import Blend, Clip, Expose
+from glassnet.model.adjustments import Blend, Clip, Expose, require_exposures
 from glassnet.model.columns import Column, raw_slots
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Call, Dense, Ensemble, Member, Rescale, require_numbers
@@ -116,9 +116,8 @@ class FittedModel:
         """From raw (rows, columns) values, dense or CSR, to (rows, outputs): predicted values, or probabilities."""
         rows, width = raw.shape
         require(width == self.raw_width, f"the model has {width} columns")
-        if (exposures := self.exposures(raw)) is not None and not (exposures >= 0).all():
-            name, row = self.columns[self.find(Expose).column].name, np.argmin(exposures >= 0)
-            raise RowError(f"needs an exposure of 0 or more in column {name!r}.", first_row + row)
+        if isinstance(last := self.operations[-1], Expose):
+            require_exposures(raw[:, last.column], self.columns[last.column].name, first_row)
         chunk = max(_VALUES_PER_CHUNK // width, 1024)
         if rows <= chunk:
             outputs = self._apply(raw, n_jobs)
@@ -136,6 +135,10 @@ class FittedModel:
         for operation in self.operations:
             values = operation.apply(values, call)
         return values
+
+    def suffixes(self, targets: int) -> list[str]:
+        """What tells each target's columns apart in a table of predictions."""
+        return [""] if targets == 1 else [f"_{name}" for name in self.target_names or range(1, targets + 1)]
 
     def exposures(self, raw: Array) -> Array | None:
         """(rows, 1), if the model has an exposure."""

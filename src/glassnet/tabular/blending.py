@@ -158,16 +158,19 @@ def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut]
             axis=-1,
         )
         for name in first.scores
+        if name != "log_loss"
     }
+    # The kinds mend the same confident mistakes, so those gains do not add up. Their chances of the truth are mixed.
+    losses = [kind.scores["log_loss"] for kind in kinds if is_classifier]
+    chances = np.exp(-np.stack(losses, axis=-1)) if losses else None
 
     def scores(mix: Array) -> dict[str, Array]:
         mixed = row_scores(np.sum(outputs * mix, axis=-1), first.targets, is_classifier)
         whole = {
             name: mixed[name] + np.sum(gains[name] * mix ** (2 if name == "squared_error" else 1), axis=-1)
-            for name in mixed
+            for name in gains
         }
-        if is_classifier:  # The kinds mend the same confident mistakes, so their gains do not add up.
-            chances = np.exp(-np.stack([kind.scores["log_loss"] for kind in kinds], axis=-1))
+        if chances is not None:
             whole["log_loss"] = -np.log(np.sum(chances * mix, axis=-1))
         return whole
 

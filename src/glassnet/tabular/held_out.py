@@ -94,9 +94,8 @@ class HeldOut:
             model.class_numbers(self.outputs) if decided is None else decided,
         )
         counts = confusion(actual, decided, len(shares), self.weights)
-        scores["accuracy"] = float(
-            counts.trace() / counts.sum()
-        )  # So that it agrees with precision and recall.
+        # From the counts, so that it agrees with precision and recall.
+        scores["accuracy"] = float(counts.trace() / counts.sum())
         found = search_scores(
             class_probabilities(self.outputs), actual, counts, self.weights, sought_classes(shares)
         )

@@ -11,10 +11,8 @@ from glassnet.tabular.design import Design
 from glassnet.tabular.features import Features
 from glassnet.tabular.outliers import usual_range
 
-_BLOCK, _NEIGHBOURS = (
-    512,
-    6,
-)  # Neighbours are sought within blocks of rows, so the time grows only with the rows.
+# Neighbours are sought within blocks of rows, so the time grows only with the rows.
+_BLOCK, _NEIGHBOURS = 512, 6
 _FEWEST_ROWS, _MOST_ROWS, _MOST_VALUES = 4000, 300_000, 8_000_000
 _ROWS_PER_VAGUE_TEXT = 20
 _WHOLE_WEEKS = 364 * 86_400.0
@@ -25,9 +23,8 @@ _FAR, _BLANKED, _LATER = 0.2, 0.05, 0.08  # Shares of the odd rows.
 class RowMaker:
     def __init__(self, design: Design, seed: int) -> None:
         widest = max(design.sample.inputs.shape[1], len(design.targets.prior))
-        self.most = int(
-            np.clip(_MOST_VALUES // widest, _FEWEST_ROWS, _MOST_ROWS)
-        )  # To hold, with their answers.
+        # The most rows to hold, with their answers.
+        self.most = int(np.clip(_MOST_VALUES // widest, _FEWEST_ROWS, _MOST_ROWS))
         self._chosen, self._random = sample_rows(len(design.sample), self.most), np.random.default_rng(seed)
         self._design, self.real = design, design.sample.inputs[self._chosen]
         slots = raw_slots(design.columns)

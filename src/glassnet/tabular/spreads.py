@@ -31,7 +31,6 @@ class SpreadLearner:
     teachers: FittedModel
     maker: RowMaker
     seed: int
-    n_jobs: int | None
 
     def noise(self, raw: Array, sizes: Array) -> tuple[Ensemble, Array] | None:
         """Learn errors' `sizes`, which average about 1. Also return each one as predicted unseen."""
@@ -52,7 +51,8 @@ class SpreadLearner:
         deviations = np.std(each, axis=0) * scaling.scale
         for blend in self.teachers.all(Blend):
             assert blend.units is not None
-            others = np.std([member.apply(blend.inputs(raw)) for member in blend.members], axis=0)
+            inputs = blend.inputs(raw)
+            others = np.std([member.apply(inputs) for member in blend.members], axis=0)
             deviations = np.hypot(
                 blend.own_share * deviations, (1 - blend.own_share) * others * blend.units.scale
             )
@@ -69,11 +69,8 @@ class SpreadLearner:
         features = choose_features(design.columns, raw, None, levels, None, _KNOTS, _LANES)
         rows = RowsInMemory(as_data("float32", features.locate(raw), sizes), folds, np.zeros(1))
         encoding = TargetEncoding("tweedie", np.log(sizes.mean(axis=0) + 1e-6))
-        work, unseen, networks = (
-            TrainingSet(replace(features, unknown_levels={}), encoding, rows),
-            sizes.copy(),
-            [],
-        )
+        work = TrainingSet(replace(features, unknown_levels={}), encoding, rows)
+        unseen, networks = sizes.copy(), []
         for member in range(members):
             plan = MemberPlan(recipe, (member,), self.seed + member, np.inf)
             trained = assemble_member(work, plan, train_member(work, plan))

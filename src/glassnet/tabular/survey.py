@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from glassnet.arrays import Array
-from glassnet.errors import GlassnetError, LeakageWarning, Notes, RowError, listing, numbering_rows
+from glassnet.errors import GlassnetError, LeakageWarning, Notes, listing, numbering_rows
 from glassnet.metrics import squared_error
-from glassnet.model.adjustments import Expose
+from glassnet.model.adjustments import Expose, require_exposures
 from glassnet.model.columns import Column, with_ranges
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Origin, Scorecard
@@ -63,10 +63,7 @@ class Schema:
         [index] = (index for index, column in enumerate(self.columns) if column.name == self.exposure)
         with numbering_rows(examples.origin):
             exposures = np.concatenate([raw[:, index] for _, raw in self.encoder().chunks(examples.inputs)])
-            if not (exposures >= 0).all():
-                raise RowError(
-                    f"needs an exposure of 0 or more in column {self.exposure!r}.", np.argmin(exposures >= 0)
-                )
+            require_exposures(exposures, self.exposure)
         if examples.targets[exposures == 0].any():
             self.notes.add(
                 [f"Left out the rows whose {self.exposure!r} is 0, though some have a target that is not."]

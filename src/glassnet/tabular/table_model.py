@@ -128,7 +128,7 @@ def train_model(
     )
 
     backtester = Backtester(design, len(trained), seed, n_jobs, _TIME_FOR_A_BACKTEST * limit)
-    spreads = SpreadLearner(design, teachers, maker, seed, n_jobs)
+    spreads = SpreadLearner(design, teachers, maker, seed)
     model, held_out = prepare_for_new_rows(model, held_out, raw, backtester, spreads, schema.time, is_grouped)
     if design.exposure is not None:
         model = replace(model, operations=(*model.operations, Expose(design.exposure)))

@@ -224,7 +224,7 @@ class _Job:
             return {}
         found = predict_uncertain(self.predictor, frame, Novelty(), self.n_jobs, shares)
         columns: dict[str, Array] = {}
-        for target, suffix in enumerate(_suffixes(self.predictor.model, found.outputs.shape[1])):
+        for target, suffix in enumerate(self.predictor.model.suffixes(found.outputs.shape[1])):
             columns |= {f"std{suffix}": found.deviations[:, target]} if self.wanted.std else {}
             each = zip(shares.tolist(), found.quantiles[:, target].T, strict=True)
             columns |= {f"quantile_{share}{suffix}": values for share, values in each}
@@ -240,13 +240,9 @@ def _partitions(source: Source, job: _Job, workers: Cluster) -> Iterator[Part]:
     return source.parts(job.predictor.expected, max(size, _SMALLEST_PARTITION))
 
 
-def _suffixes(model: FittedModel, targets: int) -> list[str]:
-    return [""] if targets == 1 else [f"_{name}" for name in model.target_names or range(1, targets + 1)]
-
-
 def _columns(model: FittedModel, outputs: Array, ends: Array | None, wanted: Wanted) -> dict[str, Array]:
     decided = model.decide(outputs)
-    suffixes = _suffixes(model, 1 if decided.ndim == 1 else outputs.shape[1])
+    suffixes = model.suffixes(1 if decided.ndim == 1 else outputs.shape[1])
     each = zip(suffixes, np.atleast_2d(decided.T), strict=True)
     columns = {f"prediction{suffix}": values for suffix, values in each}
     if wanted.probabilities:

@@ -49,11 +49,13 @@ class Reasoner:
         if model.task == "classification":
             return {"": worded(*towards_decisions(model, contributions, outputs))}
         count = outputs.shape[1]
-        suffixes = [""] if count == 1 else [f"_{name}" for name in model.target_names or range(1, count + 1)]
         return {
             suffix: worded(changes, [None] * len(raw) if model.classes is None else [label] * len(raw))
             for suffix, label, changes in zip(
-                suffixes, output_names(model, count), np.moveaxis(contributions, 2, 0), strict=True
+                model.suffixes(count),
+                output_names(model, count),
+                np.moveaxis(contributions, 2, 0),
+                strict=True,
             )
         }
 
