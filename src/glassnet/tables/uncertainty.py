@@ -20,12 +20,14 @@ class Uncertain(NamedTuple):
 
 
 def predict_uncertain(
-    predictor: Predictor, table: Any, novelty: Novelty, n_jobs: int | None, shares: Any = ()
+    predictor: Predictor, table: Any, novelty: Novelty, n_jobs: int | None, shares: Any = None
 ) -> Uncertain:
-    model, shares = predictor.model, np.array(shares, float, ndmin=1)
+    """The quantiles at `shares` or, without those, the deviations. The other is left empty."""
+    model, runs, empty = predictor.model, predictor.chunks(table, novelty, n_jobs), np.empty(0)
     intervals = model.require_intervals()
-    parts = [
-        (outputs, intervals.deviations(outputs, raw), model.quantiles(raw, outputs, shares))
-        for raw, outputs in predictor.chunks(table, novelty, n_jobs)
-    ]
+    if shares is None:
+        parts = [(outputs, intervals.deviations(outputs, raw), empty) for raw, outputs in runs]
+    else:
+        shares = np.array(shares, float, ndmin=1)
+        parts = [(outputs, empty, model.quantiles(raw, outputs, shares)) for raw, outputs in runs]
     return Uncertain(*map(np.concatenate, zip(*parts, strict=True)))

@@ -14,6 +14,7 @@ from glassnet.errors import GlassnetError
 from glassnet.forking import is_polars_stranded, require_polars
 from glassnet.model.columns import with_markers
 from glassnet.model.fitted import FittedModel
+from glassnet.model.fitted_polynomial import FittedPolynomial
 from glassnet.persistence import Location, Model, describe
 from glassnet.tables.encoding import Novelty
 from glassnet.tables.frames import as_frame, as_series, has_numbered_columns
@@ -21,7 +22,7 @@ from glassnet.tables.predicting import Predictor
 from glassnet.tables.reading import Reading, ReadOptions, find_column
 from glassnet.tables.reading.options import as_texts
 from glassnet.tables.rezoning import keep_zones
-from glassnet.tables.uncertainty import QUANTILES, predict_uncertain
+from glassnet.tables.uncertainty import QUANTILES
 from glassnet.tables.writing import aligned, write_table
 from glassnet.workflow.outputs import check_output, naming_full_disk
 from glassnet.workflow.reasons import Reasoner
@@ -203,31 +204,26 @@ class _Job:
         with naming_places(part, reading):
             names = [find_column(name, reading.names) for name in self.wanted.keep]
             kept = reading.verbatim(reading.names if self.wanted.keep_all else list(dict.fromkeys(names)))
-            if (coverage := self.wanted.interval) is None:
-                outputs, ends = self.predictor.outputs(reading.frame, novelty, self.n_jobs), None
-            else:
-                outputs, ends = self.predictor.with_intervals(reading.frame, novelty, self.n_jobs, coverage)
-            spreads = self._spreads(reading.frame)
-            reasons = self.reasoner.columns(reading.frame, outputs, self.n_jobs) if self.reasoner else {}
-        columns = _columns(self.predictor.model, outputs, ends, self.wanted) | spreads | reasons
+            columns = self._columns(reading.frame, novelty)
         for name in columns.keys() & kept.columns:
             spare = name
             while spare in columns or spare in kept.columns:
                 spare += "_input"
             kept = pl.DataFrame([values.alias(spare) if values.name == name else values for values in kept])
-        return pl.DataFrame(
-            [*kept, *(as_series(values).alias(name) for name, values in columns.items())]
-        ), novelty
+        return pl.DataFrame([*kept, *(values.alias(name) for name, values in columns.items())]), novelty
 
-    def _spreads(self, frame: pl.DataFrame) -> dict[str, Array]:
-        if not (len(shares := np.array(self.wanted.quantiles, float, ndmin=1)) or self.wanted.std):
-            return {}
-        found = predict_uncertain(self.predictor, frame, Novelty(), self.n_jobs, shares)
-        columns: dict[str, Array] = {}
-        for target, suffix in enumerate(self.predictor.model.suffixes(found.outputs.shape[1])):
-            columns |= {f"std{suffix}": found.deviations[:, target]} if self.wanted.std else {}
-            each = zip(shares.tolist(), found.quantiles[:, target].T, strict=True)
-            columns |= {f"quantile_{share}{suffix}": values for share, values in each}
+    def _columns(self, frame: pl.DataFrame, novelty: Novelty) -> dict[str, pl.Series]:
+        """Each run of rows is encoded and predicted once, whatever is wanted of it."""
+        model, columns, start = self.predictor.model, dict[str, pl.Series](), 0
+        for raw, outputs in self.predictor.chunks(frame, novelty, self.n_jobs):
+            run = _predictions(model, outputs)
+            run |= {
+                name: pl.Series(values) for name, values in _uncertainties(model, raw, outputs, self.wanted)
+            }
+            if self.reasoner:
+                run |= self.reasoner.columns(frame[start : start + len(raw)], raw, outputs, self.n_jobs)
+            columns = {name: columns[name].append(run[name]) for name in run} if start else run
+            start += len(raw)
         return columns
 
 
@@ -240,15 +236,34 @@ def _partitions(source: Source, job: _Job, workers: Cluster) -> Iterator[Part]:
     return source.parts(job.predictor.expected, max(size, _SMALLEST_PARTITION))
 
 
-def _columns(model: FittedModel, outputs: Array, ends: Array | None, wanted: Wanted) -> dict[str, Array]:
-    decided = model.decide(outputs)
-    suffixes = model.suffixes(1 if decided.ndim == 1 else outputs.shape[1])
-    each = zip(suffixes, np.atleast_2d(decided.T), strict=True)
-    columns = {f"prediction{suffix}": values for suffix, values in each}
+def _predictions(model: FittedModel, outputs: Array) -> dict[str, pl.Series]:
+    if model.task == "classification":
+        labels = as_series(model.classes)
+        return {"prediction": labels.gather(model.class_numbers(outputs).clip(max=len(labels) - 1))}
+    each = zip(model.suffixes(outputs.shape[1]), np.atleast_2d(model.decide(outputs).T), strict=True)
+    return {f"prediction{suffix}": pl.Series(values) for suffix, values in each}
+
+
+def _uncertainties(
+    model: FittedModel, raw: Array, outputs: Array, wanted: Wanted
+) -> Iterator[tuple[str, Array]]:
+    """The columns that say how sure each prediction is."""
+    suffixes = model.suffixes(outputs.shape[1])
     if wanted.probabilities:
-        chances = zip(model.class_labels, model.probabilities(outputs).T, strict=False)
-        columns |= {f"probability_{label}": values for label, values in chances}
-    if ends is not None:
+        names = (f"probability_{label}" for label in model.class_labels)
+        yield from zip(names, model.probabilities(outputs).T, strict=False)
+    if wanted.interval is not None:
+        ends = (FittedPolynomial(model) if model.polynomial else model).interval(
+            raw, outputs, wanted.interval
+        )
         for suffix, (lower, upper) in zip(suffixes, ends.transpose(1, 2, 0), strict=True):
-            columns |= {f"lower{suffix}": lower, f"upper{suffix}": upper}
-    return columns
+            yield from ((f"lower{suffix}", lower), (f"upper{suffix}", upper))
+    shares = np.array(wanted.quantiles, float, ndmin=1)
+    deviations = model.require_intervals().deviations(outputs, raw) if wanted.std else None
+    quantiles = model.quantiles(raw, outputs, shares) if len(shares) else None
+    for target, suffix in enumerate(suffixes):
+        if deviations is not None:
+            yield f"std{suffix}", deviations[:, target]
+        if quantiles is not None:
+            names = (f"quantile_{share}{suffix}" for share in shares.tolist())
+            yield from zip(names, quantiles[:, target].T, strict=True)

@@ -20,19 +20,17 @@ class Reasoner:
         rows = _sample(predictor, background) if background else None
         self._explainer = Explainer(predictor.model, rows, n_jobs=n_jobs)
 
-    def columns(self, frame: pl.DataFrame, outputs: Array, n_jobs: int | None) -> dict[str, pl.Series]:
+    def columns(
+        self, frame: pl.DataFrame, raw: Array, outputs: Array, n_jobs: int | None
+    ) -> dict[str, pl.Series]:
         """A row that has fewer reasons than were asked for ends in gaps."""
-        runs = [
-            self._worded(frame[start : start + len(raw)], raw, outputs[start : start + len(raw)], n_jobs)
-            for start, raw in self._predictor.encoder.chunks(frame, outputs=outputs.shape[1])
-        ]
-        columns = {}
-        for suffix in runs[0]:
-            rows = [row for run in runs for row in run[suffix]]
-            for place in range(self._most):
-                words = [row[place] if place < len(row) else None for row in rows]
-                columns[f"reason_{place + 1}{suffix}"] = pl.Series(words, dtype=pl.String)
-        return columns
+        return {
+            f"reason_{place + 1}{suffix}": pl.Series(
+                [row[place] if place < len(row) else None for row in rows], dtype=pl.String
+            )
+            for suffix, rows in self._worded(frame, raw, outputs, n_jobs).items()
+            for place in range(self._most)
+        }
 
     def _worded(
         self, frame: pl.DataFrame, raw: Array, outputs: Array, n_jobs: int | None
