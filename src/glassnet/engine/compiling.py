@@ -3,6 +3,7 @@
 import functools
 import gc
 import hashlib
+import inspect
 import logging
 import types
 from collections.abc import Callable, Iterator
@@ -13,8 +14,10 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import CompileResult, Flags, compile_extra
 from numba.core.registry import cpu_target
-from numba.extending import register_jitable
+from numba.extending import lower_builtin, type_callable
 
 from glassnet.engine.cache import ForgivingCache
 from glassnet.engine.waiting import result_of
@@ -24,27 +27,49 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they need no reference counts (_nrt). Every option is set on every function
 # because a callee would otherwise inherit those of whichever caller was compiled first.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
+_KERNEL_OPTIONS = OPTIONS | {"nopython": True, "forceinline": True, "no_cpython_wrapper": True}
 
 _log = logging.getLogger("glassnet")
 
 
-def kernel(function: Function) -> Function:
-    """Compile `function` for other kernels to call. LLVM inlines it, unless it calls `never_inline`."""
-    return register_jitable(forceinline=True, **OPTIONS)(function)
+class _Linkable(JITCodeLibrary):
+    """A kernel's LLVM IR, left as it is for an entry point to link, optimise and turn into machine code.
 
-
-def shared(function: Function) -> Function:
-    """For a large kernel that both entry points and kernels call, which `kernel` would compile once for each."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
-
-
-def spliced(function: Function) -> Function:
-    """Like `kernel`, but Numba pastes the source into the caller.
-
-    Numba generates machine code again for all that a kernel calls, so this saves compile time for a thin
-    function that stands above large ones.
+    Numba would do all three for each kernel, and again for each of its callers, and take twice as long.
     """
-    return numba.njit(inline="always", **OPTIONS)(function)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+def kernel(function: Function) -> Function:
+    """Let other kernels call `function`. LLVM inlines it, unless it calls `never_inline`."""
+
+    @functools.cache
+    def lowered(*argument_types: Any) -> CompileResult:
+        flags, target = Flags(), cpu_target.target_context
+        cpu_target.options.parse_as_flags(flags, _KERNEL_OPTIONS)
+        flags.no_compile = True
+        library = _Linkable(target.codegen(), function.__name__)
+        return compile_extra(
+            target.typing_context, target, function, argument_types, None, flags, {}, library
+        )
+
+    def resolve(*arguments: Any, **named: Any) -> Any:
+        return lowered(*map(numba.types.unliteral, parameters.bind(*arguments, **named).args)).signature
+
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        callee = lowered(*signature.args)
+        context.add_linking_libs([callee.library, *dict.fromkeys(callee.library._linking_libraries)])
+        return context.call_internal(builder, callee.fndesc, signature, arguments)
+
+    parameters = resolve.pysig = inspect.signature(function)  # type: ignore[attr-defined]
+    type_callable(function)(lambda _: resolve)
+    lower_builtin(function, numba.types.VarArg(numba.types.Any))(call)
+    return function
 
 
 class EntryPoint:

@@ -20,7 +20,7 @@ from glassnet.engine.activations import (
     drop_out,
 )
 from glassnet.engine.batches import Data, gather_inputs, gather_targets
-from glassnet.engine.compiling import kernel, spliced
+from glassnet.engine.compiling import kernel
 from glassnet.engine.embeddings import Embedding, embed, embed_backward
 from glassnet.engine.losses import apply_loss
 from glassnet.engine.machine.matrices import Matrix, as_matrix, repeated, row_range, transposed
@@ -40,7 +40,7 @@ class Dropout(NamedTuple):
     position: int  # Of the block in its batch, so that a row's draws do not depend on how the batch was cut.
 
 
-@spliced
+@kernel
 def propagate(
     work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout, tally: Array
 ) -> None:
@@ -108,7 +108,7 @@ def _is_fused(layer: Any, dropout: Dropout) -> bool:
     return layer.may_fuse and dropout.rate == 0
 
 
-@spliced
+@kernel
 def forward(
     work: Workspace, sparse: SparseRows | None, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
 ) -> Matrix:
@@ -150,7 +150,7 @@ def forward(
     return z_t
 
 
-@spliced
+@kernel
 def backward(
     work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout, thread: int
 ) -> None:
@@ -175,7 +175,7 @@ def _output_delta(work: Workspace, extras: Extras, block: Block) -> None:
         )
 
 
-@spliced
+@kernel
 def carry_back(work: Workspace, first: int, block: Block, tiling: Tiling, dropout: Dropout) -> None:
     """From `upstream` to each layer's δ, down to layer `first`. The δ of layer 0 is dL/d(inputs)."""
     _, layers, parameters, scratch, extras = work
@@ -199,7 +199,7 @@ def carry_back(work: Workspace, first: int, block: Block, tiling: Tiling, dropou
             )
 
 
-@spliced
+@kernel
 def gradients(
     work: Workspace,
     sparse: SparseRows | None,

@@ -13,7 +13,7 @@ import math
 from typing import Any, NamedTuple
 
 from glassnet.arrays import Array
-from glassnet.engine.compiling import kernel, spliced
+from glassnet.engine.compiling import kernel
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import (
     Matrix,
@@ -101,7 +101,7 @@ def muon_update(
     return True
 
 
-@spliced
+@kernel
 def _find_direction(
     job: Any,
     layer: Any,
@@ -135,7 +135,7 @@ def _find_direction(
         _scale(x, 0.0 if size < _LEAST_RMS else wanted / _rms(x), gradient)
 
 
-@spliced
+@kernel
 def _newton_schulz(
     coefficients: tuple[float, float, float],
     x: Matrix,
@@ -164,7 +164,7 @@ def _newton_schulz(
     meet(signals, team)
 
 
-@spliced
+@kernel
 def _times_own_transpose(
     x: Matrix, out: Matrix, tiling: Tiling, rounded: int, signals: Array, team: Team
 ) -> None:

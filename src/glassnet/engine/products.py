@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from glassnet.engine.compiling import kernel, shared, spliced
+from glassnet.engine.compiling import kernel
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, column_range, transposed
 from glassnet.engine.machine.tiles import (
@@ -38,13 +38,13 @@ class Tiling(NamedTuple):
     bfloat16: bool | None  # Where this is None, Numba leaves out the code for products that are `rounded`.
 
 
-@shared
+@kernel
 def _multiply_panel(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: Matrix) -> None:
     never_inline()
     multiply_panel(a, b, out, finish, operand)
 
 
-@shared
+@kernel
 def _multiply_by_panels(
     a: Matrix,
     b: Matrix,
@@ -86,7 +86,7 @@ def _multiply_by_panels(
         first += width
 
 
-@spliced
+@kernel
 def multiply(a: Matrix, b: Matrix, finish: Finish, out: Matrix, tiling: Tiling, rounded: int) -> None:
     """out = finish(a @ b). If `rounded`, a and b are first rounded to bfloat16."""
     if out.columns <= PANEL_VECTORS * lanes(a) and not rounded:
@@ -116,7 +116,7 @@ def _multiply_by_dots(a: Matrix, b: Matrix, out: Matrix, finish: int, operand: M
             store(out, row, column, dots)
 
 
-@spliced
+@kernel
 def multiply_transposed(
     a: Matrix, b: Matrix, finish: Finish, out: Matrix, tiling: Tiling, rounded: int
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from glassnet.arrays import Array
 from glassnet.engine.batches import Data
-from glassnet.engine.compiling import EntryPoint, kernel, spliced
+from glassnet.engine.compiling import EntryPoint, kernel
 from glassnet.engine.embeddings import Embedding, build_tables, build_tables_backward
 from glassnet.engine.layers import Dropout, backward, gradients, propagate
 from glassnet.engine.layout import record
@@ -53,7 +53,7 @@ def _step_number(job: Any, step: int) -> int:
     return job.steps_taken + step - job.first_step + 1
 
 
-@spliced
+@kernel
 def _sum_shard(
     work: Workspace,
     data: Data,
@@ -90,7 +90,7 @@ def _sum_shard(
             meet(run.signals, team)
 
 
-@spliced
+@kernel
 def _step(work: Workspace, data: Data, run: Run, step: int, team: Team) -> int:
     """Take one step. Return the step at which this call must end."""
     shape, job = work.shape[0], run.job[0]
