@@ -5,6 +5,10 @@ import pytest
 from commands import columns_of, report_of, run, saved, written
 
 import glassnet
+from glassnet.evaluation.diagnosis import diagnose
+from glassnet.evaluation.probe import Probe
+from glassnet.evaluation.scoring import Scorer
+from glassnet.persistence import describe
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -51,6 +55,24 @@ def test_a_network_stopped_too_soon_underfits(tmp_path):
 
 def test_a_network_that_learns_noise_overfits(tmp_path):
     assert faults_in_fit(tmp_path, *rows(100, 0.9), *MEMORISER) == ["Overfitting"]
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(40, "Perhaps overfitting"), (1000, "Overfitting")])
+def test_a_gap_on_few_rows_may_be_chance(count, verdict):
+    """The same errors are scored on few rows and on many: 25% of the baseline's in training, and 65% since."""
+    X, noise = np.tile(np.random.default_rng(0).normal(size=(2, 40, 1)), (1, count // 40, 1))
+    X, noise = (X - X.mean()) / X.std(), noise / np.sqrt(np.mean(noise**2))
+    model = describe(glassnet.Network([1, 1], weights=[[[1]]]))
+    results = Scorer(model, np.zeros(1)).add(X + np.sqrt(0.65) * noise, X).results()
+    probe = Probe(model, X + np.sqrt(0.25) * noise, X, is_training=True)
+    assert verdict in [finding.title for finding in diagnose(results, probe)]
+
+
+def test_one_huge_miss_is_not_put_down_to_chance():
+    X = np.linspace(-1, 1, 40)[:, None]
+    model = describe(glassnet.Network([1, 1], weights=[[[1]]]))
+    results = Scorer(model, np.zeros(1)).add(X + 10 * (X == 1), X).results()
+    assert "Overfitting" in [finding.title for finding in diagnose(results, Probe(model, X, X, True))]
 
 
 @pytest.mark.parametrize("kind", [glassnet.MLPRegressor, glassnet.MLPClassifier])

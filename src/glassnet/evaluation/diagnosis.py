@@ -9,13 +9,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesRegressor
 
 from glassnet.evaluation import hazards
 from glassnet.evaluation.drift import Change
 from glassnet.evaluation.findings import Finding, error_share, percent
 from glassnet.evaluation.probe import Probe
-from glassnet.evaluation.scoring import Results
+from glassnet.evaluation.scoring import Outcomes, Results
 from glassnet.metrics import squared_error
 from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Ensemble
@@ -159,10 +158,14 @@ def _on_new_rows(model: FittedModel) -> Iterator[Finding]:
 
 def _underfitting(probe: Probe) -> Finding:
     """A large error may be noise. It is underfitting only if something can still be learned from it."""
-    share = _predictable_share(probe)
-    if share is None:
+    if (error := probe.error_share) < _PATTERN:
+        text = (
+            f"On a sample, the squared error is {percent(error)} of the variance, so little is left to learn."
+        )
+        return Finding("fine", "No sign of underfitting", text)
+    if (share := _predictable_share(probe)) is None:
         return Finding("unknown", "Underfitting not checked", "There are too few different rows.")
-    if share < _PATTERN_SHARE or share * np.mean(probe.residuals**2) < _PATTERN * probe.variance:
+    if share < _PATTERN_SHARE or share * error < _PATTERN:
         text = "A second model looked for a pattern in this one's errors, and found little left to learn."
         return Finding("fine", "No sign of underfitting", text)
     text = (
@@ -175,6 +178,8 @@ def _underfitting(probe: Probe) -> Finding:
 
 def _predictable_share(probe: Probe) -> float | None:
     """How much of the residuals' square a small forest predicts, for rows that its trees did not see."""
+    from sklearn.ensemble import ExtraTreesRegressor  # It takes as long as all the rest of a small report.
+
     inputs = probe.raw.clip(-1e30, 1e30).astype(np.float32)
     rows = list({row.tobytes(): index for index, row in enumerate(inputs)}.values())  # Copies would leak.
     if len(rows) < _FEWEST_ROWS:
@@ -204,19 +209,30 @@ def _overfitting(results: Results, probe: Probe) -> Finding:
             "The model has no record of its error in training. Evaluate it on its training file, and compare."
         )
         return Finding("unknown", "Overfitting not checked", text)
-    unseen = _mean_share(results) if probe.is_training else error_share(model.held_out or results.overall)
+    card = results.overall if probe.is_training else model.held_out or results.overall
+    unseen = _mean_share(results) if probe.is_training else error_share(card)
     text = (
         f"The squared error is {percent(seen)} of the baseline's on training rows, and {percent(unseen)} "
         f"on {'unseen rows' if model.held_out else 'these rows'}."
     )
-    is_wide = unseen > _GAP_RATIO * seen and unseen - seen > (_STOPPED_GAP if model.all(Ensemble) else _GAP)
-    if is_wide and model.held_out and model.held_out.is_later:
+
+    def is_wide(share: float) -> bool:
+        return share > _GAP_RATIO * seen and share - seen > (_STOPPED_GAP if model.all(Ensemble) else _GAP)
+
+    # Two standard errors lower. On a log scale, so that one huge miss cannot excuse itself.
+    least = unseen * np.exp(-2 * np.mean(list(map(_variation, results.outcomes))) / np.sqrt(card.rows))
+    if is_wide(least) and model.held_out and model.held_out.is_later:
         return Finding(
             "fault", "Worse on later rows", f"{text} Those are later, so this may be drift or overfitting."
         )
-    if is_wide:
+    if is_wide(least):
         advice = f"Much of what it learned does not carry over. {_remedies(model)[1]}"
         return Finding("fault", "Overfitting", f"{text} {advice}")
+    if is_wide(unseen):
+        doubt = (
+            f"But those are only {card.rows:,} rows, and on others it might be as low as {percent(least)}."
+        )
+        return Finding("unknown", "Perhaps overfitting", f"{text} {doubt}")
     if unseen > _CLOSER_RATIO * seen and unseen - seen > _CLOSER:
         advice = "It has learned some of its training rows by heart, so judge it only on others."
         return Finding("unknown", "Some overfitting", f"{text} {advice}")
@@ -224,10 +240,20 @@ def _overfitting(results: Results, probe: Probe) -> Finding:
     return Finding("fine", title, text + " Some gap is normal." * (unseen > 1.2 * seen))
 
 
+def _variation(part: Outcomes) -> float:
+    """Over √rows, this is the relative standard error of the error's share of the baseline's (the delta method)."""
+    ideal = part.actual[:, None] == np.arange(len(part.labels)) if part.labels else part.actual[:, None]
+    guesses = part.predicted.reshape(ideal.shape), ideal.mean(axis=0)
+    own, baseline = (np.sum((ideal - guess) ** 2, axis=1) for guess in guesses)
+    return (
+        float(np.std(own / own.mean() - baseline / baseline.mean())) if own.any() and baseline.any() else 0.0
+    )
+
+
 def _training_error(results: Results, probe: Probe) -> float | None:
     """Measured if the training rows are at hand. Otherwise an MLP's last loss gives an estimate."""
     if probe.is_training:
-        return float(np.mean(probe.residuals**2) / probe.variance)
+        return probe.error_share
     model, losses = probe.model, probe.model.curves.training
     if not losses or not model.solver or model.solver.validation_scores:
         return None
@@ -263,7 +289,7 @@ def _idle_units(probe: Probe) -> Finding | None:
         ("Dead units", "off for every row") if dead[worst] else ("Saturated units", "stuck at a limit")
     )
     text = f"In hidden layer {worst}, {idle[worst]} of {units[worst]} units are {state}, so they no longer learn."
-    if np.mean(probe.residuals**2) < _PATTERN * probe.variance:
+    if probe.error_share < _PATTERN:
         return Finding("fine", f"{title}, but no harm done", f"{text} The rest are enough for this task.")
     remedy = "the activation leaky_relu" if dead[worst] else "scaled inputs"
     return Finding("fault", title, f"{text} Try a lower learning rate, or {remedy}.")

@@ -81,6 +81,10 @@ class Probe:
         """The mean square of the residuals of a model that ignores its inputs."""
         return float(np.var(self.ideal / self.units, axis=0).mean())
 
+    @property
+    def error_share(self) -> float:
+        return float(np.mean(self.residuals**2) / self.variance)
+
     def affordable_rows(self, passes: int) -> int:
         """How many rows can be predicted this many times over in a moment."""
         encoding = _MULTIPLIES_PER_COLUMN * len(self.model.columns)
