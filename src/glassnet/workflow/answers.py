@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,6 +23,24 @@ from glassnet.tables.targets import as_amounts, class_numbers, labelled_rows, un
 from glassnet.text import count
 from glassnet.workflow.roles import as_weights
 from glassnet.workflow.sources import Part, Source, naming_places, placed_notes
+
+
+class Rows(NamedTuple):
+    """A run of rows, with what the model says of them and what is true."""
+
+    frame: pl.DataFrame
+    raw: Array
+    outputs: Array
+    actual: Array
+    weights: Array
+    numbers: Array  # In the reading, if they have a known place.
+    reading: Reading | None
+    file: str = ""  # If there are several.
+
+    def place(self, row: int) -> str:
+        if not self.reading:
+            return "a sampled row"
+        return self.reading.place(int(self.numbers[row])) + f" of {self.file}" * bool(self.file)
 
 
 class Answers:
@@ -66,14 +86,14 @@ class Answers:
         )
         classes = len(self.model.class_labels) if self.model.task == "classification" else 0
         baseline = Baseline(classes and classes + 1)  # A label that the model does not know has a number too.
-        for *_, actual, weights in self.parts():
+        for *_, actual, weights in self._parts():
             baseline.add(actual, weights)
         return baseline.outputs[: classes or None]
 
-    def predicted(self, n_jobs: int | None) -> Iterator[tuple[Array, Array, Array, Array]]:
-        """The raw values, outputs, answers and weights of each run of rows. Then the counts and notes are complete."""
+    def predicted(self, n_jobs: int | None) -> Iterator[Rows]:
+        """After the last run, the counts and notes are complete."""
         model, strangers, wrong = self.model, dict[str, None](), 0
-        for part, reading, rows, actual, weights in self.parts():
+        for part, reading, rows, actual, weights in self._parts():
             self.novelty.notes += placed_notes(part, reading)
             self.unlabelled += len(reading.frame) - len(rows)
             frame = reading.frame if len(rows) == len(reading.frame) else reading.frame[rows]
@@ -83,10 +103,11 @@ class Answers:
                 )
                 strangers |= dict.fromkeys(unknown.cast(pl.String).unique(maintain_order=True))
                 wrong += len(unknown)
+            start, file = 0, Path(str(part.path)).name * self._source.is_folder
             with naming_places(part, reading, rows):
                 for raw, outputs in self.predictor.chunks(frame, self.novelty, n_jobs) if len(rows) else ():
-                    yield raw, outputs, actual[: len(raw)], weights[: len(raw)]
-                    actual, weights = actual[len(raw) :], weights[len(raw) :]
+                    run, start = slice(start, start + len(raw)), start + len(raw)
+                    yield Rows(frame[run], raw, outputs, actual[run], weights[run], rows[run], reading, file)
         self.notes.add(unlabelled_notes(self.unlabelled))
         if wrong:
             fault = f"counted as wrong, for a label that training did not have: {listing(list(strangers))}"
@@ -96,7 +117,7 @@ class Answers:
     def _readings(self) -> Iterator[tuple[Part, Reading]]:
         return iter(self._kept or self._source.readings(self.predictor.expected))
 
-    def parts(self) -> Iterator[tuple[Part, Reading, Array, Array, Array]]:
+    def _parts(self) -> Iterator[tuple[Part, Reading, Array, Array, Array]]:
         """Each with the numbers of its labelled rows, and their answers and weights."""
         names, labelled, weighed = self.model.target_names, 0, False
         markers = *self._source.options.missing, *self.model.targets[0].markers

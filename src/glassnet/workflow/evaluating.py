@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from glassnet import checks
-from glassnet.arrays import Reservoir
 from glassnet.evaluation import score_tables
 from glassnet.evaluation.display import Displayed, TextTable
-from glassnet.evaluation.probe import Probe, most_rows_to_probe
 from glassnet.evaluation.scoring import UNSEEN, Results, Scorer
 from glassnet.forking import require_polars
 from glassnet.metrics import Scores
@@ -125,27 +123,22 @@ def evaluate(
     checks.check_option("jobs", jobs, checks.THREADS)
     checks.check_option("interval", interval, checks.number(0, 1, "()"))
     options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
-    fitted, table = (
-        with_more_markers(describe(model), options),
-        Source(named_for(model, source), options, memory),
-    )
+    fitted = with_more_markers(describe(model), options)
+    table = Source(named_for(model, source), options, memory)
     check_output("report", report, table.path, model)
     answers = Answers(fitted, table, as_texts(target), weight)
-    scorer, sample = (
-        Scorer(answers.model, answers.baseline(), interval),
-        Reservoir(most_rows_to_probe(answers.model)),
-    )
-    for raw, outputs, actual, weights in answers.predicted(jobs):
-        scorer.add(outputs, actual, weights, raw)
-        sample.add(raw, actual)
-    results = scorer.results()
+    scorer, page = Scorer(answers.model, answers.baseline(), interval), None
     if report:
-        from glassnet.workflow.reporting import write_evaluation_report  # It imports Matplotlib.
+        from glassnet.workflow.reporting import EvaluationReport  # It imports Matplotlib.
 
-        raw, actual = sample.arrays()
-        write_evaluation_report(
-            report, model, table, answers, results, Probe(answers.model, raw, actual, n_jobs=jobs)
-        )
+        page = EvaluationReport(report, answers)
+    for rows in answers.predicted(jobs):
+        scorer.add(rows.outputs, rows.actual, rows.weights, rows.raw)
+        if page:
+            page.add(rows)
+    results = scorer.results()
+    if page:
+        page.write(results, model, table, jobs)
     cards, classes = results.per_target.items(), results.per_class
     return Evaluation(
         answers.model.task,

@@ -1,41 +1,32 @@
 """The reports of `fit` and `evaluate`."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from glassnet.arrays import Array, Reservoir
 from glassnet.evaluation.drift import changes
-from glassnet.evaluation.misses import MOST_MISSES, Miss, worst_of
-from glassnet.evaluation.probe import Probe, rows_to_probe
+from glassnet.evaluation.misses import Miss, Misses
+from glassnet.evaluation.probe import Probe, most_rows_to_probe, rows_to_probe
 from glassnet.evaluation.report.page import Captions, write_report
 from glassnet.evaluation.score_tables import NAMES, shown_score
 from glassnet.evaluation.scoring import Results, Scorer
 from glassnet.model.fitted import FittedModel
 from glassnet.persistence import Location
 from glassnet.tables.explaining import own_values, side_by_side
+from glassnet.tables.frames import as_frame
 from glassnet.tables.predicting import Predictor
 from glassnet.tables.reading import Reading
 from glassnet.tabular.held_out import HeldOut
 from glassnet.text import count, quoted
-from glassnet.workflow.answers import Answers
+from glassnet.workflow.answers import Answers, Rows
 from glassnet.workflow.sources import Source
 from glassnet.workflow.training_table import TrainingTable
-
-
-class _Rows(NamedTuple):
-    table: Any
-    actual: Array
-    numbers: Array  # In the reading, if they have a known place.
-    reading: Reading | None
-    file: str = ""
-    held_out: Array | None = None  # Their outputs when they were unseen.
-
-    def place(self, row: int) -> str:
-        return self.reading.place(int(self.numbers[row])) + self.file if self.reading else "a sampled row"
 
 
 def write_fit_report(path: Location, model: FittedModel, table: TrainingTable, held_out: HeldOut) -> None:
@@ -43,36 +34,67 @@ def write_fit_report(path: Location, model: FittedModel, table: TrainingTable, h
     results, scored = _held_out_results(model, table, held_out, None if in_table is None else in_table[1])
     sample = examples.take(rows_to_probe(model, len(examples), examples.weights))
     raw = predictor.encoder.encode(sample.inputs)
-    probe = Probe(model, raw, sample.targets, True, labels=_labels(predictor, sample.inputs, raw))
+    probe = Probe(model, raw, sample.targets, True, labels=_labels(predictor, as_frame(sample.inputs), raw))
     if in_table is None:
         numbers = np.arange(len(examples)) if examples.origin is None else examples.origin
-        rows = _Rows(examples.inputs, examples.targets, numbers, table.reading if table.source.fits else None)
+        frame, actual, unseen = as_frame(examples.inputs), examples.targets, None
         among = f"among {'a sample of ' * (not table.source.fits)}the training rows, even after learning them"
     else:
         places, first = np.unique(in_table[1], return_index=True)  # One of a row's copies is enough.
         numbers, among = in_table[0][first], "among the held-out rows"
-        rows = _Rows(table.reading.frame[numbers], held_out.targets[places], numbers, table.reading)
-        rows = rows._replace(held_out=held_out.outputs[places])
+        frame, actual, unseen = (
+            table.reading.frame[numbers],
+            held_out.targets[places],
+            held_out.outputs[places],
+        )
+    misses, reading = Misses(model), table.reading if table.source.fits or in_table else None
+    for start, raw in predictor.encoder.chunks(frame, outputs=len(probe.units)):
+        run = slice(start, start + len(raw))
+        outputs = model.outputs(raw) if unseen is None else unseen[run]
+        rows = Rows(frame[run], raw, outputs, actual[run], np.ones(len(raw)), numbers[run], reading)
+        misses.add(outputs, rows.actual, partial(_as_misses, predictor, rows, is_held_out=unseen is not None))
     captions = Captions(scored, _how_read(table.reading, table.rows), table.schema.notes, among)
-    write_report(path, captions, results, probe, _worst(predictor, probe, rows))
+    write_report(path, captions, results, probe, misses.worst(probe.units))
 
 
-def write_evaluation_report(
-    path: Location, model: object, source: Source, answers: Answers, results: Results, probe: Probe
-) -> None:
-    name, rows = (
-        Path(model).name if isinstance(model, str | os.PathLike) else "The model",
-        results.overall.rows,
-    )
-    scored = (
-        f"{name}, scored on {count(rows, 'row')} of {Path(source.name).name}. "
-        "The scores are fair only if the model was not trained on these rows."
-    )
-    scored += _weighted_by(answers.weight)
-    probe, misses = _second_look(source, answers, probe)
-    read = _how_read(answers.first, rows + answers.unlabelled)
-    captions = Captions(scored, read, answers.notes, f"among all {count(rows, 'row')}")
-    write_report(path, captions, results, probe, misses, changes(probe, answers.novelty))
+class EvaluationReport:
+    """Keeps a sample of the rows that are scored, and the worst of them, as they go by."""
+
+    def __init__(self, path: Location, answers: Answers) -> None:
+        self._path, self._answers, self._misses = path, answers, Misses(answers.model)
+        self._sample, self._rows = Reservoir(most_rows_to_probe(answers.model)), 0
+        self._drawn: list[list[Array]] = []  # Labels are slow to read, so only rows that are drawn get them.
+
+    def add(self, rows: Rows) -> None:
+        predictor, weighty = self._answers.predictor, np.flatnonzero(rows.weights > 0)
+        if not len(weighty):
+            return
+        self._misses.add(
+            rows.outputs[weighty], rows.actual[weighty], lambda at: _as_misses(predictor, rows, weighty[at])
+        )
+        self._sample.add(self._rows + np.arange(len(weighty)))
+        [numbers] = self._sample.arrays()
+        if len(numbers := numbers[numbers >= self._rows]):
+            drawn = weighty[numbers - self._rows]
+            labels = _labels(predictor, rows.frame[drawn], rows.raw[drawn])
+            self._drawn.append([numbers, rows.raw[drawn], rows.actual[drawn], *labels.values()])
+        self._rows += len(weighty)
+
+    def write(self, results: Results, model: object, source: Source, n_jobs: int | None) -> None:
+        answers, rows = self._answers, results.overall.rows
+        numbers, *drawn = map(np.concatenate, zip(*self._drawn, strict=True))
+        raw, actual, *columns = (values[np.isin(numbers, self._sample.arrays()[0])] for values in drawn)
+        labels = dict(zip(_labelled_columns(answers.model), columns, strict=True))
+        probe = Probe(answers.model, raw, actual, n_jobs=n_jobs, labels=labels)
+        name = Path(model).name if isinstance(model, str | os.PathLike) else "The model"
+        scored = (
+            f"{name}, scored on {count(rows, 'row')} of {Path(source.name).name}. "
+            f"The scores are fair only if the model was not trained on these rows.{_weighted_by(answers.weight)}"
+        )
+        read = _how_read(answers.first, rows + answers.unlabelled)
+        captions = Captions(scored, read, answers.notes, f"among all {count(rows, 'row')}")
+        misses = self._misses.worst(probe.units)
+        write_report(self._path, captions, results, probe, misses, changes(probe, answers.novelty))
 
 
 def _in_table(table: TrainingTable, held_out: HeldOut) -> tuple[Array, Array] | None:
@@ -107,43 +129,21 @@ def _held_out_results(
     return replace(results, overall=card), scored
 
 
-def _second_look(source: Source, answers: Answers, probe: Probe) -> tuple[Probe, list[Miss]]:
-    """Go through the table again, for what raw values have lost: labels as written, and the rows' places."""
-    predictor, sample, misses = answers.predictor, Reservoir(len(probe.raw)), list[Miss]()
-    for part, reading, labelled, answered, weights in answers.parts():
-        if not len(rows := labelled[weights > 0]):
-            continue
-        frame, actual = reading.frame[rows], answered[weights > 0]
-        file = f" of {Path(str(part.path)).name}" * source.is_folder
-        misses = _keep_worst(misses + _worst(predictor, probe, _Rows(frame, actual, rows, reading, file)))
-        for start, raw in predictor.encoder.chunks(frame):
-            labels = _labels(predictor, frame[start : start + len(raw)], raw)
-            sample.add(raw, actual[start : start + len(raw)], *labels.values())
-    raw, actual, *columns = sample.arrays()
-    return replace(probe, raw=raw, actual=actual, labels=dict(zip(labels, columns, strict=True))), misses
+def _as_misses(predictor: Predictor, rows: Rows, chosen: Array, is_held_out: bool = False) -> Iterator[Miss]:
+    raw, actual, outputs = rows.raw[chosen], rows.actual[chosen], rows.outputs[chosen]
+    values = side_by_side(own_values(predictor, rows.frame[chosen], raw))
+    for at, row in enumerate(chosen):
+        yield Miss(rows.place(row), raw[at], values[at], actual[at], outputs[at] if is_held_out else None)
 
 
-def _worst(predictor: Predictor, probe: Probe, rows: _Rows) -> list[Miss]:
-    model, misses = predictor.model, list[Miss]()
-    for start, raw in predictor.encoder.chunks(rows.table, outputs=len(probe.units)):
-        run = slice(start, start + len(raw))
-        outputs = model.outputs(raw, probe.n_jobs) if rows.held_out is None else rows.held_out[run]
-        for size, row, target in worst_of(model, outputs, rows.actual[run], probe.units):
-            at, own = start + row, raw[[row]]
-            values = side_by_side(own_values(predictor, rows.table[at : at + 1], own))[0]
-            unseen = None if rows.held_out is None else rows.held_out[at]
-            misses.append(Miss(size, rows.place(at), own[0], values, rows.actual[at], target, unseen))
-        misses = _keep_worst(misses)
-    return misses
+def _labelled_columns(model: FittedModel) -> list[int]:
+    return [index for index, column in enumerate(model.columns) if column.kind in ("category", "text")]
 
 
-def _keep_worst(misses: list[Miss]) -> list[Miss]:
-    return sorted(misses, key=lambda miss: -miss.size)[:MOST_MISSES]
-
-
-def _labels(predictor: Predictor, table: Any, raw: Array) -> dict[int, Array]:
-    values, columns = own_values(predictor, table, raw), enumerate(predictor.model.columns)
-    return {index: values[column.name] for index, column in columns if column.kind in ("category", "text")}
+def _labels(predictor: Predictor, frame: pl.DataFrame, raw: Array) -> dict[int, Array]:
+    """As they were written. Raw values have lost the texts, and the levels that are new."""
+    values = list(own_values(predictor, frame, raw).values())
+    return {index: values[index] for index in _labelled_columns(predictor.model)}
 
 
 def _weighted_by(name: str | None) -> str:
