@@ -1,11 +1,12 @@
-"""The array type that every layer of the package speaks, and a repeatable sample of rows."""
+"""The array types that every layer of the package speaks, and repeatable samples of rows."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Rows: TypeAlias = Any  # A (rows, columns) Array or CSR matrix. SciPy has no type hints of its own.
 
 
 def sample_rows(rows: int, most: int) -> Array:

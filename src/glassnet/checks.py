@@ -7,8 +7,8 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, SettingError, listing
 
 
@@ -82,7 +82,7 @@ def check_option(name: str, value: Any, rule: Rule) -> None:
         raise SettingError(f"`{name}` must be {rule.description}, not {value!r}.")
 
 
-def as_numbers(values: Any, name: str, dtype: Any = "float64", allow_nan: bool = False) -> NDArray[Any]:
+def as_numbers(values: Any, name: str, dtype: Any = "float64", allow_nan: bool = False) -> Array:
     """Convert to an array of finite numbers, or say where that fails."""
     try:
         given = np.asarray(values)
@@ -104,13 +104,14 @@ def as_numbers(values: Any, name: str, dtype: Any = "float64", allow_nan: bool =
     return array
 
 
-def all_finite(array: NDArray[Any]) -> bool:
-    if array.size < 100_000:
-        return bool(np.isfinite(array).all())
-    return math.isfinite(array.min()) and math.isfinite(array.max())  # No temporary as large as the array.
+def all_finite(array: Array) -> bool:
+    # A sum takes one pass, and no temporary as large as the array. It is finite only if every term is.
+    if array.size > 100_000 and math.isfinite(np.einsum(array, range(array.ndim), ())):
+        return True
+    return bool(np.count_nonzero(np.isfinite(array)) == array.size)
 
 
-def as_row_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
+def as_row_weights(sample_weight: Any, rows: int) -> Array | None:
     if sample_weight is None:
         return None
     weights = as_numbers(sample_weight, "sample_weight")

@@ -51,6 +51,22 @@ def test_coefficients_have_thirteen_right_digits_and_their_errors_nine(case, wei
     np.testing.assert_allclose(errors, np.sqrt(np.diag(covariance)), rtol=1e-9)
 
 
+@pytest.mark.parametrize("degree", [3, 12])
+def test_many_blocks_of_rows_keep_those_digits(degree):
+    x, copies = np.arange(1880.0, 1920), 500
+    y, weights = np.cos(x / 7) + np.sin(9 * x) / 50, 2.0 ** (x % 3)
+    model = PolynomialRegressor(degree).fit(*(part.repeat(copies, 0) for part in (x[:, None], y, weights)))
+    coefficients, covariance = exact_fit(x, y, weights, degree)
+    np.testing.assert_allclose([model.intercept_, *model.coef_], coefficients, rtol=1e-13)
+    freedoms = (len(x) - degree - 1) / (copies * len(x) - degree - 1)
+    np.testing.assert_allclose(model.covariance_, covariance * freedoms, rtol=1e-9)
+
+
+def test_an_interval_far_out_does_not_overflow_before_its_prediction():
+    line = PolynomialRegressor(1).fit([[0], [0], [2], [2]], [0.9, 1.1, 4.9, 5.1])
+    np.testing.assert_allclose(line.predict_interval([[1e200]]), 1e100 * line.predict_interval([[1e100]]))
+
+
 def test_a_high_degree_predicts_stably():
     x = 1000 + np.cos(np.linspace(0, np.pi, 400))[:, None]
     model = PolynomialRegressor(60).fit(x, np.sin(20 * x[:, 0]))
@@ -220,12 +236,12 @@ def test_bad_degrees_are_refused(degree, message):
         PolynomialRegressor(degree, interactions=True).fit(np.eye(30), np.arange(30))
 
 
-@pytest.mark.parametrize("degrees", [(1, 1, 1), (4, 4, 4), (3, 0, 2)])
+@pytest.mark.parametrize("degrees", [(1, 1, 1), (4, 4, 4), (3, 0, 2), (0, 1, 0)])
 @pytest.mark.parametrize("interactions", [False, True])
 def test_the_backward_pass_matches_finite_differences(degrees, interactions):
     terms, random = list(polynomials.terms_of(degrees, interactions)), np.random.default_rng(0)
     basis = polynomials.Chebyshev.making(terms, 3)
-    x, gradient = random.uniform(-1, 1, (5, 3)), random.normal(size=(5, 2, len(terms)))
+    x, gradient = random.uniform(-1, 1, (5, 3)), random.normal(size=(1, 2, len(terms)))
     slopes = np.stack(
         [(basis.apply(x + step) - basis.apply(x - step)) / 2e-6 for step in 1e-6 * np.eye(3)], axis=2
     )

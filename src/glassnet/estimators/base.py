@@ -1,6 +1,7 @@
 """What all the estimators share: input checks, and the way to and from a fitted model's description."""
 
 import dataclasses
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
@@ -15,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassnet import checks
-from glassnet.arrays import Array
+from glassnet.arrays import Array, Rows
 from glassnet.model.columns import Column, numbered_names
 from glassnet.model.derivatives import jacobian
 from glassnet.model.explanation import Explanation, as_offered, explanation_of
@@ -28,13 +29,22 @@ if TYPE_CHECKING:
     from glassnet.tables.predicting import Predictor
 
 FLOATS = np.float64, np.float32
+# What only some models have, and so what one model must not leave to the next.
+_OPTIONAL_ATTRIBUTES = {"_predictor", "_explainer", "notes_", "left_out_"}
+_OPTIONAL_ATTRIBUTES |= {"held_out_scores_", "baseline_scores_", "linear_scores_", "scores_on_new_"}
 
 
 class Estimator(BaseEstimator):
     _rules: ClassVar[dict[str, checks.Rule]]
+    _defaults: ClassVar[dict[str, Any]]
     _family: ClassVar[Family]
     _model: FittedModel
     _predictor: "Predictor"  # If it was trained on a table.
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "_rules" in vars(cls):  # Not a user's subclass, whose defaults nobody has checked.
+            cls._defaults = {name: each.default for name, each in inspect.signature(cls).parameters.items()}
 
     @available_if(lambda self: isinstance(self, RegressorMixin))
     def jacobian(self, X: Any) -> Array:
@@ -58,10 +68,8 @@ class Estimator(BaseEstimator):
         >>> square.jacobian([[3]]).round(6).tolist()
         [[[6.0]]]
         """
-        model, raw = self._fitted(), self._numbers(X, sparse=True)
-        used = jacobian(
-            model, raw if isinstance(raw, np.ndarray) else raw.toarray(), getattr(self, "n_jobs", None)
-        )
+        model = self._fitted()
+        used = jacobian(model, as_dense(self._numbers(X, sparse=True)), getattr(self, "n_jobs", None))
         if used.shape[2] == self.n_features_in_:
             return used
         return as_offered(model, used.swapaxes(1, 2)).swapaxes(1, 2)
@@ -133,7 +141,7 @@ class Estimator(BaseEstimator):
         """The raw values of all the rows, or of a sample."""
         raw = self._numbers(X, sparse=True)
         raw = raw[background_rows(raw.shape[0])] if is_background else raw
-        return np.array(raw if isinstance(raw, np.ndarray) else raw.toarray(), float)
+        return np.array(as_dense(raw), float)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -159,22 +167,21 @@ class Estimator(BaseEstimator):
             raise
 
     def _check_settings(self) -> None:
-        checks.check_settings(type(self).__name__, self.__dict__, **self._rules)
+        """Most settings are still their defaults, and `partial_fit` has no time to check those."""
+        values, defaults = self.__dict__, self._defaults
+        given = {name: rule for name, rule in self._rules.items() if values[name] is not defaults[name]}
+        checks.check_settings(type(self).__name__, values, **given)
 
     def _describe(self) -> FittedModel:
         """The model with its settings. Functions and RandomState objects are code, so they are saved as None."""
         model = self._fitted()
-        settings = {
-            name: value if _is_plain(value) else None for name, value in self.get_params(deep=False).items()
-        }
+        values = {name: self.__dict__[name] for name in sorted(self._rules)}
+        settings = {name: value if _is_plain(value) else None for name, value in values.items()}
         return dataclasses.replace(model, settings=settings)
 
     @classmethod
     def _from_description(cls, model: FittedModel) -> Self:
-        estimator = cls()
-        estimator.set_params(
-            **{name: model.settings[name] for name in estimator.get_params() if name in model.settings}
-        )
+        estimator = cls(**{name: value for name, value in model.settings.items() if name in cls._rules})
         estimator._take(model)
         return estimator
 
@@ -185,16 +192,7 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = np.array([column.name for column in model.columns], dtype=object)
         if model.classes is not None:
             self.classes_ = model.classes
-        for name in (
-            "_predictor",
-            "_explainer",
-            "notes_",
-            "left_out_",
-            "held_out_scores_",
-            "baseline_scores_",
-            "scores_on_new_",
-            "linear_scores_",
-        ):
+        for name in _OPTIONAL_ATTRIBUTES:
             self.__dict__.pop(name, None)
         if model.origin and model.held_out:
             self.notes_, self.left_out_ = list(model.origin.notes), model.origin.left_out
@@ -216,16 +214,13 @@ class Estimator(BaseEstimator):
             self._family, columns=columns, named=names is not None, reference=reference, **parts
         )
 
-    def _numbers(self, X: Any, reset: bool = False, sparse: bool = False, check_finite: bool = True) -> Any:
+    def _numbers(self, X: Any, reset: bool = False, sparse: bool = False, check_finite: bool = True) -> Rows:
         """Check a matrix of numbers. A plain array skips scikit-learn's check, which outlasts a small prediction."""
         if not reset and "_predictor" in self.__dict__ and not scipy.sparse.issparse(X):
             return self._predictor.raw(X)
         is_named = not reset and hasattr(self, "feature_names_in_")
-        if (
-            is_named
-            and hasattr(X, "to_numpy")
-            and list(getattr(X, "columns", ())) == self.feature_names_in_.tolist()
-        ):
+        columns = list(getattr(X, "columns", ())) if is_named and hasattr(X, "to_numpy") else None
+        if columns and columns == self.feature_names_in_.tolist():
             values = X.to_numpy()
             X, is_named = (values, False) if values.size and values.dtype in FLOATS else (X, True)
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS
@@ -254,7 +249,7 @@ class Estimator(BaseEstimator):
         is_one_row = isinstance(X, dict) or np.shape(X)[0] == 1
         return X, np.reshape(y, (1, -1) if np.size(y) > 1 else 1) if is_one_row else y
 
-    def _require_finite(self, X: Any) -> None:
+    def _require_finite(self, X: Rows) -> None:
         if not checks.all_finite(X if isinstance(X, np.ndarray) else X.data):
             assert_all_finite(X, input_name="X")
 
@@ -276,6 +271,10 @@ def _predictor_for(model: FittedModel) -> "Predictor":
     from glassnet.tables.predicting import Predictor  # It imports Polars, which arrays have no need of.
 
     return Predictor(model)
+
+
+def as_dense(rows: Rows) -> Array:
+    return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
 
 def require_rows(rows: int, target_rows: int) -> None:

@@ -159,18 +159,12 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         constant, slopes = coefficients[:, 0, 0], coefficients[:, 1:, 0].T
         if not problem.terms:  # Even a constant needs a network with inputs.
             slopes = np.zeros((X.shape[1], len(constant)))
-        linear = Dense(Network(slopes.shape, dtype="float64", seed=0, weights=[slopes], biases=[constant]))
-        record = PolynomialTerms(
-            coefficients,
-            np.asarray(y).ndim == 1,
-            tuple(asked),
-            interactions,
-            *problem.uncertainty(coefficients),
-        )
+        is_flat, uncertainty = np.asarray(y).ndim == 1, problem.uncertainty(coefficients)
+        record = PolynomialTerms(coefficients, is_flat, tuple(asked), interactions, *uncertainty)
         return self._new_model(
             X,
             task="regression",
-            operations=(to_unit, problem.basis, linear),
+            operations=(to_unit, problem.basis, Dense.linear(slopes, constant)),
             polynomial=record,
             curves=Curves(losses),
         )

@@ -31,10 +31,8 @@ def fill_ends(reach: Reach, program: Program, raw: Vector) -> None:
 def _scales(reach: TableReach, program: Program, raw: Vector, size: int) -> tuple[Vector, Vector]:
     """The spread and the variance, as `Intervals` finds them."""
     intervals, each = reach.intervals, f"for (int i = 0; i < {size}; i++)"
-    levels, spreads = (
-        program.array("levels", intervals.levels.T),
-        program.array("spreads", intervals.spreads.T),
-    )
+    levels = program.array("levels", intervals.levels.T)
+    spreads = program.array("spreads", intervals.spreads.T)
     spread = program.apply("interpolate", size, len(intervals.levels), levels, spreads, "outputs", size=size)
     if intervals.noise:
         noise = run([intervals.noise], program, raw)
@@ -53,10 +51,8 @@ def _scales(reach: TableReach, program: Program, raw: Vector, size: int) -> tupl
             )
             for doubt in intervals.doubts
         ]
-        doubts, most = (
-            program.records("Doubt", "doubts", rows),
-            program.array("most", intervals.most_doubt**2),
-        )
+        doubts = program.records("Doubt", "doubts", rows)
+        most = program.array("most", intervals.most_doubt**2)
         program.call("doubt", len(rows), doubts, float(intervals.rarity), raw, size, most, spread, variance)
     if teachers := intervals.disagreement:
         deviation = run([teachers.network], program, raw)

@@ -126,7 +126,7 @@ def _blend(operation: Blend, program: Program, x: Vector, raw: Vector) -> Vector
     inputs, share = run(operation.steps, program, raw), operation.own_share
     for member, weight in zip(operation.members, operation.weights, strict=True):
         outputs = _dense(member, program, inputs, raw)
-        outputs = _scaling("restore", operation.units, program, outputs, raw) if operation.units else outputs
+        outputs = _scaling("rescale", operation.units, program, outputs, raw) if operation.units else outputs
         x, share = program.apply("mix", x.size, share, x, weight, outputs, size=x.size), 1.0
     return x
 
@@ -164,7 +164,7 @@ def _expose(operation: Expose, program: Program, x: Vector, raw: Vector) -> Vect
 
 OPERATIONS: dict[type, Callable[[Any, Program, Vector, Vector], Vector]] = {
     Standardise: partial(_scaling, "standardise"),
-    Rescale: partial(_scaling, "restore"),
+    Rescale: partial(_scaling, "rescale"),
     Chebyshev: _chebyshev,
     OneHot: _one_hot,
     Dense: _dense,

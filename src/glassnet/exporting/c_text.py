@@ -13,7 +13,7 @@ _LONGEST_NAME, _LONGEST_QUOTE = 40, 60
 # Quotes and backslashes could end a literal, ? could start a trigraph, and * could open or close a comment.
 _UNSAFE = re.compile(rb'[^ -~]|["\\*]|\?(?=\?)')
 # Where a double has 32 bits, its largest value is another.
-_NAMED = {"inf": "(number)INFINITY", str(sys.float_info.max): "DBL_MAX"}
+_NAMED = dict.fromkeys(("inf", "inff"), "(number)INFINITY") | {str(sys.float_info.max): "DBL_MAX"}
 _NAMED |= {f"-{text}": f"-{name}" for text, name in _NAMED.items()}
 
 
@@ -43,9 +43,10 @@ def identifier(text: str) -> str:
 
 
 def numbers(values: Array) -> list[str]:
-    """The fewest digits that give the same numbers back."""
-    suffix = "f" * (values.dtype == "float32")
-    return [_NAMED.get(text, text + suffix) for text in values.ravel().astype(str).tolist()]
+    """With the digits to give the same numbers back. One long format is far quicker than many short ones."""
+    form = "%#.9gf " if values.dtype == "float32" else "%r "
+    texts = (form * values.size % tuple(values.ravel().tolist())).split()
+    return list(map(_NAMED.get, texts, texts))
 
 
 def braces(items: Sequence[str], per_line: int) -> str:

@@ -23,8 +23,8 @@ static void standardise(int count, const number *shift, const number *scale, con
     for (int i = 0; i < count; i++) y[i] = (x[i] - READ(shift[i])) / READ(scale[i]);
 }
 
-/* piece: restore */
-static void restore(int count, const number *shift, const number *scale, const number *x, number *y)
+/* piece: rescale */
+static void rescale(int count, const number *shift, const number *scale, const number *x, number *y)
 {
     for (int i = 0; i < count; i++) y[i] = x[i] * READ(scale[i]) + READ(shift[i]);
 }

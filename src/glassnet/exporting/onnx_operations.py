@@ -68,7 +68,7 @@ def _standardise(operation: Standardise, node: Graph, x: Value, raw: Value) -> V
     return node("Div", shifted(node, x, -operation.shift), operation.scale.astype(float))
 
 
-def _restore(operation: Rescale, node: Graph, x: Value, raw: Value) -> Value:
+def _rescale(operation: Rescale, node: Graph, x: Value, raw: Value) -> Value:
     return shifted(node, node("Mul", x, operation.scale.astype(float)), operation.shift)
 
 
@@ -149,7 +149,7 @@ def _blend(operation: Blend, node: Graph, x: Value, raw: Value) -> Value:
     for member, weight in zip(operation.members, operation.weights.tolist(), strict=True):
         outputs = _forward(node, member.network, inputs)
         parts.append(
-            node("Mul", _restore(operation.units, node, outputs, raw) if operation.units else outputs, weight)
+            node("Mul", _rescale(operation.units, node, outputs, raw) if operation.units else outputs, weight)
         )
     return node("Sum", *parts)
 
@@ -188,7 +188,7 @@ def _expose(operation: Expose, node: Graph, x: Value, raw: Value) -> Value:
 
 OPERATIONS: dict[type, Callable[[Any, Graph, Value, Value], Value]] = {
     Standardise: _standardise,
-    Rescale: _restore,
+    Rescale: _rescale,
     Chebyshev: _chebyshev,
     OneHot: _one_hot,
     Dense: _dense,

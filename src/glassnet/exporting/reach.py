@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TypeAlias
 
-import numpy as np
-
 from glassnet.arrays import Array
 from glassnet.model.adjustments import Clip
 from glassnet.model.fitted import FittedModel, Operation
 from glassnet.model.fitted_polynomial import FittedPolynomial
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Dense
-from glassnet.network import Network
 
 
 @dataclass(frozen=True)
@@ -48,11 +45,7 @@ def reach_of(model: FittedModel, coverage: float) -> Reach:
     if model.polynomial:
         polynomial = FittedPolynomial(model)
         root, margins = polynomial.interval_parts(coverage)
-        doubts = Network(root[1:].shape, dtype="float64", seed=0, weights=[root[1:]], biases=[root[0]])
-        return PolynomialReach(
-            (polynomial.to_unit, polynomial.basis, Dense(doubts)), margins, float(coverage)
-        )
+        operations = polynomial.to_unit, polynomial.basis, Dense.linear(root[1:], root[0])
+        return PolynomialReach(operations, margins, float(coverage))
     intervals = model.require_intervals()
-    zeros = np.zeros_like(intervals.levels[:1])
-    [ends] = Intervals(zeros, zeros + 1, intervals.errors).around(zeros, zeros, coverage)  # At a spread of 1.
-    return TableReach(intervals, np.abs(ends.T), tuple(model.all(Clip)), float(coverage))
+    return TableReach(intervals, intervals.margins(coverage).T, tuple(model.all(Clip)), float(coverage))

@@ -43,8 +43,7 @@ class Trend:
     def limits(self) -> tuple[Array, Array]:
         return np.minimum(self.starts, self.ends), np.maximum(self.starts, self.ends)
 
-    def apply(self, values: Array, call: Call | None = None) -> Array:
-        assert call is not None
+    def apply(self, values: Array, call: Call) -> Array:
         gone = self._gone(call.raw)
         if not np.count_nonzero(gone):
             return values
@@ -121,8 +120,7 @@ class Shrink:
         require(0 <= self.share <= 1, "a share is from 0 to 1")
         return width
 
-    def apply(self, values: Array, call: Call | None = None) -> Array:
-        assert call is not None
+    def apply(self, values: Array, call: Call) -> Array:
         return np.where(self.known.is_new(call.raw)[:, None], self.shrunk(values), values)
 
     def backward(self, values: Array, gradient: Array, call: Call) -> Array:
@@ -141,7 +139,7 @@ class Clip:
 
     def check(self, width: int, raw_width: int) -> int:
         require_numbers((width,), self.low, self.high)
-        require(np.all(self.low <= self.high), "bounds run from low to high")
+        require((self.low <= self.high).all(), "bounds run from low to high")
         return width
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
@@ -172,10 +170,8 @@ class Blend:
         inputs = raw_width
         for step in self.steps:
             inputs = step.check(inputs, raw_width)
-        require(
-            {member.check(inputs, raw_width) for member in self.members} == {width},
-            "members have like outputs",
-        )
+        outputs = {member.check(inputs, raw_width) for member in self.members}
+        require(outputs == {width}, "members have like outputs")
         require_numbers((len(self.members),), self.weights)
         return self.units.check(width, raw_width) if self.units else width
 
@@ -188,8 +184,7 @@ class Blend:
             stages.append(step.apply(stages[-1]))
         return stages
 
-    def apply(self, values: Array, call: Call | None = None) -> Array:
-        assert call is not None
+    def apply(self, values: Array, call: Call) -> Array:
         inputs, total = self.inputs(call.raw), self.own_share * values
         for member, weight in zip(self.members, self.weights, strict=True):
             outputs = member.apply(inputs, call).astype(float)
@@ -200,7 +195,7 @@ class Blend:
         assert call.tape is not None
         stages = self._stages(call.raw)
         at_outputs = self.units.backward(values, gradient, call) if self.units else gradient
-        total = np.zeros((*gradient.shape[:2], stages[-1].shape[1]))
+        total = np.zeros((len(values), gradient.shape[1], stages[-1].shape[1]))
         for member, weight in zip(self.members, self.weights, strict=True):
             total += member.backward(stages[-1], weight * at_outputs, call)
         for place in reversed(range(len(self.steps))):
@@ -219,8 +214,7 @@ class Expose:
         require_indices(np.array(self.column), raw_width, "exposure's column")
         return width
 
-    def apply(self, values: Array, call: Call | None = None) -> Array:
-        assert call is not None
+    def apply(self, values: Array, call: Call) -> Array:
         return values * call.raw[:, self.column, None]
 
     def backward(self, values: Array, gradient: Array, call: Call) -> Array:

@@ -42,15 +42,8 @@ class Column:
     wording: Wording | None = None  # Of a text, or of a category whose levels' names say something.
 
     def check(self) -> None:
-        texts = (
-            self.name,
-            self.spelling or "",
-            self.zone or "",
-            *self.levels,
-            *self.markers,
-            *self.aliases,
-            *self.gaps,
-        )
+        lists = *self.levels, *self.markers, *self.aliases, *self.gaps
+        texts = self.name, self.spelling or "", self.zone or "", *lists
         require(all(isinstance(text, str) for text in texts) and self.kind in KINDS, "columns are whole")
         require(set(self.aliases.values()) <= set(self.levels), "aliases are of levels")
         require(self.low <= self.high, "ranges run from low to high")
@@ -83,15 +76,10 @@ class Column:
             with suppress(ValueError), np.errstate(over="ignore"):
                 if self.kind == "number":
                     number = float(marker.replace(",", "."))
-                    values |= {
-                        number,
-                        float(np.float32(number)),
-                    }  # -999.9 differs once it has been a float32.
+                    values |= {number, float(np.float32(number))}  # As a float32, -999.9 differs.
                 elif self.kind == "date":
                     moment = datetime.fromisoformat(marker)
-                    zones = (
-                        [moment.tzinfo] if moment.tzinfo else [UTC, ZoneInfo(self.zone) if self.zone else UTC]
-                    )
+                    zones = [moment.tzinfo] if moment.tzinfo else [UTC, ZoneInfo(self.zone or "UTC")]
                     values |= {moment.replace(tzinfo=zone).timestamp() for zone in zones}
         return sorted(value for value in values if not math.isnan(value))
 
@@ -112,7 +100,7 @@ def raw_slots(columns: Sequence[Column]) -> list[list[int]]:
 
 def marker_rows(columns: Sequence[Column]) -> list[Array]:
     """For each value that is a marker, a row that holds it in the columns where it is one, and NaN in the others."""
-    values = sorted({value for column in columns for value in column.marker_values})
+    values = sorted({value for column in columns if column.markers for value in column.marker_values})
     return [
         np.array([value if value in column.marker_values else np.nan for column in columns])
         for value in values

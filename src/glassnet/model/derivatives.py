@@ -1,42 +1,32 @@
 """A fitted model's Jacobian: forward through its operations, and backward again by the chain rule."""
 
-from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.checks import all_finite
-from glassnet.errors import RowError
-from glassnet.model.fitted import FittedModel, Operation
+from glassnet.model.chunks import map_chunks, refuse_overflow
+from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Call, Tape, add_to_columns
-
-_VALUES_PER_CHUNK = 1 << 21
 
 
 def jacobian(model: FittedModel, raw: Array, n_jobs: int | None = None) -> Array:
     """The (rows, outputs, columns) derivatives of a regression model's outputs with respect to its raw values."""
-    outputs = model.networks()[0].sizes[-1]
-    chunk = max(_VALUES_PER_CHUNK // (raw.shape[1] * outputs), 1024)
     with np.errstate(over="ignore", invalid="ignore"):
-        starts = range(0, max(len(raw), 1), chunk)
-        parts = [_backpropagate(model.operations, raw[start : start + chunk], n_jobs) for start in starts]
-    result = (parts[0] if len(parts) == 1 else np.concatenate(parts))[..., : len(model.columns)]
-    if not all_finite(result):
-        row = np.argwhere(~np.isfinite(result))[0, 0]
-        raise RowError("holds values so large that the derivative overflows.", row)
-    return result
+        return map_chunks(partial(_backpropagate, model), raw, model.chunk_rows, n_jobs)
 
 
-def _backpropagate(operations: Sequence[Operation], raw: Array, n_jobs: int | None) -> Array:
+def _backpropagate(model: FittedModel, raw: Array, n_jobs: int | None, first_row: int) -> Array:
     call = Call(raw, n_jobs, tape := Tape())
     *stages, outputs = accumulate(
-        operations, lambda values, operation: operation.apply(values, call), initial=raw
+        model.operations, lambda values, step: step.apply(values, call), initial=raw
     )
-    rows, width = outputs.shape
-    gradient = np.broadcast_to(np.eye(width), (rows, width, width))
-    for operation, values in zip(operations[::-1], stages[::-1], strict=True):
+    gradient = np.eye(outputs.shape[1])[None]
+    for operation, values in zip(model.operations[::-1], stages[::-1], strict=True):
         gradient = operation.backward(values, gradient, call)
+    if len(gradient) != len(raw):
+        gradient = gradient.repeat(len(raw), axis=0)
     for columns, part in tape.raw_gradients:
         add_to_columns(gradient, columns, part)
-    return gradient
+    return refuse_overflow(gradient[..., : len(model.columns)], "derivative", first_row)

@@ -7,13 +7,13 @@ from typing import Any, Literal, Protocol, TypeVar, get_args
 
 import numpy as np
 
-from glassnet.arrays import Array
-from glassnet.checks import all_finite
-from glassnet.errors import GlassnetError, RowError, require
+from glassnet.arrays import Array, Rows
+from glassnet.errors import GlassnetError, require
 from glassnet.model.adjustments import Blend, Clip, Expose, require_exposures
+from glassnet.model.chunks import Work, map_chunks, refuse_overflow
 from glassnet.model.columns import Column, raw_slots
 from glassnet.model.intervals import Intervals
-from glassnet.model.operations import Call, Dense, Ensemble, Member, Rescale, require_numbers
+from glassnet.model.operations import Call, Dense, Ensemble, Member, Rescale, Standardise, require_numbers
 from glassnet.model.record import Curves, Origin, PolynomialTerms, SavedSolver, Scorecard
 from glassnet.model.reference import Reference
 from glassnet.network import Network, class_probabilities
@@ -23,7 +23,8 @@ Family = Literal["network", "mlp", "polynomial", "table"]
 
 Part = TypeVar("Part")
 
-_VALUES_PER_CHUNK = 1 << 21  # Keeps the intermediate values of a long prediction small.
+# A chunk's values stay in the cache, and its work is done soon enough for Ctrl-C.
+_VALUES_PER_CHUNK, _MULTIPLIES_PER_CHUNK = 1 << 18, 1 << 30
 
 
 class Operation(Protocol):
@@ -60,10 +61,10 @@ class FittedModel:
     @property
     def class_name(self) -> str:
         """The public class that `load` wraps this in."""
-        stem = {"network": "Network", "mlp": "MLP", "polynomial": "Polynomial", "table": "Table"}[self.family]
-        return stem + (
-            "" if self.family == "network" else "Regressor" if self.classes is None else "Classifier"
-        )
+        if self.family == "network":
+            return "Network"
+        stem = {"mlp": "MLP", "polynomial": "Polynomial", "table": "Table"}[self.family]
+        return stem + ("Regressor" if self.classes is None else "Classifier")
 
     @property
     def target_names(self) -> list[str]:
@@ -112,29 +113,35 @@ class FittedModel:
             self.reference.check(self.raw_width)
         return width
 
-    def outputs(self, raw: Any, n_jobs: int | None = None, first_row: int = 0) -> Array:
-        """From raw (rows, columns) values, dense or CSR, to (rows, outputs): predicted values, or probabilities."""
-        rows, width = raw.shape
-        require(width == self.raw_width, f"the model has {width} columns")
+    def outputs(self, raw: Rows, n_jobs: int | None = None, first_row: int = 0) -> Array:
+        """From raw (rows, columns) values to (rows, outputs): predicted values, or probabilities."""
+        require(raw.shape[1] == self.raw_width, "the rows have the model's columns")
         if isinstance(last := self.operations[-1], Expose):
             require_exposures(raw[:, last.column], self.columns[last.column].name, first_row)
-        chunk = max(_VALUES_PER_CHUNK // width, 1024)
-        if rows <= chunk:
-            outputs = self._apply(raw, n_jobs)
-        else:
-            outputs = np.concatenate(
-                [self._apply(raw[start : start + chunk], n_jobs) for start in range(0, rows, chunk)]
-            )
-        if not all_finite(outputs):
-            row = np.argwhere(~np.isfinite(outputs))[0, 0]
-            raise RowError("holds values so large that the prediction overflows.", first_row + row)
-        return outputs
+        return self.by_chunk(self._apply, raw, n_jobs, first_row)
 
-    def _apply(self, raw: Any, n_jobs: int | None) -> Array:
+    def _apply(self, raw: Rows, n_jobs: int | None, first_row: int) -> Array:
         values, call = raw, Call(raw, n_jobs)
         for operation in self.operations:
             values = operation.apply(values, call)
-        return values
+        return refuse_overflow(values, "prediction", first_row)
+
+    def by_chunk(self, work: Work, raw: Rows, n_jobs: int | None, first_row: int = 0) -> Array:
+        """`map_chunks`, in a size that suits this model. Rows that stay sparse take little room, and go whole."""
+        if isinstance(raw, np.ndarray) or any(scaling.shift.any() for scaling in self.all(Standardise)):
+            return map_chunks(work, raw, self.chunk_rows, n_jobs, first_row)
+        return work(raw, n_jobs, first_row)
+
+    @cached_property
+    def chunk_rows(self) -> int:
+        dense = [*self.all(Dense), *(member for blend in self.all(Blend) for member in blend.members)]
+        widest = max(self.raw_width, self.networks()[0].sizes[-1], *(part.network.sizes[0] for part in dense))
+        return min(_VALUES_PER_CHUNK // widest, _MULTIPLIES_PER_CHUNK // self.multiplies)
+
+    @property
+    def multiplies(self) -> int:
+        """About how many it takes to predict a row."""
+        return sum(network.parameters.size for network in self.networks())
 
     def suffixes(self, targets: int) -> list[str]:
         """What tells each target's columns apart in a table of predictions."""
@@ -183,9 +190,7 @@ class FittedModel:
             if member >= len(self.networks()) - len(blend.members):
                 return blend.inputs(raw), blend.units.inverse().apply(targets) if blend.units else targets
         values = raw
-        for operation in takewhile(
-            lambda operation: not isinstance(operation, Dense | Ensemble), self.operations
-        ):
+        for operation in takewhile(lambda each: not isinstance(each, Dense | Ensemble), self.operations):
             values = operation.apply(values, Call(raw))
         for ensemble in self.all(Ensemble):
             values = ensemble.embedded(values, member)

@@ -12,7 +12,7 @@ from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.errors import GlassnetError, require
 from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Dense, Standardise, require_numbers
+from glassnet.model.operations import Call, Dense, Standardise, require_numbers
 from glassnet.model.polynomials import Chebyshev, Term, terms_of
 
 _DIGITS = 60  # The powers of an x far from 0 cancel in most of their digits.
@@ -83,11 +83,8 @@ class FittedPolynomial:
 
     @cached_property
     def chebyshev(self) -> Expansion:
-        coefficients, root, deviations = (
-            self.record.coefficients[..., 0],
-            self.record.root,
-            self.record.deviations,
-        )
+        coefficients = self.record.coefficients[..., 0]
+        root, deviations = self.record.root, self.record.deviations
         if root is None or deviations is None or root.shape[1] < len(root):
             return Expansion(coefficients, np.full((*coefficients.shape, 1), np.nan))
         return Expansion(coefficients, deviations[:, None, None] * root)
@@ -129,15 +126,20 @@ class FittedPolynomial:
                 "or an earlier release saved it. Fit it again, to more rows than it has coefficients."
             )
         unused = self.model.find(Dense).network.sizes[0] + 1 - len(root)
-        return np.pad(root, [(0, unused), (0, 0)]), deviations * stdtrit(
-            self.record.freedom, 0.5 + coverage / 2
-        )
+        margins = deviations * stdtrit(self.record.freedom, 0.5 + coverage / 2)
+        return np.pad(root, [(0, unused), (0, 0)]), margins
 
     def interval(self, raw: Array, outputs: Array, coverage: float) -> Array:
         """Return (rows, targets, 2): the low and high ends, by Student's t."""
         root, margins = self.interval_parts(coverage)
-        doubts = self.basis.apply(self.to_unit.apply(raw)) @ root[1:] + root[0]
-        reach = np.hypot.reduce(doubts, axis=1, initial=1.0)[:, None] * margins
+        doubts = Dense.linear(root[1:], root[0])
+
+        def widths(rows: Array, n_jobs: int | None, _: int) -> Array:
+            parts = doubts.apply(self.basis.apply(self.to_unit.apply(rows)), Call(rows, n_jobs))
+            quick = np.sqrt(1 + np.einsum("rk,rk->r", parts, parts))
+            return quick if checks.all_finite(quick) else np.hypot.reduce(parts, axis=1, initial=1.0)
+
+        reach = self.model.by_chunk(widths, raw, None)[:, None] * margins
         return outputs[..., None] + reach[..., None] * [-1, 1]
 
 

@@ -90,8 +90,8 @@ class Intervals:
             spread *= self.noise.apply(raw).clip(*NOISE_LIMITS)
         return spread * np.sqrt(1 + self.rarity * rareness(self.doubts, raw)) if self.rarity else spread
 
-    def around(self, predicted: Array, raw: Array, coverage: float) -> Array:
-        """Return (rows, targets, 2): the low and high ends."""
+    def margins(self, coverage: float) -> Array:
+        """Return (targets, 2): how far below and above a prediction its interval reaches, in spreads."""
         checks.check_settings("predict_interval", {"coverage": coverage}, coverage=checks.number(0, 1, "()"))
         count = len(self.errors)
         outside = count - math.ceil((count + 1) * coverage)  # The allowance for a finite sample.
@@ -99,9 +99,12 @@ class Intervals:
             most = math.floor(1000 * count / (count + 1)) / 1000
             raise GlassnetError(f"{count} held-out rows cannot vouch for a coverage above {most}.")
         below, above = -self.errors[max((outside - 1) // 2, 0)], self.errors[-1 - outside // 2]
-        spread, doubt = self._scales(predicted, raw)
-        reach = np.maximum(np.stack([below, above], axis=-1), 0)
-        reach = np.hypot(spread * reach, doubt * NormalDist().inv_cdf(0.5 + coverage / 2))
+        return np.maximum(np.stack([below, above], axis=-1), 0)
+
+    def around(self, predicted: Array, raw: Array, coverage: float) -> Array:
+        """Return (rows, targets, 2): the low and high ends."""
+        margins, (spread, doubt) = self.margins(coverage), self._scales(predicted, raw)
+        reach = np.hypot(spread * margins, doubt * NormalDist().inv_cdf(0.5 + coverage / 2))
         return predicted[..., None] + reach * [-1, 1]
 
     def quantiles(self, predicted: Array, raw: Array, shares: Array) -> Array:

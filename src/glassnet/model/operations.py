@@ -6,15 +6,16 @@ operation does not hang together.
 
 `backward` is the chain rule. It is given the values that `apply` was, and the (rows, outputs, next width)
 derivatives of the model's outputs with respect to the next values. It returns those with respect to its own.
+While all rows have the same derivatives, one row stands for them.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from glassnet.arrays import Array
+from glassnet.arrays import Array, Rows
 from glassnet.checks import all_finite
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.embeddings import LOOKUP, Embedding
@@ -24,7 +25,9 @@ from glassnet.engine.layout import Architecture
 from glassnet.engine.locating import FEATURE, locate, locate_backward
 from glassnet.engine.machine.vectors import QUAD
 from glassnet.errors import require
-from glassnet.network import Network, precision_for
+from glassnet.network import Network, design, precision_for
+
+cached_design = lru_cache(maxsize=64)(design)  # Checking a design outlasts a small fit. Give it tuples.
 
 
 @dataclass
@@ -40,7 +43,7 @@ class Tape:
         jacobian = self.jacobians.pop(id(operation))
         if jacobian.shape[1] > 1:
             return gradient @ jacobian
-        is_reusable = jacobian.shape[:2] == gradient.shape[:2] and jacobian.dtype == gradient.dtype
+        is_reusable = gradient.shape[:2] in ((1, 1), jacobian.shape[:2]) and jacobian.dtype == gradient.dtype
         return np.multiply(gradient, jacobian, out=jacobian if is_reusable else None)
 
 
@@ -61,14 +64,13 @@ def add_to_columns(total: Array, columns: Array, gradient: Array) -> Array:
 
 def require_numbers(shape: tuple[int, ...], *arrays: Array) -> None:
     for array in arrays:
-        require(array.dtype.kind == "f" and array.shape == shape, f"an array holds {shape} floats")
+        require(array.dtype.kind == "f" and array.shape == shape, "each array of floats has its shape")
         require(all_finite(array), "its numbers are finite")
 
 
 def require_indices(indices: Array, limit: int | Array, what: str) -> None:
-    require(
-        indices.dtype.kind == "i" and np.all((indices >= 0) & (indices < limit)), f"every {what} is in range"
-    )
+    is_outside = indices.dtype.kind != "i" or np.count_nonzero((indices < 0) | (indices >= limit))
+    require(not is_outside, f"every {what} is in range")
 
 
 @dataclass(frozen=True)
@@ -80,14 +82,14 @@ class Standardise:
 
     def check(self, width: int, raw_width: int) -> int:
         require_numbers((width,), self.shift, self.scale)
-        require(np.all(self.scale > 0), "scales are positive")
+        require((self.scale > 0).all(), "scales are positive")
         return width
 
-    def apply(self, values: Any, call: Call | None = None) -> Any:
+    def apply(self, values: Rows, call: Call | None = None) -> Rows:
         if not isinstance(values, np.ndarray):  # A CSR matrix, which a shift would fill in.
             if self.shift.any():
                 return self.apply(values.toarray())
-            parts = values.data / self.scale[values.indices], values.indices, values.indptr
+            parts = values.data / self.scale.take(values.indices), values.indices, values.indptr
             return type(values)(parts, shape=values.shape)
         shifted = np.subtract(values, self.shift, order="C")
         return np.divide(shifted, self.scale, out=shifted)
@@ -121,6 +123,12 @@ class Dense:
     """One network."""
 
     network: Network
+
+    @classmethod
+    def linear(cls, weights: Array, biases: Array) -> "Dense":
+        network = Network.blank(cached_design(weights.shape, (), "squared_error", "float64"))
+        network.weights, network.biases = [weights], [biases]
+        return cls(network)
 
     def check(self, width: int, raw_width: int) -> int:
         require(self.network.sizes[0] == width, f"the network has {width} inputs")
@@ -174,22 +182,15 @@ class Ensemble:
         require_indices(numbers["first"], len(self.knots) - numbers["count"] + 1, "knot")
         require_indices(lookups["column"], len(features), "lookup's feature")
         require_indices(lookups["input"], first.network.sizes[0], "lookup's input")
-        require(
-            np.all(lookups["rows"] == features["count"][lookups["column"]] + 1), "tables fit their features"
-        )
+        require((lookups["rows"] == features["count"][lookups["column"]] + 1).all(), "tables fit features")
         require_indices(lookups["first_row"], len(first.tables) - lookups["rows"], "table")
+        loss = first.network.architecture.loss
         for member in self.members:
             net = member.network.architecture
             require_numbers((len(first.tables), QUAD), member.tables)
-            require(
-                net.dtype == member.tables.dtype == "float32" and net.activations,
-                "members are float32 networks",
-            )
-            require(
-                (net.sizes, net.loss, net.output_activation)
-                == (first.network.sizes, first.network.architecture.loss, None),
-                "members are alike",
-            )
+            require(net.dtype == "float32" and member.tables.itemsize == 4, "members are float32")
+            require(net.activations and not net.output_activation, "members are plain networks")
+            require((net.sizes, net.loss) == (first.network.sizes, loss), "members are alike")
         return first.network.sizes[-1]
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
@@ -233,10 +234,8 @@ class Ensemble:
         ]
 
     def _prepared(self, member: Member, dtype: str) -> tuple[Architecture, Array, Embedding]:
-        lookups, tables = (
-            np.require(self.lookups, None, ["C", "W"]),
-            np.require(member.tables, dtype, ["C", "W"]),
-        )
+        lookups = np.require(self.lookups, None, ["C", "W"])
+        tables = np.require(member.tables, dtype, ["C", "W"])
         net, parameters = member.network.architecture.in_precision(dtype, member.network.parameters)
         return net, parameters, Embedding(lookups, tables, tables[:0], tables[:0])
 
@@ -282,4 +281,4 @@ class OneHot:
         is_value = self.levels == self.VALUE
         columns = self.columns[is_value]
         passed = np.where(np.isnan(values[:, None, columns]), 0.0, gradient[..., is_value])
-        return add_to_columns(np.zeros((*gradient.shape[:2], values.shape[1])), columns, passed)
+        return add_to_columns(np.zeros((*passed.shape[:2], values.shape[1])), columns, passed)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
+from numpy.polynomial.chebyshev import chebder, chebval
 
 from glassnet.arrays import Array
 from glassnet.errors import require
 from glassnet.model.operations import Call, require_indices
-
-_VALUES_IN_CACHE = 1 << 15
 
 Term = tuple[tuple[int, int], ...]  # The column and the power of each factor. The constant has none.
 
@@ -66,49 +66,61 @@ class Chebyshev:
         return len(self.factors)
 
     def apply(self, values: Array, call: Call | None = None) -> Array:
+        return self.by_term(values).T
+
+    def by_term(self, values: Array) -> Array:
+        """(terms, rows), so that each step of the work runs along whole lines of memory."""
+        rows, width = values.shape
+        table = np.empty((1 + width * self.degree, rows), values.dtype)
+        table[0], orders = 1, table[1:].reshape(width, self.degree, rows).swapaxes(0, 1)
+        orders[0] = values.T
         with np.errstate(over="ignore", invalid="ignore"):
+            twice = 2 * orders[0]
+            for before, latest, following in zip([table[0], *orders], orders, orders[1:], strict=False):
+                np.subtract(np.multiply(latest, twice, out=following), before, out=following)
             if self.factors is None:
-                return self._plain(values)
-            table = self._table(values)
-            products = table[:, self.factors[:, 0]]
+                return table[1:]
+            products = table.take(self.factors[:, 0], axis=0)
             for places in self.factors.T[1:]:
-                products *= table[:, places]
+                products *= table.take(places, axis=0)
             return products
 
     def backward(self, values: Array, gradient: Array, call: Call | None = None) -> Array:
-        """From (rows, outputs, terms) derivatives by the terms, to (rows, outputs, width) ones by `values`."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            if self.factors is not None:
-                gradient = self._by_factor(values, gradient)
-            by_column = gradient.reshape(*gradient.shape[:2], values.shape[1], self.degree)
-            # The slope of Tₖ is k·Uₖ₋₁, where U has T's recurrence from U₋₁ = 0 and U₀ = 1.
-            twice, total = 2 * values[:, None], np.array(by_column[..., 0])
-            before, latest = np.zeros(1), np.ones(1)
-            for power in range(2, self.degree + 1):
-                before, latest = latest, twice * latest - before
-                total += power * by_column[..., power - 1] * latest
-            return total
+        """A linear layer follows, so `gradient` is one row: the coefficients. Their derivative is a polynomial too."""
+        [coefficients], width = gradient, values.shape[1]
+        outputs = len(coefficients)
+        if self.factors is None:
+            series = np.zeros((self.degree + 1, outputs, width, 1))
+            series[1:, ..., 0] = coefficients.reshape(outputs, width, self.degree).transpose(2, 0, 1)
+            return chebval(np.ascontiguousarray(values.T), chebder(series), tensor=False).transpose(2, 0, 1)
+        slopes = self._slopes
+        lower = slopes.basis.by_term(values)
+        derived = np.zeros((width * len(lower), outputs))
+        parts = slopes.share[:, None] * coefficients.T[slopes.term]
+        np.add.at(derived, slopes.column * len(lower) + slopes.lower, parts)
+        return np.einsum("clo,lr->ocr", derived.reshape(width, -1, outputs), lower).transpose(2, 0, 1)
 
-    def _by_factor(self, values: Array, gradient: Array) -> Array:
-        """The product rule. The work is done with rows last, and on few enough of them to stay in the cache."""
+    @cached_property
+    def _slopes(self) -> "_Slopes":
+        """The product rule: each factor in turn gives way to the lower orders that make up its slope."""
         assert self.factors is not None
-        (rows, outputs, terms), table = gradient.shape, self._table(values).T
-        slots = [(np.flatnonzero(places), places[places > 0]) for places in self.factors.T]
-        sums = [(np.arange(len(table))[:, None] == places).astype(float) for _, places in slots]
-        total, step = np.zeros((outputs, len(table), rows)), max(_VALUES_IN_CACHE // (outputs * terms), 64)
-        for start in range(0, rows, step):
-            own = slice(start, start + step)
-            by_term, part = np.ascontiguousarray(gradient[own].transpose(1, 2, 0)), table[:, own].copy()
-            for slot, (having, _) in enumerate(slots):
-                product = by_term.take(having, axis=1)
-                for other, places in enumerate(self.factors[having].T):
-                    if other != slot:
-                        product *= part.take(places, axis=0)
-                total[..., own] += sums[slot] @ product
-        return total[:, 1:].transpose(2, 0, 1)
+        columns, orders = np.divmod(self.factors - 1, self.degree)
+        by_order = chebder(np.eye(self.degree + 1)).T  # [k, j] is the share of Tⱼ in the slope of Tₖ.
+        shares = by_order[np.where(self.factors, orders + 1, 0)]
+        term, slot, order = shares.nonzero()
+        lowered, column = self.factors[term], columns[term, slot]
+        lowered[np.arange(len(term)), slot] = np.where(order, column * self.degree + order, 0)
+        distinct, lower = np.unique(np.sort(lowered), axis=0, return_inverse=True)
+        return _Slopes(
+            Chebyshev(self.degree, distinct), term, column, lower.ravel(), shares[term, slot, order]
+        )
 
-    def _plain(self, values: Array) -> Array:
-        return chebvander(values, self.degree)[..., 1:].reshape(len(values), -1)
 
-    def _table(self, values: Array) -> Array:
-        return np.column_stack([np.ones(len(values)), self._plain(values)])
+class _Slopes(NamedTuple):
+    """For each i: the slope of term[i] along column[i] holds share[i] times the term lower[i] of `basis`."""
+
+    basis: Chebyshev
+    term: Array
+    column: Array
+    lower: Array
+    share: Array

@@ -45,9 +45,9 @@ class _Parts(NamedTuple):
 
 
 def summarise(columns: Sequence[Column], raw: Array) -> Reference:
-    most = int(np.clip(_MOST_VALUES // raw.shape[1], _FEWEST_ROWS, _MOST_ROWS))
+    most = min(max(_MOST_VALUES // raw.shape[1], _FEWEST_ROWS), _MOST_ROWS)
     raw, slots = np.asarray(raw[sample_rows(len(raw), most)], float), raw_slots(columns)
-    size = int(np.clip(len(raw) // _ROWS_PER_POINT, 1, _MOST_POINTS))
+    size = min(max(len(raw) // _ROWS_PER_POINT, 1), _MOST_POINTS)
     parts = [_parts(column, own, raw, size) for column, own in zip(columns, slots, strict=True)]
     axes = []
     for labels, wanted, amounts in parts:
@@ -99,6 +99,8 @@ def _slices(values: Array, count: int, is_moment: bool) -> Array:
 
 def _mixture_draws(table: Array, count: int) -> Array:
     """Halve the rows again and again, and draw from a Gaussian with each group's mean and covariance."""
+    if table.shape[1] < 2:  # There is nothing to pair up.
+        return np.zeros((count, table.shape[1]))
     random, groups = np.random.default_rng(0), [table]
     while len(groups) < _MOST_GROUPS and len(groups[0]) >= 2 * _SMALLEST_GROUP:
         groups = [half for group in groups for half in _halves(group, random)]

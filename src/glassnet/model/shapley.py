@@ -112,8 +112,7 @@ class Explainer:
         pairs = (credits[:, ::2] + credits[:, 1::2]) / self._units
         pairs -= pairs.mean(axis=0)
         signal, noise = (pairs.mean(axis=1) ** 2).mean(axis=(0, 2)), pairs.var(axis=1, ddof=1).mean()
-        multiplies = sum(network.parameters.size for network in self._model.networks())
-        most = orders_in(np.clip(_MULTIPLIES_PER_ROW / multiplies, *_MOST_STEPS))
+        most = orders_in(np.clip(_MULTIPLIES_PER_ROW / self._model.multiplies, *_MOST_STEPS))
         needed = math.ceil(noise / signal.mean() / _NOISE) if signal.any() else most
         return min(max(needed, orders_in(_FEWEST_STEPS)), most), np.sqrt(signal)
 
@@ -182,9 +181,8 @@ def _representatives(raw: Array, weights: Array, count: int) -> Array:
     likeness = np.exp(-distances / (distances.mean() or 1))
     typical, covered, uses, chosen = likeness.mean(axis=1), np.zeros(len(raw)), np.zeros(len(raw)), []
     for taken in range(count):
-        chosen.append(
-            row := np.argmax(typical - covered / (taken + 1) - 2 * uses)
-        )  # No row is taken out of turn.
+        row = np.argmax(typical - covered / (taken + 1) - 2 * uses)  # No row is taken out of turn.
+        chosen.append(row)
         covered += likeness[row]
         uses[row] += 1
     return np.array(chosen)

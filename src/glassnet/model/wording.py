@@ -28,9 +28,8 @@ class Alphabet:
 
     def terms(self, texts: Sequence[str]) -> Iterator[tuple[Array, Array]]:
         """Those of one run of texts after another, and their edges."""
-        from glassnet.engine.terms import (
-            find_terms,  # The file reader knows columns, and must not load Numba.
-        )
+        # The file reader knows columns, and must not load Numba.
+        from glassnet.engine.terms import find_terms
 
         texts = list(map(partial(unicodedata.normalize, "NFC"), texts))
         edges, first = [0, *accumulate(map(len, texts))], 0
@@ -68,10 +67,8 @@ class Wording:
         return parts[0] if len(parts) == 1 else np.vstack([np.empty((0, len(self.weights))), *parts])
 
     def _of_terms(self, terms: Array, edges: Array) -> Array:
-        buckets, counts = (
-            np.bitwise_and(terms, self.weights.shape[1] - 1, dtype=np.intp),
-            edges[1:] - edges[:-1],
-        )
+        buckets = np.bitwise_and(terms, self.weights.shape[1] - 1, dtype=np.intp)
+        counts = edges[1:] - edges[:-1]
         scores, worded = np.full((len(counts), len(self.weights)), np.nan), counts.nonzero()[0]
         starts, roots = edges[worded], np.sqrt(counts[worded])
         for weights, own in zip(self._wide_weights, scores.T, strict=True):

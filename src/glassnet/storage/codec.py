@@ -3,20 +3,23 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import chain
 from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.checks import all_finite
 from glassnet.errors import require
 from glassnet.model import adjustments, operations, polynomials, record
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.model.intervals import Disagreement, Intervals, LevelDoubt, TimeDoubt
+from glassnet.model.operations import cached_design
 from glassnet.model.reference import Reference
 from glassnet.model.wording import Alphabet, Wording
-from glassnet.network import Network, design
+from glassnet.network import Network
 
 Builders = dict[str, Callable[..., Any]]
 
@@ -85,9 +88,10 @@ def encode(value: Any, tensors: dict[str, Array]) -> Any:
             shape = {"activations": net.activations, "loss": net.loss, "loss_parameter": net.loss_parameter}
             unusual = {"output_activation": net.output_activation, "steps": value.steps}
             shape |= {name: setting for name, setting in unusual.items() if setting}
+            weights, biases = net.views(value.parameters)
             return {
                 "network": _fields(
-                    {"weights": value.weights, "biases": value.biases, "seed": value.seed} | shape, tensors
+                    {"weights": weights, "biases": biases, "seed": value.seed} | shape, tensors
                 )
             }
     raise TypeError(f"a model file cannot hold {value!r}")
@@ -159,12 +163,15 @@ def _network(
     output_activation: str | None = None,
     steps: int = 0,
 ) -> Network:
-    sizes = [len(weights[0]), *(layer.shape[1] for layer in weights)]
-    require([layer.shape[0] for layer in weights] == sizes[:-1], "each layer fits the one before")
+    sizes = len(weights[0]), *(layer.shape[1] for layer in weights)
     require(isinstance(steps, int) and steps >= 0, "the steps are counted")
-    architecture = design(sizes, activations, loss, weights[0].dtype, loss_parameter, output_activation)
-    net = Network.blank(architecture, int(seed))
-    net.weights, net.biases, net.steps = weights, biases, steps
+    settings = tuple(activations), loss, weights[0].dtype, loss_parameter, output_activation
+    net = Network.blank(cached_design(sizes, *settings), int(seed))
+    for view, saved in zip(chain(*net.architecture.views(net.parameters)), [*weights, *biases], strict=True):
+        require(view.shape == saved.shape and view.dtype == saved.dtype, "each layer fits the one before")
+        view[...] = saved
+    require(all_finite(net.parameters), "the weights are finite")
+    net.steps = steps
     return net
 
 

@@ -77,10 +77,8 @@ def _solver_1(
 
 def _trend_1(columns: Array, low: Array, high: Array, slopes_below: Array, slopes_above: Array) -> Trend:
     """Its lines went on for ever."""
-    slopes, ends = (
-        np.concatenate([slopes_below, slopes_above]),
-        np.repeat([-UNBOUNDED, UNBOUNDED], len(columns)),
-    )
+    slopes = np.concatenate([slopes_below, slopes_above])
+    ends = np.repeat([-UNBOUNDED, UNBOUNDED], len(columns))
     return Trend(np.tile(columns, 2), np.concatenate([low, high]), ends, slopes, np.zeros_like(slopes))
 
 

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from glassnet import checks
 from glassnet.arrays import Array
@@ -43,14 +42,13 @@ def choose_degrees(X: Array, y: Array, weights: Array, to_unit: Standardise, int
     if len(X) <= 2:  # No row is left to judge a line by.
         return supported_degrees(X, [1] * X.shape[1])
     supported = supported_degrees(X, [_HIGHEST_DEGREE] * X.shape[1])
-    with threadpool_limits(1, "blas"):  # Threads only slow so many small factorisations.
-        while True:
-            uniform = _uniform_degrees(supported, interactions)
-            problem = LeastSquares(X, y, weights, to_unit, list(terms_of(uniform[-1], interactions)))
-            best = _search(problem, uniform, interactions)
-            supported = [most if degree else 0 for most, degree in zip(supported, best, strict=True)]
-            if max(_uniform_degrees(supported, interactions)[-1]) <= max(uniform[-1]):
-                return list(best)
+    while True:
+        uniform = _uniform_degrees(supported, interactions)
+        problem = LeastSquares(X, y, weights, to_unit, list(terms_of(uniform[-1], interactions)))
+        best = _search(problem, uniform, interactions)
+        supported = [most if degree else 0 for most, degree in zip(supported, best, strict=True)]
+        if max(_uniform_degrees(supported, interactions)[-1]) <= max(uniform[-1]):
+            return list(best)
 
 
 def _uniform_degrees(supported: Sequence[int], interactions: bool) -> list[tuple[int, ...]]:

@@ -5,16 +5,21 @@ factorisation gives a first answer, and extra-precise residuals refine it.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dgeqrf, dgeqrt
+from threadpoolctl import ThreadpoolController
 
 from glassnet.arrays import Array
 from glassnet.engine.residuals import project_residuals
 from glassnet.model.operations import Standardise
 from glassnet.model.polynomials import Chebyshev, Term
 
-_BLOCK_VALUES = 1 << 17
+_BLOCK_VALUES = 1 << 16
+_SMALL_MATRIX = 8192  # In values. BLAS starts no thread for one.
+_COLUMNS_WORTH_THREADS = 1000
 _MOST_REFINEMENTS = 6
 _SMALLEST_SINGULAR_SHARE = 1e-12
 _SETTLED = 1e-27  # A pair of floats holds about 32 digits, so no step after one so small could show.
@@ -32,18 +37,21 @@ class LeastSquares:
         self.triangle = np.empty((0, self.size + y.shape[1]))
         rows = max(_BLOCK_VALUES // self.size, 4 * self.size)
         for block in (slice(start, start + rows) for start in range(0, len(X), rows)):
-            values = self.basis.apply(to_unit.apply(X[block]))[:, : len(terms)]
-            weighted = np.column_stack([np.ones(len(values)), values, y[block]]) * np.sqrt(
-                weights[block, None]
-            )
-            self.triangle = np.asarray(np.linalg.qr(np.vstack([self.triangle, weighted]), "r"))
+            part, done = to_unit.apply(X[block]), len(self.triangle)
+            columns = np.empty((self.triangle.shape[1], done + len(part)))
+            columns[:, :done], new, roots = self.triangle.T, columns[:, done:], np.sqrt(weights[block])
+            new[0] = roots
+            np.multiply(self.basis.by_term(part)[: len(terms)], roots, out=new[1 : self.size])
+            np.multiply(y[block].T, roots, out=new[self.size :])
+            self.triangle = _triangle_of(columns.T)
 
     @cached_property
     def _inverse(self) -> tuple[Array, Array]:
         """The triangle's pseudo-inverse, as a (size, rank) and a (rank, size) factor."""
-        left, singular, right = np.linalg.svd(self.triangle[: self.size, : self.size], full_matrices=False)
-        kept = singular > _SMALLEST_SINGULAR_SHARE * singular[0]
-        return right[kept].T / singular[kept], left[:, kept].T
+        with _threads_for(square := self.triangle[: self.size, : self.size]):
+            left, singular, right = np.linalg.svd(square, full_matrices=False)
+        rank = np.count_nonzero(singular > _SMALLEST_SINGULAR_SHARE * singular[0])
+        return right[:rank].T / singular[:rank], left[:, :rank].T
 
     @property
     def rank(self) -> int:
@@ -88,7 +96,27 @@ class LeastSquares:
     def residual_norms(self, places: Sequence[int]) -> Array:
         """For each target, if only the coefficients at these places are fitted."""
         chosen = np.column_stack([self.triangle[:, places], self.triangle[:, self.size :]])
-        return norms(np.asarray(np.linalg.qr(chosen, "r"))[len(places) :, len(places) :])
+        return norms(_triangle_of(chosen)[len(places) :, len(places) :])
+
+
+def _triangle_of(matrix: Array) -> Array:
+    """The R of its QR factorisation. It may overwrite the matrix."""
+    size = min(matrix.shape)
+    if matrix.size <= _SMALL_MATRIX:
+        return np.triu(dgeqrf(matrix, overwrite_a=True)[0][:size])
+    with _threads_for(matrix):
+        panel = min(max(size // 8, 4), 64, size)  # The columns that are done at once.
+        return np.triu(dgeqrt(panel, matrix, overwrite_a=True)[0][:size])
+
+
+def _threads_for(matrix: Array) -> AbstractContextManager[object]:
+    """Threads meet at every column. On a busy machine, that makes a narrow matrix hundreds of times slower."""
+    if matrix.size <= _SMALL_MATRIX or min(matrix.shape) > _COLUMNS_WORTH_THREADS:
+        return nullcontext()
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)  # Finding the libraries takes milliseconds.
 
 
 def norms(columns: Array) -> Array:

@@ -1,6 +1,5 @@
 """Fitting, common to both estimators."""
 
-import functools
 import math
 import warnings
 from collections.abc import Iterator
@@ -17,17 +16,18 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import _safe_indexing, check_random_state, indexable  # All three are public.
 
 from glassnet import checks
-from glassnet.arrays import Array
+from glassnet.arrays import Array, Rows
 from glassnet.engine.batches import Data
 from glassnet.engine.layout import Architecture
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
+from glassnet.estimators.base import as_dense
 from glassnet.estimators.mlp.predicting import Predicting
 from glassnet.estimators.mlp.ranges import Ranges
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
-from glassnet.model.fitted import FittedModel
-from glassnet.model.operations import Dense, Rescale, Standardise
-from glassnet.network import Network, design
+from glassnet.model.fitted import FittedModel, Operation
+from glassnet.model.operations import Dense, Rescale, Standardise, cached_design
+from glassnet.network import Network
 from glassnet.training.early_stopping import EarlyStopping
 from glassnet.training.optimizers import OptimizerState
 from glassnet.training.settings import STOCHASTIC, Choices, SolverSettings
@@ -36,7 +36,6 @@ from glassnet.training.state import SolverHistory, SolverState, restore_history,
 from glassnet.training.stopping import run_until_stopped
 from glassnet.training.subject import Subject
 
-_cached_design = functools.lru_cache(maxsize=64)(design)
 _solver_parameters = attrgetter(*SolverSettings._fields)
 
 
@@ -99,6 +98,15 @@ class BaseMLP(Predicting):
             )
         return True
 
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if self.solver not in STOCHASTIC:
+            solvers = f"the solver 'adam', 'sgd' or 'muon', not {self.solver!r}"
+            if self.dropout or self.clip_norm:
+                raise SettingError(f"dropout and clip_norm need {solvers}.")
+            if self.precision == "bfloat16":
+                raise SettingError(f"precision='bfloat16' needs {solvers}.")
+
     # What a classifier and a regressor each supply.
 
     def _targets(self, y: Any, rows: int, fresh: bool, incremental: bool) -> tuple[Array, int]:
@@ -108,7 +116,7 @@ class BaseMLP(Predicting):
     def _loss(self, outputs: int) -> tuple[str, float | None]:
         raise NotImplementedError
 
-    def _new_description(self, network: Network, operations: tuple[Any, ...]) -> FittedModel:
+    def _new_description(self, network: Network, operations: tuple[Operation, ...]) -> FittedModel:
         raise NotImplementedError
 
     def _weigh(self, targets: Array, weights: Array | None, incremental: bool) -> Array | None:
@@ -120,14 +128,6 @@ class BaseMLP(Predicting):
         self, X: Any, y: Any, sample_weight: Any, held_out: tuple[Any, ...] | None, incremental: bool = False
     ) -> Self:
         self._check_settings()
-        if self.solver not in STOCHASTIC and (self.dropout or self.clip_norm):
-            raise SettingError(
-                f"dropout and clip_norm need the solver 'adam', 'sgd' or 'muon', not {self.solver!r}."
-            )
-        if self.solver not in STOCHASTIC and self.precision == "bfloat16":
-            raise SettingError(
-                f"precision='bfloat16' needs the solver 'adam', 'sgd' or 'muon', not {self.solver!r}."
-            )
         if incremental and self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
         fresh = not (self.__sklearn_is_fitted__() and (self.warm_start or incremental))
@@ -152,7 +152,7 @@ class BaseMLP(Predicting):
             self._train(solver, self._early_stopping(solver, *held_out) if held_out else None, incremental)
         return self
 
-    def _begin(self, X: Any, targets: Array, outputs: int, weights: Array | None) -> None:
+    def _begin(self, X: Rows, targets: Array, outputs: int, weights: Array | None) -> None:
         """Choose the scaling and the first weights."""
         summary = summarise(X)
         if not checks.all_finite(summary):
@@ -276,17 +276,8 @@ class BaseMLP(Predicting):
 
     def _solver(self, data: Data, alpha: float, fresh: bool = False) -> Solver:
         rows, settings = np.arange(len(data.inputs)), SolverSettings._make(_solver_parameters(self))
-        return Solver(
-            self._network,
-            data,
-            rows,
-            alpha,
-            settings,
-            self._solver_state,
-            self._history(),
-            fresh,
-            self._choices(),
-        )
+        state, history = self._solver_state, self._history()
+        return Solver(self._network, data, rows, alpha, settings, state, history, fresh, self._choices())
 
     def _history(self) -> SolverHistory:
         validation = self.validation_scores_, self.validation_loss_curve_, self.best_validation_score_
@@ -323,11 +314,10 @@ class BaseMLP(Predicting):
 
     def _architecture(self, sizes: tuple[int, ...], dtype: str) -> Architecture:
         loss, parameter = self._loss(sizes[-1])
-        return _cached_design(sizes, self._activation(sizes), loss, dtype, parameter)
+        return cached_design(sizes, self._activation(sizes), loss, dtype, parameter)
 
     def _subject(self, X: Any, y: Any, member: int) -> Subject:
-        network, rows = self._fitted().find(Dense).network, self._numbers(X, sparse=True)
-        rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
+        network, rows = self._fitted().find(Dense).network, as_dense(self._numbers(X, sparse=True))
         data = self._as_data(rows, self._targets(y, len(rows), fresh=False, incremental=True)[0])
         optimizer = self._solver(data, self.alpha).optimizer() if self.solver in STOCHASTIC else None
         l2 = 0.0 if self.solver == "lm" else self.alpha / (2 * len(rows))

@@ -15,7 +15,7 @@ from glassnet.arrays import Array
 from glassnet.estimators.base import as_labels, require_rows
 from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.settings import RULES, Activation, Callback
-from glassnet.model.fitted import FittedModel
+from glassnet.model.fitted import FittedModel, Operation
 from glassnet.network import Network
 from glassnet.training.settings import Precision, Schedule
 
@@ -218,8 +218,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         >>> mlp.predict_proba([[1]]).round(2).tolist()
         [[0.0, 1.0]]
         """
-        outputs = self._outputs(X)
-        return self._model.probabilities(outputs)
+        return self._answers(X, FittedModel.probabilities)
 
     def predict_log_proba(self, X: Any) -> Array:
         """Predict the natural logarithm of each class's probability.
@@ -307,7 +306,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         is_softmax = outputs > 1 and getattr(self, "out_activation_", "softmax") == "softmax"
         return "cross_entropy" if is_softmax else "binary_cross_entropy", None
 
-    def _new_description(self, network: Network, operations: tuple[Any, ...]) -> FittedModel:
+    def _new_description(self, network: Network, operations: tuple[Operation, ...]) -> FittedModel:
         outputs = network.sizes[-1]
         is_multilabel = outputs > 1 and network.output_activation == "logistic"
         classes = np.asarray(getattr(self, "classes_", np.arange(max(outputs, 2))))

@@ -1,13 +1,15 @@
 """Predicting, common to both estimators."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from glassnet import checks
-from glassnet.arrays import Array
+from glassnet.arrays import Array, Rows
 from glassnet.engine.inference import infer
 from glassnet.estimators.mlp.scaled import Scaled
+from glassnet.model.fitted import FittedModel
 from glassnet.model.operations import Dense
 
 _FLOAT32_OFFSET = 100
@@ -34,8 +36,7 @@ class Predicting(Scaled):
         >>> mlp.predict([[-2], [2]]).tolist()
         ['no', 'yes']
         """
-        outputs = self._outputs(X)
-        return self._model.decide(outputs)
+        return self._answers(X, FittedModel.decide)
 
     def hidden_activations(self, X: Any, layer: int = -1) -> Array:
         """Compute one hidden layer's activations, to use as features.
@@ -64,11 +65,19 @@ class Predicting(Scaled):
         data, layer = self._as_data(self._numbers(X, sparse=True)), layer % hidden + 1
         return infer(network.architecture, network.parameters, data, layer=layer, n_jobs=self.n_jobs)[0]
 
-    def _outputs(self, X: Any) -> Array:
+    def _answers(self, X: Any, finish: Callable[[FittedModel, Array], Array]) -> Array:
         model = self._fitted()
-        X = self._numbers(X, sparse=True)
-        outputs = model.outputs(X, self.n_jobs)
+
+        def answer(rows: Rows, n_jobs: int | None, first_row: int) -> Array:
+            self._require_finite(rows)
+            return finish(model, self._in_precision_of(rows, model.outputs(rows, n_jobs, first_row)))
+
+        return model.by_chunk(answer, self._numbers(X, sparse=True, check_finite=False), self.n_jobs)
+
+    def _in_precision_of(self, rows: Rows, outputs: Array) -> Array:
+        if outputs.dtype == rows.dtype:
+            return outputs
         after = self._scalings()[1]
         if after and np.any(np.abs(after.shift) > _FLOAT32_OFFSET * after.scale):
             return outputs  # In float32, the offset would round the variation away.
-        return outputs.astype(np.promote_types(self._network.parameters.dtype, X.dtype), copy=False)
+        return outputs.astype(np.promote_types(self._network.parameters.dtype, rows.dtype), copy=False)

@@ -5,11 +5,11 @@ sliver of it for the latest half of all the rows.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from glassnet.arrays import Array
+from glassnet.arrays import Array, Rows
 from glassnet.estimators.mlp.scaling import FEW_ROWS, SMALLEST_FAINT_RANGE, SMALLEST_RANGE, summarise
 from glassnet.model.operations import Standardise
 
@@ -19,7 +19,7 @@ _NARROWEST_FAINT = SMALLEST_FAINT_RANGE, 0.05
 _STRAY_SHARE, _STRAY_RUN = 0.25, 3  # Fewer are outliers, which must not set the scale.
 _NO_LOW = np.finfo(float).max  # Not infinity, which a model file refuses.
 _FATAL_TO_SGD = 100.0
-_SMALL_BATCH = 512  # In values.
+_SMALL_BATCH = 64  # In rows.
 
 
 class Policy(NamedTuple):
@@ -33,6 +33,11 @@ class Change(NamedTuple):
     old: Standardise
     new: Standardise
     was_constant: Array
+
+    @property
+    def only_revives(self) -> bool:
+        """Whether constant columns have merely come to life, as rare words keep doing."""
+        return bool(np.all(self.was_constant | (self.old.scale == self.new.scale)))
 
 
 @dataclass
@@ -48,7 +53,7 @@ class Ranges:
     def empty(cls, columns: int) -> Self:
         return cls(np.full(columns, _NO_LOW), np.full(columns, -_NO_LOW), np.zeros(columns))
 
-    def follow(self, X: Any, old: Standardise | None, earlier_rows: int, policy: Policy) -> Change | None:
+    def follow(self, X: Rows, old: Standardise | None, earlier_rows: int, policy: Policy) -> Change | None:
         """Take in a batch of dense or CSR rows, and say whether it calls for another scaling."""
         is_dense, rows = isinstance(X, np.ndarray), X.shape[0]
         low, high = _extremes(X)
@@ -90,7 +95,7 @@ class Ranges:
         parts = np.where(changes, [shift, scale.clip(np.finfo(old.scale.dtype).tiny)], [old.shift, old.scale])
         return Change(old, Standardise(*parts.astype(old.scale.dtype)), was_constant)
 
-    def _outgrown(self, X: Any, scaling: Standardise, farthest: Array, is_urgent: Array) -> Array:
+    def _outgrown(self, X: Rows, scaling: Standardise, farthest: Array, is_urgent: Array) -> Array:
         """Count strays, and say which columns have had too many. Zeros count neither way, as a rare word has many."""
         with np.errstate(over="ignore"):
             scaled = scaling.apply(X)
@@ -105,11 +110,11 @@ class Ranges:
         return outgrown
 
 
-def _extremes(X: Any) -> tuple[Array, Array]:
+def _extremes(X: Rows) -> tuple[Array, Array]:
     """Each column's minimum and maximum. On a small batch, calling the kernel would take longer than NumPy."""
     if isinstance(X, np.ndarray) and len(X) == 1:
         return X[0], X[0]
-    if isinstance(X, np.ndarray) and X.size <= _SMALL_BATCH:
+    if isinstance(X, np.ndarray) and len(X) <= _SMALL_BATCH:
         return X.min(axis=0), X.max(axis=0)
     low, high, _ = summarise(X)
     return low, high

@@ -19,7 +19,7 @@ from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.ranges import Change, Policy, Ranges
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise
 from glassnet.estimators.mlp.settings import RULES, Activation, Callback
-from glassnet.model.fitted import FittedModel
+from glassnet.model.fitted import FittedModel, Operation
 from glassnet.model.operations import Dense, Rescale
 from glassnet.network import Network
 from glassnet.training import marquardt
@@ -236,13 +236,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def _follow_targets(
         self, ranges: Ranges, targets: Array, earlier_rows: int, policy: Policy
     ) -> Change | None:
-        after, policy = (
-            self._scalings()[1],
-            policy._replace(centres=self.loss != "poisson", allows_faint=False),
-        )
-        change = ranges.follow(
-            self._without_outliers(targets), after.inverse() if after else None, earlier_rows, policy
-        )
+        old = after.inverse() if (after := self._scalings()[1]) else None
+        policy = policy._replace(centres=self.loss != "poisson", allows_faint=False)
+        change = ranges.follow(self._without_outliers(targets), old, earlier_rows, policy)
         return change and change._replace(new=replace(change.new, scale=self._tied(change.new.scale)))
 
     def _without_outliers(self, targets: Array) -> Array:
@@ -306,5 +302,5 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         given = {name: value for name, value in model.settings.items() if not isinstance(value, unset.Unset)}
         return replace(model, settings=given)
 
-    def _new_description(self, network: Network, operations: tuple[Any, ...]) -> FittedModel:
+    def _new_description(self, network: Network, operations: tuple[Operation, ...]) -> FittedModel:
         return self._new_model(task="regression", operations=operations)

@@ -2,11 +2,8 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from glassnet.arrays import Array
+from glassnet.arrays import Array, Rows
 from glassnet.engine.batches import Data, as_data
 from glassnet.engine.inference import infer
 from glassnet.estimators.mlp.coefficients import Coefficients
@@ -18,9 +15,7 @@ from glassnet.training.state import SolverState
 
 class Scaled(Coefficients):
     _solver_state: SolverState
-    _ranges: tuple[
-        Ranges, ...
-    ] = ()  # Those of the inputs and the targets, if the last call was `partial_fit`.
+    _ranges: tuple[Ranges, ...] = ()  # Of the inputs and the targets, if the last call was `partial_fit`.
     best_loss_: float | None
 
     def _scale_mode(self) -> bool | str:
@@ -35,13 +30,13 @@ class Scaled(Coefficients):
     ) -> Change | None:
         return None
 
-    def _as_data(self, X: Any, targets: Array | None = None, weights: Array | None = None) -> Data:
+    def _as_data(self, X: Rows, targets: Array | None = None, weights: Array | None = None) -> Data:
         before, after = self._scalings()
         if after and targets is not None:
             targets = after.inverse().apply(targets)
         return as_data(self._network.architecture.dtype, before.apply(X) if before else X, targets, weights)
 
-    def _follow_scale(self, X: Any, targets: Array, weights: Array | None, fresh: bool) -> None:
+    def _follow_scale(self, X: Rows, targets: Array, weights: Array | None, fresh: bool) -> None:
         """Take note of a batch, and scale anew if it shows the scaling to be wrong."""
         if not self.scale:
             return
@@ -53,9 +48,11 @@ class Scaled(Coefficients):
         of_inputs = self._ranges[0].follow(X, self._scalings()[0], earlier_rows, policy)
         of_targets = self._follow_targets(self._ranges[1], targets, earlier_rows, policy)
         if not fresh and (of_inputs or of_targets):
-            self._rescale(of_inputs, of_targets, X, targets, weights)
+            self._rescale(of_inputs, of_targets, (X, targets, weights))
 
-    def _rescale(self, of_inputs: Change | None, of_targets: Change | None, *batch: Any) -> None:
+    def _rescale(
+        self, of_inputs: Change | None, of_targets: Change | None, batch: tuple[Rows, Array, Array | None]
+    ) -> None:
         network, (before, after), state = self._network, self._scalings(), self._solver_state
         before = of_inputs.new if of_inputs else before
         after = Rescale(of_targets.new.shift, of_targets.new.scale) if of_targets else after
@@ -68,12 +65,8 @@ class Scaled(Coefficients):
             return infer(network.architecture, network.parameters, data, n_jobs=self.n_jobs)[1]
 
         carry_over(network, of_inputs, of_targets, loss, state.weighed_rows)
-        if (
-            of_inputs
-            and not of_targets
-            and np.all(of_inputs.was_constant | (of_inputs.old.scale == of_inputs.new.scale))
-        ):
-            return  # A column has merely come to life, as rare words keep doing.
+        if of_inputs and not of_targets and of_inputs.only_revives:
+            return
         # The moments and the best loss were measured on rows of another size, so no factor would convert them.
         assert state.descent is not None
         state.descent.moments[:], state.descent.steps = 0, 0

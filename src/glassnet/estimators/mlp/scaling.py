@@ -1,10 +1,8 @@
 """Which columns the MLP standardises by itself, and how that folds into `coefs_` and `intercepts_`."""
 
-from typing import Any
-
 import numpy as np
 
-from glassnet.arrays import Array
+from glassnet.arrays import Array, Rows
 from glassnet.engine.statistics import summarise_columns
 from glassnet.model.operations import Standardise
 
@@ -15,7 +13,7 @@ SMALLEST_FAINT_RANGE = 1e-3  # Rare words and edge pixels are small beside ordin
 FEW_ROWS = 10  # A handful of ordinary values can lie close together by chance.
 
 
-def summarise(X: Any) -> Array:
+def summarise(X: Rows) -> Array:
     """Each column's minimum, maximum and sum of squares, for an array or a CSR matrix."""
     if isinstance(X, np.ndarray):
         return summarise_columns(X)
@@ -29,7 +27,7 @@ def summarise(X: Any) -> Array:
 
 
 def choose_scaling(
-    X: Any, summary: Array, mode: bool | str, weights: Array | None, centre: bool = True
+    X: Rows, summary: Array, mode: bool | str, weights: Array | None, centre: bool = True
 ) -> Standardise | None:
     """Return None if every column can be left as it is. Sparse columns are divided by their largest value."""
     if not mode:
