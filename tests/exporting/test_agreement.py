@@ -184,9 +184,9 @@ def test_one_class_has_one_probability(run):
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_a_blend_with_a_linear_member(assert_agrees, classes):
     random = np.random.default_rng(0)
-    wide = random.normal(size=(400, 40))
+    wide = random.normal(size=(400, 60))
     frame = pl.DataFrame(wide).with_columns(kind=random.choice(["a", "b"], 400))
-    y = (wide @ random.normal(size=(40, classes))).argmax(axis=1) if classes else wide.sum(axis=1)
+    y = (wide @ random.normal(size=(60, classes))).argmax(axis=1) if classes else wide.sum(axis=1)
     kind = glassnet.TableClassifier if classes else glassnet.TableRegressor
     model = kind("fast", distill=False, random_state=0).fit(frame[:330], y[:330])
     assert describe(model).all(Blend)
