@@ -9,17 +9,15 @@ import numpy as np
 import glassnet
 from glassnet.arrays import Array
 from glassnet.network import class_probabilities
-from glassnet.training.step import Idle, Step, count_idle
+from glassnet.training.step import Idle, Step, count_idle, read_step
 
 RECENT_EPOCHS = 50
 
 # Shares of the baseline's loss.
 _LEARNED, _HARDLY_LEARNED, _MEAN_RISE, _HEAVY_PENALTY = 0.05, 0.5, 0.02, 0.2
 _RISEN_FACTOR, _VANISHING_FACTOR, _LEAST_PROGRESS = 3, 30, 0.01
-_HARMFUL_DEAD, _HARMFUL_SATURATED = (
-    1 / 2,
-    1 / 3,
-)  # Healthy ReLU layers often leave a third of their units off.
+# Healthy ReLU layers often leave a third of their units off.
+_HARMFUL_DEAD, _HARMFUL_SATURATED = 1 / 2, 1 / 3
 
 
 class Finding(NamedTuple):
@@ -164,7 +162,7 @@ class Checkup:
 
 
 def examine(net: glassnet.Network, X: Array, y: Array, l2: float = 0.0) -> Checkup:
-    step = look_inside(net, X, y, l2)
+    step = read_step(net, X, y, glassnet.SGD(1e-300), l2)  # The update is not wanted, and must not overflow.
     if net.is_classifier:
         shares = class_probabilities(step.targets).mean(axis=0)
         baseline = -sum(share * np.log(share) for share in shares if share)
@@ -174,15 +172,10 @@ def examine(net: glassnet.Network, X: Array, y: Array, l2: float = 0.0) -> Check
     return Checkup(step, float(loss), float(baseline) or 1.0, list(map(count_idle, step.layers[:-1])))
 
 
-def look_inside(net: glassnet.Network, X: Array, y: Array, l2: float = 0.0) -> Step:
-    """A trace whose update is not wanted. Its rate is so low that the update cannot overflow."""
-    return glassnet.trace(net, X, y, glassnet.SGD(1e-300), l2)
-
-
 def _has_fault(findings: Sequence[Finding | None]) -> bool:
     return any(finding and finding.is_fault for finding in findings)
 
 
 def _size(values: Array) -> float:
-    """The root mean square."""
-    return float(np.linalg.norm(values) / np.sqrt(values.size))
+    """The root mean square. `norm` would wake BLAS's threads, which then spin on the browser's cores."""
+    return float(np.sqrt(np.mean(np.square(values))))

@@ -1,7 +1,5 @@
 """What the page says of a run: the lessons' checkup, and what the test rows and a blow-up add to it."""
 
-import numpy as np
-
 from glassnet.lessons.checkup import Checkup, Finding
 from glassnet.playground.run import Run
 
@@ -34,12 +32,12 @@ def _poor_on_test_rows(run: Run, checkup: Checkup) -> Finding | None:
         return None
     X, _, X_test, _ = run.dataset.rows
     gap = f"The loss is {checkup.loss:.3g} on the training rows, but {now.test_loss:.3g} on the test rows"
-    outside = np.sum((X_test < X.min(axis=0)) | (X_test > X.max(axis=0)), axis=0)
+    outside = run.dataset.outside_training_range
     if outside.max() > len(X_test) / 2:
         return Finding(
             "Beyond the training range",
             f"{gap}. Of those, {outside.max():,} of {len(X_test):,} lie outside the range of "
-            f"{run.dataset.inputs[outside.argmax()]} that it trained on, where no row holds the fit in place.",
+            f"{run.dataset.inputs[int(outside.argmax())]} that it trained on, where no row holds the fit in place.",
         )
     turn = f", where it was down to {best.test_loss:.3g} at epoch {best.steps // run.steps_per_epoch:,}"
     return Finding(

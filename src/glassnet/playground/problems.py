@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
+
+import numpy as np
 
 import glassnet
 from glassnet import datasets
@@ -42,6 +44,12 @@ class Dataset:
     @property
     def outputs(self) -> int:
         return len(self.classes) if self.loss == "cross_entropy" else 1
+
+    @cached_property
+    def outside_training_range(self) -> Array:
+        """How many test rows are, in each input."""
+        X, _, X_test, _ = self.rows
+        return np.sum((X_test < X.min(axis=0)) | (X_test > X.max(axis=0)), axis=0)
 
 
 @dataclass(frozen=True)

@@ -79,9 +79,8 @@ class Run:
     def finish_epoch(self) -> None:
         epoch = self.epochs
         if not self.has_diverged and not self._train_on(self.order[self.rows_done :], self._hopeless_loss):
-            while (
-                self.epochs == epoch and not self.has_diverged
-            ):  # Single steps put the blow-up on the curve.
+            # Single steps put the blow-up on the curve.
+            while self.epochs == epoch and not self.has_diverged:
                 self.step()
 
     def _begin_epoch(self) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.lessons.checkup import examine, look_inside
+from glassnet.engine.objective import Objective
+from glassnet.lessons.checkup import examine
 from glassnet.metrics import accuracy
 from glassnet.model.operations import Rescale
 from glassnet.playground.findings import findings
@@ -104,9 +105,12 @@ class Views:
 
     def _neurons(self) -> list[list[Array]]:
         """For the inputs and then each layer, every unit's activations."""
-        inputs = self._neuron_inputs
-        layers = look_inside(self._run.net, inputs, np.zeros(len(inputs))).layers  # Any targets will do.
-        return [list(inputs.T[:_INPUTS_DRAWN]), *(list(layer.activation.T) for layer in layers)]
+        net, inputs = self._run.net, self._neuron_inputs
+        data = net.as_data(inputs, np.zeros(len(inputs)))  # Any targets will do.
+        with Objective(net.architecture, net.parameters, data, n_jobs=1, purpose="trace") as objective:
+            objective.evaluate()
+        layers = (objective.read(layer, "a") for layer in range(1, len(net.sizes)))
+        return [list(values.T) for values in (inputs[:, :_INPUTS_DRAWN], *layers)]
 
 
 def gradients(step: Step) -> dict[str, list[Array]]:
