@@ -6,6 +6,7 @@ import logging
 import math
 import re
 import shlex
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -43,6 +44,12 @@ def telling_all() -> Iterator[None]:
     finally:
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
+
+
+def wake_for_ctrl_c() -> None:
+    """Importing Polars makes a wait for input sleep through Ctrl-C, so call this after the imports."""
+    if sys.platform != "win32":
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 class _Teller(logging.Handler):

@@ -39,7 +39,10 @@ def product(
     seed: Seed = 3141592,
     layers: Annotated[str, Option(help="The hidden layers' sizes.")] = "8,8",
     activation: Annotated[
-        str, Option(metavar="NAME", help="tanh, logistic, relu, leaky_relu, silu, gelu or identity.")
+        str,
+        Option(
+            metavar="NAME", help="tanh, logistic, relu, leaky_relu, silu, gelu, sin, softplus or identity."
+        ),
     ] = "tanh",
     reach: Annotated[float, Option("--range", metavar="R", help="Spread the grid over [-R, R].")] = 1.0,
     ordered: Annotated[

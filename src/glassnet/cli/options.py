@@ -1,6 +1,8 @@
 """The options that several commands share, and those that need parsing."""
 
 import re
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -22,22 +24,36 @@ TaskChoice = Annotated[
     Literal["classification", "regression"] | None, Option(help="By default, worked out from the target.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1)]
-
-# How to read a file. Whatever is not given is worked out from the file itself.
-Separator = Annotated[str | None, Option(help="One character, or tab or space.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
-Encoding = Annotated[str | None, Option(help="If it is not Unicode, and the guess is wrong.")]
-Header = Annotated[int | None, Option(metavar="LINE", help="The header's line, or 0 if there is none.")]
-Missing = Annotated[
-    list[str] | None, Option(metavar="MARKER", help="Also means missing, such as -200. Repeatable.")
-]
-Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")]
+Weight = Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
 Types = Annotated[
     list[str] | None,
     Option("--type", metavar="COLUMN=KIND", help="number, category, text, boolean, date or time."),
 ]
-Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or position.")]
+
+# How to read a file. Whatever is not given is worked out from the file itself.
+_READING = {
+    "separator": Annotated[str | None, Option(help="One character, or tab or space.")],
+    "decimal": Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")],
+    "encoding": Annotated[str | None, Option(help="If it is not Unicode, and the guess is wrong.")],
+    "header": Annotated[int | None, Option(metavar="LINE", help="The header's line, or 0 if there is none.")],
+    "missing": Annotated[
+        list[str] | None, Option(metavar="MARKER", help="Also means missing, such as -200. Repeatable.")
+    ],
+    "dates": Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")],
+    "sheet": Annotated[str | None, Option(help="A workbook's sheet, by name or position.")],
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the options that say how to read a file, in the place of the command's `**reading`."""
+    *own, _ = signature(command).parameters.values()
+    more = (
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _READING.items()
+    )
+    command.__signature__ = Signature([*own, *more])  # type: ignore[attr-defined]
+    return command
 
 
 def layer_sizes(text: str) -> tuple[int, ...]:

@@ -147,26 +147,11 @@ def fit(
     if hasattr(target, "dtype") and np.shape(target)[:1] == np.shape(source)[:1] != ():
         raise GlassnetError("`target` names a column. For X and y, use TableClassifier or TableRegressor.")
     settings = ModelSettings(
-        model,
-        preset,
-        time_limit,
-        degree,
-        layers,
-        activation,
-        solver,
-        epochs,
-        learning_rate,
-        batch_size,
-        seed,
-        jobs,
-        bounds,
-        interactions or None,
-        loss,
-        distill,
-        threshold,
-        class_weight,
-        precision=precision,
-    )
+        model=model, preset=preset, time_limit=time_limit, distill=distill, loss=loss, seed=seed, jobs=jobs,
+        bounds=bounds, threshold=threshold, class_weight=class_weight, degree=degree,
+        interactions=interactions or None, layers=layers, activation=activation, solver=solver, epochs=epochs,
+        learning_rate=learning_rate, batch_size=batch_size, precision=precision,
+    )  # fmt: skip
     options = ReadOptions(separator, decimal, encoding, header, missing, types or {}, drop, sheet, dates)
     roles = Roles(as_texts(target), task, weight, groups, time, exposure)
     fitted, held_out, rows = fit_model(

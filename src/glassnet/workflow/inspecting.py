@@ -16,7 +16,7 @@ from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standard
 from glassnet.model.polynomials import Chebyshev
 from glassnet.persistence import Location, Model, describe
 from glassnet.text import count, number, printable
-from glassnet.workflow.polynomials import polynomial_blocks, polynomial_facts
+from glassnet.workflow.summaries import polynomial_blocks, polynomial_facts, training_facts
 
 _MOST_COLUMNS = 60
 _SHAPE = "sizes", "activations", "loss", "dtype"
@@ -76,15 +76,7 @@ class Inspection(Displayed):
 
     def as_dict(self) -> dict[str, Any]:
         """All of it as plain data, with the whole learning curves and every level."""
-        model, networks, training = self._model, self._model.networks(), dict[str, Any]()
-        if model.origin and (card := model.held_out):
-            training |= {
-                "rows": model.origin.rows,
-                "scored_rows": card.rows,
-                "notes": list(model.origin.notes),
-            }
-            training |= {"scores": card.model, "baseline": card.baseline, "linear": card.linear}
-            training["scores_on_new"] = {name: card.model for name, card in model.on_new.items()}
+        model, networks, training = self._model, self._model.networks(), training_facts(self._model)
         if (curves := model.curves).training:
             training |= {"loss_curve": curves.training, "validation_loss_curve": curves.validation}
             training["per"] = curve_unit(model)

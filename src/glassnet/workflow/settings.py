@@ -39,7 +39,7 @@ _OPTIONS = {  # The models that take each one, and its values.
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelSettings:
     """What to train. None leaves a setting at its default."""
 
