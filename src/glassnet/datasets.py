@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any, Literal
 
 from glassnet import checks
 from glassnet.lessons import maclaurin, product, two_layer
-from glassnet.lessons.page import SEED
+from glassnet.lessons.page import SEED, Split
 from glassnet.playground import toys
-from glassnet.playground.toys import Rows
 
 __all__ = ["lesson", "lesson_start", "table", "toy"]
 
 Lesson = Literal["maclaurin", "product", "two-layer"]
 
-_LESSONS: dict[str, Any] = {"maclaurin": maclaurin, "product": product, "two-layer": two_layer}
+_LESSONS: dict[str, ModuleType] = {"maclaurin": maclaurin, "product": product, "two-layer": two_layer}
 
 
-def toy(shape: str, noise: float = 0.1, test_share: float = 0.3, seed: int = 0) -> Rows:
+def toy(shape: str, noise: float = 0.1, test_share: float = 0.3, seed: int = 0) -> Split:
     """Draw 400 points of two classes on a plane.
 
     Parameters
@@ -40,7 +40,7 @@ def toy(shape: str, noise: float = 0.1, test_share: float = 0.3, seed: int = 0) 
     return toys.rows(shape, noise, test_share, seed)
 
 
-def lesson(name: Lesson, seed: int = SEED) -> Rows:
+def lesson(name: Lesson, seed: int = SEED) -> Split:
     """Give a lesson's rows.
 
     Parameters
@@ -88,7 +88,7 @@ def lesson_start(name: Lesson, sizes: Sequence[int], seed: int = SEED) -> dict[s
 
 def table(
     file: str | os.PathLike[str], target: str, test_share: float = 0.3, seed: int = 0, **options: Any
-) -> Rows:
+) -> Split:
     """Read up to 5,000 rows of a file, one-hot encoded and standardised.
 
     Parameters

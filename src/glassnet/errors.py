@@ -8,9 +8,12 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, SupportsInt
+from typing import TYPE_CHECKING, SupportsInt
 
 from glassnet.text import respelled
+
+if TYPE_CHECKING:  # `--help` should not wait for NumPy.
+    from glassnet.arrays import Array
 
 _NAMES_SHOWN = _NOTES_SHOWN = 12
 
@@ -87,18 +90,20 @@ class Notes(list[str]):
     """What the user should know of their data. Each note is also issued as a warning, as soon as it is added."""
 
     def add(self, notes: Iterable[str], category: type[Warning] = DataWarning) -> None:
-        notes, frame, level = list(map(respelled, notes)), sys._getframe(), 1
+        notes = list(map(respelled, notes))
         if (more := len(notes) - _NOTES_SHOWN) > 1:
             notes[_NOTES_SHOWN:] = [f"{more:,} more notes like these."]
-        while (
-            notes
-            and frame.f_back
-            and frame.f_globals.get("__name__", "").startswith(("glassnet.", "contextlib"))
-        ):
-            frame, level = frame.f_back, level + 1  # A warning points at the user's own line.
         for note in notes:
             self.append(note)
-            warnings.warn(note, category, stacklevel=level)
+            warnings.warn(note, category, stacklevel=_users_level())
+
+
+def _users_level() -> int:
+    """The caller's `stacklevel` that points at the user's own line."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("glassnet.", "contextlib")):
+        frame, level = frame.f_back, level + 1
+    return level
 
 
 def require(condition: object, claim: str) -> None:
@@ -121,7 +126,7 @@ def suggestion(wanted: str, names: Sequence[str]) -> str:
 
 
 @contextmanager
-def numbering_rows(origin: Any) -> Iterator[None]:
+def numbering_rows(origin: "Array | None") -> Iterator[None]:
     """Make an error about a row give the number that it has in `origin`, unless that is None."""
     try:
         yield

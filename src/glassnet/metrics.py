@@ -5,6 +5,7 @@ A score that the rows leave undefined is NaN.
 """
 
 import math
+from typing import Self
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Totals:
         self._weight, self._sums = 0.0, dict[str, Array]()
         self._origin: Array = np.zeros(1)  # The variance is summed about one row, against cancellation.
 
-    def add(self, by_row: dict[str, Array], targets: Array, weights: Array | None = None) -> "Totals":
+    def add(self, by_row: dict[str, Array], targets: Array, weights: Array | None = None) -> Self:
         weights = np.ones(len(targets)) if weights is None else weights.astype(float)
         if not self._weight:
             self._origin = targets[weights.argmax()].astype(float)
@@ -94,10 +95,8 @@ def squared_error(scores: Scores) -> float:
 def roc_auc(probabilities: Array, is_positive: Array, weights: Array) -> float:
     """The chance that a positive row outranks a negative one. A tie counts as half."""
     ranks = np.unique(probabilities, return_inverse=True)[1]
-    positives, negatives = (
-        np.bincount(ranks, weights * is_positive),
-        np.bincount(ranks, weights * ~is_positive),
-    )
+    positives = np.bincount(ranks, weights * is_positive)
+    negatives = np.bincount(ranks, weights * ~is_positive)
     pairs = positives.sum() * negatives.sum()
     return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else math.nan
 
@@ -169,7 +168,7 @@ class Baseline:
     def __init__(self, classes: int = 0) -> None:
         self._classes, self._sums, self._weight = classes, np.zeros(1), 0.0
 
-    def add(self, targets: Array, weights: Array | None = None) -> "Baseline":
+    def add(self, targets: Array, weights: Array | None = None) -> Self:
         weights = np.ones(len(targets)) if weights is None else weights
         if self._classes:
             self._sums = self._sums + np.bincount(targets[:, 0].astype(int), weights, self._classes)

@@ -50,7 +50,9 @@ class AmountScorer:
             return float(np.mean(above / below)) if below.all() else math.nan
 
         sides: dict[str, Scores] = {"model": {}, "baseline": {}}
-        for side, scores in sides.items() if self._sums else ():
+        if not self._sums:
+            return {}, {}
+        for side, scores in sides.items():
             if self._are_amounts:
                 name = "poisson_deviance" if self._power == 1 else "tweedie_deviance"
                 scores |= {name: ratio(f"{side} deviance", "weight"), "total_bias": ratio(side, "actual") - 1}

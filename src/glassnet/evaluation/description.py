@@ -3,15 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.errors import listing
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
 from glassnet.network import Network
-from glassnet.text import count, number, respelled
+from glassnet.text import count, number
 
 
 def curve_unit(model: FittedModel) -> str:
@@ -20,19 +20,19 @@ def curve_unit(model: FittedModel) -> str:
     return "checkpoint" if model.curves.kept else "iteration" if is_batch else "epoch"
 
 
-def task_line(targets: Sequence[str], classes: Any, task: str = "") -> str:
-    if task == "multilabel":
-        return f"multilabel classification of {_listing(targets) or count(len(classes), 'label')}"
-    names = _listing(targets) or "the target"
+def task_line(targets: Sequence[str], classes: Array | None, task: str = "") -> str:
+    names = listing(targets) or "the target"
     if classes is None:
         return f"regression of {names}"
+    if task == "multilabel":
+        return f"multilabel classification of {listing(targets) or count(len(classes), 'label')}"
     return f"classification of {names} ({count(len(classes), 'class')})"
 
 
 def known_values(column: Column) -> str:
     """The levels or the range that the model met in training, if it recorded them."""
     if column.levels:
-        return _listing(column.levels)
+        return listing(column.levels)
     if not math.isfinite(column.low):
         return ""
     ends = column.low, column.high
@@ -58,7 +58,3 @@ def _shape(network: Network) -> str:
     functions = "in", *network.architecture.activations, f"{network.output_activation} out"
     layers = (f"{size} {name}" for size, name in zip(network.sizes, functions, strict=True))
     return " → ".join(layers).replace("identity out", "out")
-
-
-def _listing(names: Sequence[str]) -> str:
-    return respelled(listing(names))

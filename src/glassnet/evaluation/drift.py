@@ -14,7 +14,7 @@ from glassnet.model.columns import Column
 from glassnet.model.operations import Standardise
 from glassnet.tables.encoding import Novelty
 from glassnet.tables.explaining import decoded
-from glassnet.text import cell, count, number, quoted, respelled
+from glassnet.text import cell, count, number, quoted
 
 Kind = Literal["units", "range", "levels", "gaps", "later", "shift"]
 
@@ -88,10 +88,9 @@ def _new_levels(probe: Probe, index: int, before: Array | None, novelty: Novelty
     usual = 0.0
     if before is not None:
         usual = float(np.mean(before == column.unknown if column.gaps else np.isnan(before)))
-    if rows / novelty.rows - usual > _MANY + min(
-        usual, 0.7 * (1 - usual)
-    ):  # Where many were rare, more will be new.
-        new = respelled(listing([label for label, _ in examples.most_common(3)]))
+    allowance = min(usual, 0.7 * (1 - usual))  # Where many were rare, more will be new.
+    if rows / novelty.rows - usual > _MANY + allowance:
+        new = listing([label for label, _ in examples.most_common(3)])
         text = f"{quoted(column.name)} has a level that the model does not know in {count(rows, 'row')}"
         yield Change(
             "shift" if column.wording else "levels",

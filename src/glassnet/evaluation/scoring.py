@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Scorer:
 
     def add(
         self, outputs: Array, actual: Array, weights: Array | None = None, raw: Array | None = None
-    ) -> "Scorer":
+    ) -> Self:
         """`actual` is (rows, targets). A label that is none of the model's classes has the next number.
 
         Exposures and intervals need the rows' `raw` values.
@@ -78,9 +79,8 @@ class Scorer:
                 for totals, answers in zip(self._totals, (outputs, guesses), strict=True):
                     totals.add(row_scores(answers, actual, False), actual, weights)
             return self
-        for part, chances, classes in zip(
-            self._classifications, self._by_target(outputs), actual.T, strict=True
-        ):
+        parts = zip(self._classifications, self._by_target(outputs), actual.T, strict=True)
+        for part, chances, classes in parts:
             part.add(chances, classes.astype(int), weights)
         if self._model.task == "multilabel":
             self._all_right += [
@@ -95,17 +95,8 @@ class Scorer:
         outcomes = [Outcomes(*parts, labels) for parts in zip(names, actual.T, predicted, strict=True)]
         if model.task == "regression":
             outcomes = self._worst.added_to(outcomes, numbers)
-            with np.errstate(over="ignore", invalid="ignore"):
-                overall, *each = (
-                    Scorecard(
-                        self._rows,
-                        *(
-                            totals.scores(part) | more
-                            for totals, more in zip(self._totals, self._amounts.scores(part), strict=True)
-                        ),
-                    )
-                    for part in (slice(None), *(slice(n, n + 1) for n in range(len(names))))
-                )
+            overall = self._regression_card(slice(None))
+            each = [self._regression_card(slice(n, n + 1)) for n in range(len(names))]
         else:
             pairs = zip(self._classifications, outcomes, strict=True)
             each = [part.scorecard(sample, weights) for part, sample in pairs]
@@ -114,6 +105,11 @@ class Scorer:
             return Results(overall, {}, *self._classifications[0].by_class([*labels, UNSEEN]), outcomes)
         per_target = dict(zip(names, each, strict=True)) if len(each) > 1 else {}
         return Results(overall, per_target, {}, np.zeros((0, 0)), outcomes)
+
+    def _regression_card(self, targets: slice) -> Scorecard:
+        with np.errstate(over="ignore", invalid="ignore"):
+            sides = zip(self._totals, self._amounts.scores(targets), strict=True)
+            return Scorecard(self._rows, *(totals.scores(targets) | more for totals, more in sides))
 
     def _by_target(self, outputs: Array) -> list[Array]:
         if self._model.task == "classification":

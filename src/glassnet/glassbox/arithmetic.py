@@ -11,16 +11,6 @@ from glassnet.glassbox.numerals import MOST_TERMS, digits_apart, dot, factor, li
 from glassnet.glassbox.updates import describe_step, update_equations
 from glassnet.training.step import OWN_LOSS, LayerTrace, Step
 
-__all__ = [
-    "backward_line",
-    "describe_step",
-    "forward_line",
-    "loss_line",
-    "number",
-    "update_line",
-    "work_through",
-]
-
 _FIRST_UNITS, _FIRST_WEIGHTS, _FIRST_BIASES = 6, 6, 3  # Shown of a layer that is too large to show whole.
 _MOST_WEIGHTS = 24
 _APART = ",  "  # Between the equations of one line.

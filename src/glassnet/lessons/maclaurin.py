@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 import glassnet
+from glassnet.arrays import Array
 from glassnet.lessons.checkup import examine
-from glassnet.lessons.page import SEED, Page, half_squared_error
+from glassnet.lessons.page import SEED, Page, Split, half_squared_error
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 TRAIN_X, TEST_X = np.arange(-100, 100) / 100, np.arange(100, 150) / 100
 
 
-def powers(x: Any, degree: int) -> Any:
+def powers(x: Array, degree: int) -> Array:
     return np.reshape(x, (-1, 1)) ** np.arange(1, degree + 1)
 
 
@@ -24,8 +25,7 @@ def input_names(degree: int) -> list[str]:
     return ["x", *(f"x{power}".translate(_SUPERSCRIPTS) for power in range(2, degree + 1))]
 
 
-def rows(degree: int = 8) -> tuple[Any, Any, Any, Any]:
-    """The inputs and targets to train on, and then those to test on."""
+def rows(degree: int = 8) -> Split:
     return powers(TRAIN_X, degree), np.exp(TRAIN_X), powers(TEST_X, degree), np.exp(TEST_X)
 
 
@@ -85,7 +85,9 @@ def run(
         for name, span in ("fit-near", (-1.5, 1.5)), ("fit", (-10, 20)):
             ax = plot.fit(lambda x: net.predict(powers(x, degree)), TRAIN_X, y, page.axes(name), span, np.exp)
             grid = np.linspace(span[0], span[1], 600)[:, None]
-            ax.plot(grid, exact.predict(grid), ":", color="#009E73", linewidth=2, label="least squares")
+            ax.plot(
+                grid, exact.predict(grid), ":", color=plot.canvas.GREEN, linewidth=2, label="least squares"
+            )
             ax.legend(fontsize="small")
         ax.set_yscale("log", nonpositive="mask")
         ax.set_title("The fit, far outside its range (the axis omits values below 0)", loc="left")

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import glassnet
+from glassnet.arrays import Array
 from glassnet.lessons.checkup import Checkup
 from glassnet.metrics import row_scores
 
@@ -15,6 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SEED = 3141592
+
+Split = tuple[Array, Array, Array, Array]  # Inputs and targets to train on, and then those to test on.
 
 
 class Page:
@@ -66,5 +67,5 @@ class Page:
         return paths
 
 
-def half_squared_error(predicted: Any, actual: Any) -> float:
-    return float(row_scores(np.asarray(predicted), actual, False)["squared_error"].mean() / 2)
+def half_squared_error(predicted: Array, actual: Array) -> float:
+    return float(row_scores(predicted, actual, False)["squared_error"].mean() / 2)

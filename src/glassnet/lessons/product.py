@@ -10,24 +10,24 @@ import numpy as np
 
 import glassnet
 from glassnet import checks
+from glassnet.arrays import Array
 from glassnet.engine.activations import ACTIVATIONS
 from glassnet.lessons.checkup import Checkup, examine
-from glassnet.lessons.page import SEED, Page, half_squared_error
+from glassnet.lessons.page import SEED, Page, Split, half_squared_error
 
 TRAINING_ROWS = 352
 
 _SLOPES = {"tanh": "1 - a²", "logistic": "a·(1 - a)", "relu": "(1 where z is above 0, and otherwise 0)"}
 
 
-def split(seed: int, reach: float, ordered: bool) -> tuple[Any, Any]:
+def split(seed: int, reach: float, ordered: bool) -> tuple[Array, Array]:
     grid = [(i / 10 * reach, j / 10 * reach) for i in range(-10, 11) for j in range(-10, 11)]
     if not ordered:
         random.Random(seed).shuffle(grid)
     return np.array(grid[:TRAINING_ROWS]), np.array(grid[TRAINING_ROWS:])
 
 
-def rows(seed: int, reach: float = 1.0, ordered: bool = False) -> tuple[Any, Any, Any, Any]:
-    """The inputs and targets to train on, and then those to test on."""
+def rows(seed: int, reach: float = 1.0, ordered: bool = False) -> Split:
     train, test = split(seed, reach, ordered)
     return train, train.prod(axis=1), test, test.prod(axis=1)
 

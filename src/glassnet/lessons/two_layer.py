@@ -8,8 +8,9 @@ import numpy as np
 
 import glassnet
 from glassnet import checks
+from glassnet.arrays import Array
 from glassnet.lessons.checkup import examine
-from glassnet.lessons.page import Page
+from glassnet.lessons.page import Page, Split
 from glassnet.text import count
 
 LABELS = np.array([0, 1, 2, 2, 1])
@@ -17,11 +18,11 @@ SIZES, DRAWS, BATCH_SIZE, L2, DECAY = (4, 10, 3), 1000, 200, 5e-6, 0.95
 MOST_HELD_OUT = 2  # The first three points are one of each class.
 
 
-def cloud(draw: np.random.RandomState) -> Any:
+def cloud(draw: np.random.RandomState) -> Array:
     return 10 * draw.randn(5, 4)
 
 
-def rows(seed: int, held_out: int = 0) -> tuple[Any, Any, Any, Any]:
+def rows(seed: int, held_out: int = 0) -> Split:
     """The sample to train on, and then the five points. It is drawn from all but the last `held_out` of them."""
     X = cloud(np.random.RandomState(seed))
     sample = np.random.RandomState(0).choice(len(LABELS) - held_out, DRAWS)

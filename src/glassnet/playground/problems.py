@@ -12,7 +12,7 @@ import glassnet
 from glassnet import datasets
 from glassnet.arrays import Array
 from glassnet.lessons import maclaurin, two_layer
-from glassnet.lessons.page import SEED
+from glassnet.lessons.page import SEED, Split
 from glassnet.model.columns import Column
 from glassnet.model.operations import Rescale
 from glassnet.playground import toys
@@ -23,8 +23,8 @@ from glassnet.playground.settings import Settings
 class Dataset:
     """Rows as the network takes them, and what is needed to show them as the user knows them."""
 
-    origin: partial[toys.Rows]  # The call that gives `rows`, for the copied Python.
-    rows: toys.Rows
+    origin: partial[Split]  # The call that gives `rows`, for the copied Python.
+    rows: Split
     inputs: Sequence[str]
     target: str
     classes: Sequence[str] = ()
@@ -33,9 +33,7 @@ class Dataset:
     input_units: Rescale | None = None
     target_units: Rescale | None = None
     columns: Sequence[Column | None] = ()  # For each input, the table's column whose values it holds.
-    save: Callable[[glassnet.Network, list[float], Path], None] = lambda net, _, path: glassnet.save(
-        net, path
-    )
+    save: Callable[[glassnet.Network, list[float], Path], None] | None = None  # With its encoding.
 
     @property
     def loss(self) -> str:

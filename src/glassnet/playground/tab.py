@@ -13,6 +13,7 @@ import numpy as np
 
 from glassnet.engine.activations import ACTIVATIONS
 from glassnet.errors import GlassnetError
+from glassnet.persistence import save
 from glassnet.playground.problems import Problem
 from glassnet.playground.run import Run
 from glassnet.playground.script import script
@@ -90,9 +91,8 @@ class Tab:
     def _choose_problem(self, query: dict[str, str], default: str) -> tuple[Problem, list[str]]:
         if (name := query.pop("data", default)) in self._problems:
             return self._problems[name], []
-        return self._problems[default], [
-            left_out("data", name, right_choice("data", name, list(self._problems)))
-        ]
+        mistake = left_out("data", name, right_choice("data", name, list(self._problems)))
+        return self._problems[default], [mistake]
 
     def _apply(self, problem: Problem, base: Settings, query: dict[str, str], mistakes: list[str]) -> Message:
         query, more_mistakes = base.sift(query)
@@ -142,7 +142,10 @@ class Tab:
         parts = stem, *map(str, net.sizes), *net.architecture.activations[:1], f"step-{steps}"
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model")
-            run.dataset.save(net, run.epoch_losses[: steps // run.steps_per_epoch], path)
+            if run.dataset.save:
+                run.dataset.save(net, run.epoch_losses[: steps // run.steps_per_epoch], path)
+            else:
+                save(net, path)
             return {
                 "model": base64.b64encode(path.read_bytes()).decode(),
                 "name": f"{'-'.join(parts)}.glassnet",

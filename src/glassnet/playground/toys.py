@@ -4,8 +4,7 @@ import numpy as np
 
 from glassnet import checks
 from glassnet.arrays import Array
-
-Rows = tuple[Array, Array, Array, Array]  # Inputs and targets to train on, and then those to test on.
+from glassnet.lessons.page import Split
 
 _POINTS, _REACH = 400, 3.0
 
@@ -39,7 +38,7 @@ def split(count: int, test_share: float, seed: int) -> tuple[Array, Array]:
     return order[tested:], order[:tested]
 
 
-def rows(shape: str, noise: float, test_share: float, seed: int) -> Rows:
+def rows(shape: str, noise: float, test_share: float, seed: int) -> Split:
     draw, y = np.random.RandomState(seed), np.arange(_POINTS) % 2
     points = _REACH * SHAPES[shape](y, *draw.uniform(size=(2, _POINTS)))
     X = np.column_stack([points.real, points.imag]) + 2 * noise * draw.standard_normal((_POINTS, 2))

@@ -5,8 +5,9 @@ from typing import Any
 import glassnet
 from glassnet.arrays import Array
 from glassnet.glassbox import arithmetic
-from glassnet.glassbox.arithmetic import number
+from glassnet.glassbox.numerals import number
 from glassnet.glassbox.tracing import Trace
+from glassnet.glassbox.updates import describe_step
 from glassnet.playground.problems import Dataset
 from glassnet.playground.run import Run
 from glassnet.playground.views import gradients
@@ -111,6 +112,6 @@ def _work(trace: Trace, phase: str, index: int, dataset: Dataset) -> tuple[str, 
         ]
     sources = [*range(len(layer.weights)), None]
     rule = "In a step on this row alone, a weight's gradient is its input × its neuron's δ."
-    return f"{rule} {arithmetic.describe_step(trace)}", [
+    return f"{rule} {describe_step(trace)}", [
         arithmetic.update_line(trace, layer, source, unit) for unit in units for source in sources
     ]

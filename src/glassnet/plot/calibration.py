@@ -34,8 +34,8 @@ def calibration(probabilities: Array, came_true: Array, ax: Axes | None = None) 
     >>> ax.collections[-1].get_offsets().tolist()
     [[0.75, 0.5]]
     """
-    # A rare event may never be given much of a chance.
-    ax, top = axes(ax), highest if 0 < (highest := float(probabilities.max())) < 0.5 else 1.0
+    ax, highest = axes(ax), float(probabilities.max())
+    top = highest if 0 < highest < 0.5 else 1.0  # A rare event may never be given much of a chance.
     bins = np.minimum(probabilities / top * _BINS, _BINS - 1).astype(int)
     rows, *sums = (np.bincount(bins, values) for values in (None, probabilities, came_true))
     predicted, observed = (total[rows > 0] / rows[rows > 0] for total in sums)

@@ -12,9 +12,8 @@ from matplotlib.figure import Figure
 from glassnet.text import printable, width
 
 # Okabe and Ito's colours, which people who cannot tell red from green can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, AMBER, YELLOW = COLOURS = (
-    "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#E69F00", "#F0E442",
-)  # fmt: skip
+BLUE, ORANGE, GREEN, AMBER = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+COLOURS = BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", AMBER, "#F0E442"
 GREY = "#666666"
 SIZE = 6.4, 4.2
 

@@ -51,10 +51,8 @@ def waterfall(
     names = [wrapped(f"{why.feature_names[at]} = {cell(why.data[row, at])}") for at in shown]
     changes = values[row, shown]
     if len(others):
-        names, changes = (
-            [*names, count(len(others), "other column")],
-            np.append(changes, values[row, others].sum()),
-        )
+        names.append(count(len(others), "other column"))
+        changes = np.append(changes, values[row, others].sum())
     # The smallest come first, from the bottom, so that the largest end at the prediction.
     ends = bases[row] + changes[::-1].cumsum()[::-1]
     ax, places = axes(ax, _size_for(names)), np.arange(len(names))

@@ -50,11 +50,8 @@ def take_census(source: Source, sample: Reading, targets: list[str], notes: Note
     telling, rows, labelled = _untyped_if_empty(sample.frame)[:0], 0, 0
     for part, reading in source.readings(expected_like(sample)):
         frame = reading.frame[labelled_rows([reading.frame[name] for name in targets])][sample.frame.columns]
-        rows, labelled, spellings = (
-            rows + len(reading.frame),
-            labelled + len(frame),
-            reading.spellings | spellings,
-        )
+        rows, labelled = rows + len(reading.frame), labelled + len(frame)
+        spellings = reading.spellings | spellings
         remarks += placed_notes(part, reading)
         for values in frame.select(pl.col(pl.String)):
             counts[values.name] = _pooled(

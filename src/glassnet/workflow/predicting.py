@@ -112,19 +112,10 @@ def predict(
     {'island': 'Torgersen', 'prediction': 'Adelie'}
     """
     options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
-    wanted = Wanted(
-        as_texts(keep),
-        keep_all,
-        probabilities,
-        interval,
-        explain,
-        named_for(model, background),
-        quantiles,
-        std,
-    )
-    return predict_table(
-        model, Source(named_for(model, source), options, memory), wanted, out, cluster, jobs
-    )[0]
+    background = named_for(model, background)
+    wanted = Wanted(as_texts(keep), keep_all, probabilities, interval, explain, background, quantiles, std)
+    table = Source(named_for(model, source), options, memory)
+    return predict_table(model, table, wanted, out, cluster, jobs)[0]
 
 
 def predict_table(

@@ -45,10 +45,8 @@ class Roles:
             for name in (self.weight, self.groups, self.time, self.exposure)
         )
         roles = Roles(targets, self.task, *others)
-        if dropped := {*targets, roles.weight, roles.groups, roles.time, roles.exposure} - {
-            *frame.columns,
-            None,
-        }:
+        needed = {*targets, roles.weight, roles.groups, roles.time, roles.exposure}
+        if dropped := needed - {*frame.columns, None}:
             raise GlassnetError(f"Column {dropped.pop()!r} is needed, so take it out of `drop`.")
         if roles.exposure and roles.exposure not in roles._inputs(frame):
             raise GlassnetError(
@@ -88,15 +86,8 @@ class Roles:
             )
             groups = as_groups(frame[self.groups]) if self.groups else None
             time = as_time(frame[self.time]) if self.time else None
-            return Examples(
-                frame[self._inputs(frame)],
-                np.column_stack(list(targets)),
-                classes,
-                weights,
-                groups,
-                time,
-                origin,
-            )
+            inputs = frame[self._inputs(frame)]
+            return Examples(inputs, np.column_stack(list(targets)), classes, weights, groups, time, origin)
 
     def _inputs(self, frame: pl.DataFrame) -> list[str]:
         return [name for name in frame.columns if name not in (*self.targets, self.weight, self.groups)]

@@ -64,10 +64,8 @@ class ModelSettings:
     precision: str | None = None
 
     def __post_init__(self) -> None:
-        for name, rule in (
-            ("model", checks.one_of(*get_args(ModelKind))),
-            ("seed", checks.whole(0, 2**32 - 1)),
-        ):
+        required = {"model": checks.one_of(*get_args(ModelKind)), "seed": checks.whole(0, 2**32 - 1)}
+        for name, rule in required.items():
             if not rule.accepts(value := getattr(self, name)):  # Unlike the rest, they cannot be None.
                 raise SettingError(f"`{name}` must be {rule.description}, not {value!r}.")
         checks.check_option("jobs", self.jobs, checks.THREADS)
@@ -98,24 +96,19 @@ class ModelSettings:
         """The MLP or polynomial. This imports scikit-learn."""
         if is_classifier and self.solver == "lm":
             raise GlassnetError("`solver='lm'` fits numbers, not classes.")
-        given: dict[str, Any] = {
-            "solver": self.solver,
-            "batch_size": self.batch_size,
-            "random_state": self.seed,
-        }
+        given: dict[str, Any] = {"solver": self.solver, "batch_size": self.batch_size}
         if self.model == "polynomial":
             kind: Any = glassnet.PolynomialRegressor
             given |= {"degree": self._degree(schema), "interactions": self.interactions}
             given |= {"epochs": self.epochs, "learning_rate": self.learning_rate}
         else:
             kind = glassnet.MLPClassifier if is_classifier else glassnet.MLPRegressor
-            given |= {"hidden_layer_sizes": self.layers, "activation": self.activation, "n_jobs": self.jobs}
-            given |= {
-                "max_iter": self.epochs,
-                "learning_rate_init": self.learning_rate,
-                "precision": self.precision,
-            }
-        return kind(**{name: value for name, value in given.items() if value is not None})
+            given |= {"hidden_layer_sizes": self.layers, "activation": self.activation}
+            given |= {"max_iter": self.epochs, "learning_rate_init": self.learning_rate}
+            given |= {"precision": self.precision, "n_jobs": self.jobs}
+        return kind(
+            random_state=self.seed, **{name: value for name, value in given.items() if value is not None}
+        )
 
     def _degree(self, schema: Schema) -> Degree | None:
         """A list may have a degree for each of the table's inputs, even for those that were left out."""

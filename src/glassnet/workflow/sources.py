@@ -98,6 +98,6 @@ def naming_places(part: Part, reading: Reading, rows: Array | None = None) -> It
     except RowError as error:
         raise GlassnetError(f"{prefix}{reading.place(error.row)} {error.fault}") from None
     except GlassnetError as error:
-        raise (
-            GlassnetError(f"{prefix}{error}") if type(error) in (GlassnetError, ColumnCountError) else error
-        ) from None
+        if type(error) in (GlassnetError, ColumnCountError):
+            raise GlassnetError(f"{prefix}{error}") from None
+        raise error from None

@@ -10,31 +10,11 @@ from glassnet.tables.reading.in_memory import kind_of
 
 _MOST_CODES = 20
 _CLASS_NOUNS = {
-    "class",
-    "label",
-    "category",
-    "type",
-    "kind",
-    "species",
-    "digit",
-    "letter",
-    "code",
-    "id",
-    "cluster",
-}
+    "class", "label", "category", "type", "kind", "species", "digit", "letter", "code", "id", "cluster",
+}  # fmt: skip
 _AMOUNT_NOUNS = {
-    "count",
-    "number",
-    "score",
-    "rating",
-    "quality",
-    "age",
-    "total",
-    "amount",
-    "size",
-    "star",
-    "grade",
-}
+    "count", "number", "score", "rating", "quality", "age", "total", "amount", "size", "star", "grade",
+}  # fmt: skip
 
 
 def guess_task(values: pl.Series) -> str:
@@ -65,8 +45,5 @@ def _head_noun(name: str) -> set[str]:
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
     if words[0] in ("n", "num", "no", "nr", "total") and words[1:]:
         return {"number"}
-    last = (
-        next((at for at, word in enumerate(words) if at and word in ("of", "per", "in", "by")), len(words))
-        - 1
-    )
-    return {words[last], words[last].removesuffix("s")}
+    end = next((at for at, word in enumerate(words) if at and word in ("of", "per", "in", "by")), len(words))
+    return {words[end - 1], words[end - 1].removesuffix("s")}

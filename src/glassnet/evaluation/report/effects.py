@@ -106,23 +106,16 @@ def _all_means(effect: Effect) -> list[Array]:
 def _scale(probe: Probe, means: list[Array]) -> _Scale:
     names, shift = probe.output_names, np.zeros(len(probe.units))
     movement = np.sum([np.ptp(each, axis=0) for each in means], axis=0) / probe.units
-    drawn, measure, unit = (
-        np.sort(np.argsort(-movement)[:_MOST_CURVES]).tolist(),
-        "probability",
-        "probability",
-    )
+    drawn = np.sort(np.argsort(-movement)[:_MOST_CURVES]).tolist()
+    measure = unit = "probability"
     if probe.model.task == "classification" and len(names) == 2:
-        drawn, measure = (
-            [probe.rarer_class],
-            f"probability of {event_name(probe.model, names[probe.rarer_class])}",
-        )
+        drawn = [probe.rarer_class]
+        measure = f"probability of {event_name(probe.model, names[probe.rarer_class])}"
     elif probe.model.task == "regression" and len(names) == 1:
         measure, unit = f"prediction of {names[0]}", "prediction"
     elif probe.model.task == "regression":
-        measure, unit = (
-            "prediction of each target, in standard deviations from its mean",
-            "standard deviations",
-        )
+        measure = "prediction of each target, in standard deviations from its mean"
+        unit = "standard deviations"
         shift = probe.actual.mean(axis=0)
     scale = _Scale(measure, unit, {names[output]: output for output in drawn}, shift, probe.units)
     values = scale.of(np.vstack(means))
