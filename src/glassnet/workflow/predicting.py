@@ -1,5 +1,6 @@
 """`predict`: from a model and a table to a table of predictions."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -29,6 +30,7 @@ from glassnet.workflow.reasons import Reasoner
 from glassnet.workflow.sources import Part, Source, Whole, naming_places, placed_notes
 
 _SMALLEST_PARTITION = 4 << 20
+_VALUES_PER_BATCH = 1 << 21  # Probabilities and reasons may take far more room than their table.
 
 
 @dataclass(frozen=True)
@@ -151,19 +153,19 @@ def predict_table(
     def frames(workers: Cluster | None) -> Iterator[pl.DataFrame]:
         if workers:
             partitions = ((part,) for part in _partitions(source, job, workers))
-            outcomes = workers.map(_Job.predict, replace(job, n_jobs=1), partitions)
+            for frame, novelty in workers.map(_Job.at_once, replace(job, n_jobs=1), partitions):
+                total.add(novelty)
+                yield frame
         else:
-            outcomes = map(job.predict, source.parts(job.predictor.expected))
-        for frame, novelty in outcomes:
-            total.add(novelty)
-            yield frame
+            for part in source.parts(predictor.expected):
+                yield from job.in_batches(part, total, math.inf if out is None else _VALUES_PER_BATCH)
 
     with connected(cluster) as workers:
         if out is not None:
             with naming_full_disk(out):
                 write_table(frames(workers), out)
         result = pl.concat(aligned(frames(workers)), how="vertical_relaxed") if out is None else None
-    job.predictor.warn(total)
+    predictor.warn(total)
     return result, total
 
 
@@ -186,36 +188,45 @@ class _Job:
     n_jobs: int | None
     reasoner: Reasoner | None = None
 
-    def predict(self, part: Part) -> tuple[pl.DataFrame, Novelty]:
+    def at_once(self, part: Part) -> tuple[pl.DataFrame, Novelty]:
+        [frame] = self.in_batches(part, novelty := Novelty(), math.inf)
+        return frame, novelty
+
+    def in_batches(self, part: Part, novelty: Novelty, most_values: float) -> Iterator[pl.DataFrame]:
         if is_polars_stranded() and isinstance(part, Whole) and part.frame is not None:
             reading = Reading(part.frame, part.frame.columns, written=part.frame)  # The encoder will read it.
         else:
             reading = keep_zones(part.read(self.options, self.predictor.expected), self.predictor.expected)
-        novelty = Novelty(notes=placed_notes(part, reading))
+        novelty.notes += placed_notes(part, reading)
         with naming_places(part, reading):
             names = [find_column(name, reading.names) for name in self.wanted.keep]
             kept = reading.verbatim(reading.names if self.wanted.keep_all else list(dict.fromkeys(names)))
-            columns = self._columns(reading.frame, novelty)
-        for name in columns.keys() & kept.columns:
-            spare = name
-            while spare in columns or spare in kept.columns:
-                spare += "_input"
-            kept = pl.DataFrame([values.alias(spare) if values.name == name else values for values in kept])
-        return pl.DataFrame([*kept, *(values.alias(name) for name, values in columns.items())]), novelty
+            batch, first, done = dict[str, pl.Series](), 0, 0
+            for raw, outputs in self.predictor.chunks(reading.frame, novelty, self.n_jobs):
+                run = _predictions(self.predictor.model, outputs)
+                doubts = _uncertainties(self.predictor.model, raw, outputs, self.wanted)
+                run |= {name: pl.Series(values) for name, values in doubts}
+                if self.reasoner:
+                    run |= self.reasoner.columns(
+                        reading.frame[done : done + len(raw)], raw, outputs, self.n_jobs
+                    )
+                batch = {name: batch[name].append(run[name]) for name in batch} or run
+                done += len(raw)
+                if done == len(reading.frame) or (done - first) * len(batch) >= most_values:
+                    yield _side_by_side([values[first:done] for values in kept], batch)
+                    batch, first = {}, done
 
-    def _columns(self, frame: pl.DataFrame, novelty: Novelty) -> dict[str, pl.Series]:
-        """Each run of rows is encoded and predicted once, whatever is wanted of it."""
-        model, columns, start = self.predictor.model, dict[str, pl.Series](), 0
-        for raw, outputs in self.predictor.chunks(frame, novelty, self.n_jobs):
-            run = _predictions(model, outputs)
-            run |= {
-                name: pl.Series(values) for name, values in _uncertainties(model, raw, outputs, self.wanted)
-            }
-            if self.reasoner:
-                run |= self.reasoner.columns(frame[start : start + len(raw)], raw, outputs, self.n_jobs)
-            columns = {name: columns[name].append(run[name]) for name in run} if start else run
-            start += len(raw)
-        return columns
+
+def _side_by_side(kept: list[pl.Series], added: dict[str, pl.Series]) -> pl.DataFrame:
+    """An input column that has the name of an added one is renamed."""
+    taken, columns = {*added, *(values.name for values in kept)}, {}
+    for values in kept:
+        name = values.name
+        while values.name in added and name in taken:
+            name += "_input"
+        taken.add(name)
+        columns[name] = values
+    return pl.DataFrame([values.alias(name) for name, values in (columns | added).items()])
 
 
 def _partitions(source: Source, job: _Job, workers: Cluster) -> Iterator[Part]:
