@@ -21,9 +21,7 @@ from glassnet.model.columns import Kind
 from glassnet.tables.zones import spread, to_utc, zone_of
 
 _FEW_ROWS = 1000  # Below this, a loop in Python beats the libraries' set-up.
-_VARIED = (
-    0.99  # With this share of distinct values in its first rows, a column has too few repeats to look for.
-)
+_VARIED = 0.99  # With this share of its first rows distinct, a column has too few repeats to look for.
 _KINDS: dict[str, Kind] = {"b": "boolean", "M": "date"}
 _PLAIN = {NoneType, bool, int, float, date, datetime, time, timedelta}
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
@@ -114,13 +112,17 @@ def as_cells(values: Any, as_labels: bool = False) -> Cells:
         return (
             _from_array(values.values) if isinstance(values.dtype, np.dtype) else _from_pandas(values.array)
         )
-    if type(values).__module__.startswith("pandas"):
+    if is_pandas_array(values):
         return _from_pandas(values)
     return _from_objects(values.to_pylist() if hasattr(values, "to_pylist") else list(values))
 
 
 def is_instance(value: Any, library: str, kind: str) -> bool:
     return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
+
+
+def is_pandas_array(value: Any) -> bool:
+    return is_instance(value, "pandas.api.extensions", "ExtensionArray")
 
 
 def is_missing(value: Any) -> bool:
@@ -181,6 +183,8 @@ def _from_pandas(array: Any) -> Cells:
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         is_present = ~np.asarray(array.isna())
         return _from_array(array[is_present].to_numpy(dtype.numpy_dtype)).take(_codes(is_present))
+    if len(array) < _FEW_ROWS and getattr(dtype, "storage", None) == "pyarrow" and dtype.type is str:
+        return _texts(array.__arrow_array__().to_numpy().tolist())
     if len(array) < _FEW_ROWS or dtype.type in (list, dict, np.object_):
         return _from_objects(array.tolist())
     codes, distinct = array.factorize()

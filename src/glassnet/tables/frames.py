@@ -9,7 +9,7 @@ import polars as pl
 from glassnet.errors import GlassnetError
 from glassnet.forking import is_polars_stranded, require_polars
 from glassnet.model.columns import numbered_names
-from glassnet.tables.cells import as_cells, is_instance
+from glassnet.tables.cells import as_cells, is_instance, is_pandas_array
 
 _MOST_COPIED = 1 << 22
 
@@ -35,7 +35,7 @@ def named_columns(X: Any, known: Collection[str] = ()) -> dict[str, Any]:
     if isinstance(X, pl.DataFrame):
         names, columns = X.columns, X.get_columns()
     elif is_instance(X, "pandas", "DataFrame"):
-        names, columns = _names(X.columns.tolist(), known, True), [column for _, column in X.items()]
+        names, columns = _names(X.columns.tolist(), known, True), _pandas_columns(X)
     elif isinstance(X, Mapping):
         names, columns = _names(list(X), known, False), [_as_column(value) for value in X.values()]
     elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
@@ -70,7 +70,7 @@ def sliceable(values: Any) -> Any:
     """A column in a form whose slices are by position, and cheap. None if that is not known to hold."""
     if is_instance(values, "pandas", "Series"):
         return values.values if isinstance(values.dtype, np.dtype) else values.array
-    return values if isinstance(values, np.ndarray | list) else None
+    return values if isinstance(values, np.ndarray | list) or is_pandas_array(values) else None
 
 
 def require_one_length(columns: Collection[Sized]) -> None:
@@ -112,6 +112,13 @@ def as_series(values: Any) -> pl.Series:
         )
     series = series.cast(pl.Datetime("us", cells.zone)) if cells.zone else series
     return series.cast(pl.String).cast(pl.Categorical) if cells.is_category else series
+
+
+def _pandas_columns(X: Any) -> list[Any]:
+    """Making a Series of each would take longer than predicting a hundred rows, but the other way is private."""
+    if hasattr(type(X), "_iter_column_arrays"):
+        return list(X._iter_column_arrays())
+    return [column for _, column in X.items()]
 
 
 def _names(labels: list[Any], known: Collection[str], has_default: bool) -> list[str]:
