@@ -21,7 +21,6 @@ from glassnet.tables.reading.json_records import as_text
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 _UNWRITTEN = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".feather"}
-_TEXT = cs.string(include_categorical=True) | cs.enum()
 
 
 def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.PathLike[str] | None) -> None:
@@ -41,7 +40,7 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.Pa
         raise GlassnetError(f"{path}: cannot write {suffix} files. Use .csv, .tsv, .parquet or .xlsx.")
     with replacing(path) as file:
         if name.endswith(".gz"):
-            with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
+            with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0) as packed:
                 _write(frames, cast(IO[bytes], packed), suffix)
         else:
             _write(frames, file, suffix)
@@ -63,10 +62,14 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     def flat(values: pl.Series) -> pl.Series:
         if values.dtype == pl.Duration:
             return values.dt.total_seconds(fractional=True)
+        if values.dtype in (pl.Categorical, pl.Enum):
+            return values.cast(pl.String)
         if values.dtype == pl.Binary:
             return values.bin.encode("hex")
         return values if is_flat(values) else pl.Series(list(map(as_text, values.to_list())), dtype=pl.String)
 
+    if all(dtype.is_numeric() or dtype == pl.String for dtype in set(frame.dtypes)):
+        return frame
     return pl.DataFrame({values.name: flat(values.alias("cells")) for values in frame})
 
 
@@ -98,11 +101,7 @@ def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str)
         frame.slice(start, 100_000) for frame in frames for start in range(0, frame.height or 1, 100_000)
     )
     for number, frame in enumerate(map(_flattened, slices)):
-        frame = frame.with_columns(
-            defused(text.alias("cells").cast(pl.String)).alias(text.name) for text in frame.select(_TEXT)
-        )
-        frame.columns = defused(pl.Series(frame.columns, dtype=pl.String)).to_list()
-        text = frame.write_csv(
+        text = defused(frame).write_csv(
             separator=separator,
             include_header=number == 0,
             null_value='""' if frame.width == 1 else "",  # Most programs skip an empty line.
@@ -123,8 +122,9 @@ def _up_to_a_sheet(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 def _workbook(frame: pl.DataFrame) -> bytes:
     import xlsxwriter
 
-    frame = frame.with_columns(_TEXT.cast(pl.String))
-    longest = max((length.max() or 0 for length in frame.select(_TEXT.as_expr().str.len_chars())), default=0)
+    longest = max(
+        (length.max() or 0 for length in frame.select(pl.col(pl.String).str.len_chars())), default=0
+    )
     if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS or cast(int, longest) > _SHEET_CELL:
         raise GlassnetError(
             f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters "
