@@ -168,3 +168,9 @@ def test_scales_flags_and_named_zones(read_column, cells, values, note):
     reading = read_column(cells)
     assert reading.frame["x"].to_list() == values
     assert note in reading.notes[0] if note else not reading.notes
+
+
+@pytest.mark.parametrize("currency", ["Rs.", "kr."])
+def test_the_stop_of_a_currency_is_no_decimal_mark(read_column, currency):
+    cells = [currency + digits for digits in ("500", "75", "1,200.50")]
+    assert read_column(cells).frame["x"].to_list() == [500, 75, 1200.5]

@@ -16,7 +16,8 @@ class Body(Grid):
 
     def __init__(self, grid: Grid, expected: Expected, keys: Mapping[str, pl.Series] | None = None) -> None:
         self.grid = grid
-        self.layout, self.separator, self.marker = grid.layout, grid.separator, grid.marker
+        self.layout, self.separator = grid.layout, grid.separator
+        self.marker, self.parsed_mark = grid.marker, grid.parsed_mark
         left_out = clutter.find_clutter(grid, grid.head, expected) if grid.head else {}
         grid.check_widths(list(left_out))
         self._left_out = list(left_out)

@@ -13,6 +13,9 @@ _INVISIBLE = {"\r\n": "\n", "\xa0": " ", "\u200b": "", "\ufeff": "", "\0": ""}
 _UNSEEN = {ord(letter): None for letter, shown in _INVISIBLE.items() if not shown}
 _SAME_IN_ANY_CASE = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 
+# Plainly in no need of tidying, or of losing a spreadsheet's apostrophe.
+is_tidy = re.compile(r"(?![ '])[ -~]*(?<! )").fullmatch
+
 
 def tidied(cells: pl.Series) -> pl.Series:
     """Text without the differences that nobody can see."""

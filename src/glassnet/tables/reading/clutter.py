@@ -1,9 +1,7 @@
 """Finding the rows below the header that are not data: blanks, repeated headers, details, totals and notes."""
 
 import re
-from functools import reduce
 from itertools import groupby
-from operator import and_
 
 import polars as pl
 
@@ -73,8 +71,15 @@ class _Judge:
         columns = self.grid.columns
         rows = {*range(min(2, self.height)), *range(max(self.height - _TAIL, 0), self.height)}
         if not any(column.dtype.is_numeric() and not column.has_nulls() for column in columns):
-            lacking = [self._lacks_data(index) for index in self.values[:8] or [self.width - 1]]
-            rows.update(reduce(and_, lacking).arg_true())
+            # Each column is searched only where those before it lack data. Parsed ones are the quickest.
+            first, *others = sorted(
+                self.values[:8] or [self.width - 1], key=lambda index: columns[index].dtype == pl.String
+            )
+            lacking = self._lacks_data(first, columns[first]).arg_true()
+            for index in others:
+                if len(lacking):
+                    lacking = lacking.filter(self._lacks_data(index, columns[index][lacking]))
+            rows.update(lacking)
         chosen = sorted(rows)
         frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})[chosen]
         cells = (
@@ -82,8 +87,8 @@ class _Judge:
         )
         return dict(zip(chosen, cells, strict=True))
 
-    def _lacks_data(self, index: int) -> pl.Series:
-        if (column := self.grid.columns[index]).dtype != pl.String:
+    def _lacks_data(self, index: int, column: pl.Series) -> pl.Series:
+        if column.dtype != pl.String:
             return column.is_null()
         data = r"^[^#a-z]{0,5}[0-9]|^[A-Z][a-z]+ [0-9]+,|(?i)^(true|false)$" if self.values else r"[^\s=:-]"
         name = pl.escape_regex(self.grid.header[index])

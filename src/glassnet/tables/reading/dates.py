@@ -85,7 +85,7 @@ def interpret_iso(cells: pl.Series, sample: Sequence[str]) -> Interpretation | N
     else:
         values = cells.str.to_date("%Y-%m-%d", strict=False, cache=False)
     has_full_years = str(values.min()) > "1000"  # %Y would take the 01 of 01-02-03 as a year.
-    return Interpretation(_narrowed(values)) if values.count() == cells.count() and has_full_years else None
+    return Interpretation(narrowed(values)) if values.count() == cells.count() and has_full_years else None
 
 
 def interpret(cells: pl.Series, given_order: str | None) -> list[Interpretation]:
@@ -100,7 +100,7 @@ def interpret(cells: pl.Series, given_order: str | None) -> list[Interpretation]
     is_dotted = all("." in text for text in distinct)  # Dots say nothing about how the user writes slashes.
 
     def reading(order: str) -> Interpretation:
-        values = _narrowed(_mapped(days, readings[order].get).cast(pl.Datetime("us")) + offsets)
+        values = narrowed(_mapped(days, readings[order].get).cast(pl.Datetime("us")) + offsets)
         convention = order if (matters or len(orders) > 1) and not is_dotted else None
         return Interpretation(values, convention or (order if len(orders) > 1 else None), convention, remark)
 
@@ -145,7 +145,7 @@ def from_numbers(values: pl.Series) -> Interpretation:
         text = f"{number:.0f}"
         return _day(f"{text[:4]}-{text[4:6]}-{text[6:]}", "year-first") if len(text) == 8 else None
 
-    return Interpretation(_narrowed(_mapped(values, moment).cast(pl.Datetime("us"))))
+    return Interpretation(narrowed(_mapped(values, moment).cast(pl.Datetime("us"))))
 
 
 def as_stored(values: pl.Series) -> Interpretation:
@@ -165,7 +165,7 @@ def _mapped(cells: pl.Series, convert: Callable[[Any], object]) -> pl.Series:
     return cells.replace_strict(distinct, converted, default=None)
 
 
-def _narrowed(values: pl.Series) -> pl.Series:
+def narrowed(values: pl.Series) -> pl.Series:
     if values.dtype == pl.Date or not all(
         (part.dt.truncate("1d") == part).all() for part in (values[:20], values)
     ):

@@ -18,6 +18,7 @@ class Grid:
     separator: str | None = None
     unit = "row"
     marker = ""  # What the nulls were written as, in columns that are already numbers.
+    parsed_mark = "."  # And their decimal mark.
     skipped = 0  # The file's lines, or rows, that lie between the header and this piece of it.
     omits_empty_columns = False
 

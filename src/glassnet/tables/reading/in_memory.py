@@ -9,7 +9,7 @@ from glassnet.errors import GlassnetError
 from glassnet.model.columns import Column, Kind
 from glassnet.tables.cells import Cells
 from glassnet.tables.frames import nameless
-from glassnet.tables.reading.columns import stored_kind
+from glassnet.tables.reading.columns import is_flat, stored_kind
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Frame
 from glassnet.tables.reading.names import distinct_names, find_column
@@ -69,8 +69,9 @@ def read_as(frame: pl.DataFrame, known: Mapping[str, Column], options: ReadOptio
 
 
 def kind_of(values: pl.Series) -> Kind:
-    dtype = values.dtype
-    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+    if (dtype := values.dtype).is_numeric():
+        return "number"
+    if not is_flat(values):
         raise GlassnetError(
             f"Column {values.name!r} holds {dtype} values, which a table model cannot use. Drop it."
         )

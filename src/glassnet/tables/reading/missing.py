@@ -22,11 +22,15 @@ def is_usual_marker(cell: str) -> bool:
     return cell in CERTAIN or bool(_LIKELY.fullmatch(cell))
 
 
+def nulled(values: pl.Series, where: pl.Series) -> pl.Series:
+    return values.set(where.fill_null(False), None) if where.any() else values
+
+
 class GivenMarkers:
     """The user's `missing`. One that is a number stands for every spelling of that number."""
 
     def __init__(self, markers: Iterable[str | float]) -> None:
-        self._words = {str(marker).strip().casefold() for marker in markers}
+        self._words = {str(marker).strip() for marker in markers}
         self._numbers = {number for word in self._words if (number := _as_number(word)) is not None}
 
     def __bool__(self) -> bool:
@@ -34,15 +38,18 @@ class GivenMarkers:
 
     def among_text(self, cells: pl.Series) -> pl.Series:
         """Which cells are markers. 1.000 may be a thousand, so it waits until it has been read."""
-        number = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        is_number = number.is_in(list(self._numbers)) & ~cells.str.contains(r"^-?[1-9]\d{0,2}[.,]\d{3}$")
-        return (cells.str.to_lowercase().is_in(list(self._words)) | is_number).fill_null(False)
+        is_marker = cells.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, self._words))})$")
+        if self._numbers:
+            number = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            if (is_number := number.is_in(list(self._numbers))).any():
+                is_marker |= is_number & ~cells.str.contains(r"^-?[1-9]\d{0,2}[.,]\d{3}$")
+        return is_marker.fill_null(False)
 
     def removed_from(self, values: pl.Series) -> pl.Series:
         if not self._numbers:
             return values
         markers = pl.Series(list(self._numbers)).cast(values.dtype if values.dtype.is_float() else pl.Float64)
-        return values.set(values.cast(markers.dtype).is_in(markers.implode()).fill_null(False), None)
+        return nulled(values, values.cast(markers.dtype).is_in(markers.implode()))
 
 
 def _as_number(word: str) -> float | None:

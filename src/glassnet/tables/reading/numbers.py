@@ -4,10 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import polars as pl
 
 from glassnet.tables.reading.conventions import Interpretation
+from glassnet.tables.reading.missing import nulled
 
 _LOOKALIKES = dict(
     zip("０１２３４５６７８９．，％－−–’\xa0\u202f\u2009", "0123456789.,%---'   ", strict=True)
@@ -16,7 +19,7 @@ _TO_ASCII = str.maketrans(_LOOKALIKES)
 _OTHER_MARK = {".": ",", ",": "."}
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
-_DIGITS = rf"(?:[0-9]+(?:[.,' ][0-9]+)*\.?|[.,][0-9]+){_EXPONENT}"
+_DIGITS = rf"(?:[0-9]+(?:[.,' ][0-9]+)*\.?|\B[.,][0-9]+){_EXPONENT}"  # The stop of Rs.500 is not among them.
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?|kr\.?|zł)"
 _UNIT = r"(?:%|°[CF]?|kg|mg|[ckm]m|ml|lbs?|kWh?| [^\W\d_]{1,12}(?:[23²³]|/\w{1,5})?)"
 _AFFIXES = re.compile(rf"[(+-]? ?(?:{_CURRENCY} ?)?[(+-]?#[)-]?(?: ?(?:{_CURRENCY}|{_UNIT}))?\)?")
@@ -32,35 +35,60 @@ def _grammar(mark: str) -> str:
 
 
 _GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
-_EITHER = re.compile("|".join(_GRAMMARS.values()))
+_FITS = {mark: re.compile(grammar).match for mark, grammar in _GRAMMARS.items()}
 _PLAIN = {mark: re.compile(rf"[+-]?(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}") for mark in ".,"}
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _INFINITE = r"(?i)^[+-]?inf(inity)?$"
-
+_FIRST_DIGITS = re.compile(_DIGITS).search
 
 is_plain = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?").fullmatch
 
 
+class Parts(NamedTuple):
+    """A number as it is written."""
+
+    before: str
+    digits: str
+    after: str
+    unit: str
+    marks: list[str]  # The decimal marks with which its digits make sense.
+
+
+def split(cell: str) -> Parts | None:
+    if not (digits := _FIRST_DIGITS(text := cell.translate(_TO_ASCII))):
+        return None
+    start, end = digits.span()
+    marks = [mark for mark, fits in _FITS.items() if fits(digits[0])]
+    meaning = marks and _sign_and_unit(f"{text[:start]}#{text[end:]}")
+    return Parts(cell[:start], cell[start:end], cell[end:], meaning[1], marks) if meaning else None
+
+
 def is_number(cell: str) -> bool:
-    if re.match(_INFINITE, cell):
-        return True
-    cell = cell.translate(_TO_ASCII)
-    digits = re.search(_DIGITS, cell)
-    return bool(digits and _EITHER.match(digits[0]) and _sign_and_unit(cell.replace(digits[0], "#", 1)))
+    return bool(split(cell) or re.match(_INFINITE, cell))
+
+
+def is_negative(affix: str) -> bool:
+    return bool(re.search("[(-]", affix.translate(_TO_ASCII)))
+
+
+def may_be_codes(cells: pl.Series, sample: Sequence[str]) -> pl.Series | None:
+    """The cells that would be harmed by being read as numbers, if there are any: 00123, or twenty digits."""
+    if sum(map(str.isdigit, sample)) < len(sample) / 2:
+        return None
+    lengths = cells.str.len_bytes()
+    is_code = cells.str.starts_with("0") & (lengths > 1)
+    if (is_long := lengths > 18).any():
+        is_code |= is_long & cells.cast(pl.Int64, strict=False).is_null()
+    return is_code if is_code.any() else None
 
 
 def are_codes(cells: pl.Series, sample: Sequence[str]) -> bool:
-    """Whether these are digits that would be harmed by being read as numbers: 00123, or twenty in a row."""
-    if sum(map(str.isdigit, sample)) < len(sample) / 2:
-        return False
-    lengths = cells.str.len_bytes()
-    is_padded = cells.str.starts_with("0") & (lengths > 1)
-    if not (is_code := is_padded | ((lengths > 18) & cells.cast(pl.Int64, strict=False).is_null())).any():
+    if (is_code := may_be_codes(cells, sample)) is None:
         return False
     is_digits = cells.str.contains("^[0-9]+$")
     if is_digits.sum() < 0.9 * cells.count() or not (codes := (is_code & is_digits).sum()):
         return False
-    return codes > max(0.05 * cells.count(), 1) or lengths.filter(is_digits).n_unique() == 1
+    return codes > max(0.05 * cells.count(), 1) or cells.filter(is_digits).str.len_bytes().n_unique() == 1
 
 
 def plain_dtype(sample: Sequence[str], mark: str = ".") -> type[pl.Int64 | pl.Float64] | None:
@@ -71,8 +99,8 @@ def plain_dtype(sample: Sequence[str], mark: str = ".") -> type[pl.Int64 | pl.Fl
         return pl.Float64
     # Postcodes are all as long, and those with a leading zero may come last.
     widths = set(map(len, cells))
-    may_be_codes = (len(widths) == 1 and min(widths) > 2) or any(cell[0] == "0" != cell for cell in cells)
-    return pl.Int64 if all(map(_NO_FRACTION.fullmatch, cells)) and not may_be_codes else None
+    has_codes = (len(widths) == 1 and min(widths) > 2) or any(cell[0] == "0" != cell for cell in cells)
+    return pl.Int64 if all(map(_NO_FRACTION.fullmatch, cells)) and not has_codes else None
 
 
 def narrowed(values: pl.Series) -> pl.Series:
@@ -90,9 +118,11 @@ def widened(values: pl.Series) -> pl.Series:
     return values.fill_nan(None) if math.isnan(values.sum()) else values
 
 
-def as_stored(values: pl.Series) -> Interpretation:
+def as_stored(values: pl.Series, mark: str = ".") -> Interpretation:
     """Numbers that Polars has parsed, or that the file holds as numbers."""
-    return Interpretation(values, None, "1234" if values.dtype.is_integer() else "1234.5")
+    if values.dtype.is_integer():
+        return Interpretation(values, None, "1234")
+    return Interpretation(values, None if mark == "." else mark, f"1234{mark}5")
 
 
 def interpret(cells: pl.Series, given_mark: str | None) -> list[Interpretation]:
@@ -113,9 +143,10 @@ def interpret(cells: pl.Series, given_mark: str | None) -> list[Interpretation]:
     def reading(mark: str) -> Interpretation:
         fitting = digits.set(~fits[mark].fill_null(False), None)
         bare = fitting.str.replace_many({_OTHER_MARK[mark]: "", "'": "", " ": "", mark: "."})
-        values = bare.cast(pl.Float64) * factor
-        if unit == "%":  # Rounded, so that 0.7% is the float nearest to 0.007.
-            values = (values / 100).round_sig_figs(15)
+        values = bare.cast(pl.Float64)
+        if unit == "%":  # Through the text, so that 0.7% is the float nearest to 0.007.
+            values = (bare + "e-2").cast(pl.Float64, strict=False).fill_null(values / 100)
+        values *= factor
         group, point = (fitting.str.contains(sign, literal=True).any() for sign in (_OTHER_MARK[mark], mark))
         spelling = f"1{_OTHER_MARK[mark] * group}234{f'{mark}5' * point} {unit}".strip()
         return Interpretation(narrowed(values.fill_null(infinite)), mark if has_marks else None, spelling)
@@ -130,12 +161,20 @@ def interpret_plain(cells: pl.Series, sample: Sequence[str]) -> Interpretation |
         return as_stored(values) if values.count() == cells.count() else None
     for mark in ".,":
         if plain_dtype(sample, mark) is pl.Float64:
-            swapped = cells if mark == "." else cells.str.replace_many(_OTHER_MARK)
-            if (values := widened(swapped.cast(pl.Float64, strict=False))).count() == cells.count():
+            values = widened(plain_floats(cells, mark))
+            if values.count() == cells.count():
                 return Interpretation(narrowed(values), mark, f"1234{mark}5")
     return None
 
 
+def plain_floats(cells: pl.Series, mark: str) -> pl.Series:
+    """Null for a cell that is not a bare number with this decimal mark."""
+    if mark == ",":
+        cells = nulled(cells, cells.str.contains(".", literal=True)).str.replace(",", ".", literal=True)
+    return cells.cast(pl.Float64, strict=False)
+
+
+@lru_cache(maxsize=1024)
 def _sign_and_unit(affixes: str) -> tuple[float, str] | None:
     """From what surrounds the digits, such as "($#)" or "# kg"."""
     signs = "".join(re.findall(r"[()+-]", affixes))
@@ -159,6 +198,5 @@ def _factors(affixes: pl.Series, digits: pl.Series) -> tuple[pl.Series, str]:
     signs = {text: sign for text, (sign, its_unit) in parts.items() if its_unit in (unit, "")}
     factors = affixes.replace_strict(signs or {"#": 1.0}, default=None, return_dtype=pl.Float64)
     if unit == "%":  # Among percentages, a bare 0.5 could be either.
-        is_unclear = ~affixes.str.contains("%") & digits.str.contains("[1-9]")
-        factors = factors.set(is_unclear.fill_null(False), None)
+        factors = nulled(factors, ~affixes.str.contains("%") & digits.str.contains("[1-9]"))
     return factors, unit

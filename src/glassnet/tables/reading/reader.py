@@ -14,7 +14,7 @@ from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.missing import GivenMarkers
 from glassnet.tables.reading.names import find_column
 from glassnet.tables.reading.options import ReadOptions
-from glassnet.tables.reading.table import Table
+from glassnet.tables.reading.table import TableReader
 
 
 @dataclass
@@ -30,9 +30,7 @@ class Reading:
     spellings: dict[str, str] = field(default_factory=dict)  # How each column writes its numbers or dates.
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # How else each writes its labels.
     written: pl.DataFrame | None = None  # A frame, as it was before it was read.
-    zones: dict[str, str] = field(
-        default_factory=dict
-    )  # Those that a file stores. `frame` has UTC in their place.
+    zones: dict[str, str] = field(default_factory=dict)  # As a file stores them. `frame` is in UTC.
 
     def place(self, row: int) -> str:
         """Where a row of `frame` is in its source, such as "line 17"."""
@@ -60,7 +58,7 @@ class GridReading(Reading):
         # Lists and the like are in the way only if a model is to use them.
         readable = [name for name, cells in kept.items() if not expected or name in known or is_flat(cells)]
         columns = self._columns(readable, types, known, options)
-        table = Table(grid, predicting=bool(expected))
+        table = TableReader(grid, predicting=bool(expected))
         table.fill(columns, options)
         super().__init__(
             pl.DataFrame(kept | table.values),

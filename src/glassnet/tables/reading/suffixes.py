@@ -20,7 +20,7 @@ _SUFFIXED = (
 _BARE = r"^\s*[^\w\s]{0,2}\d[\d.,' \xa0]*$"
 # Among plain numbers these change the meaning, so they are no flags.
 _UNITS = re.compile(r"(?i)[kmc]?[gml]|[kmg][wb]h?|k|h|hrs?|min|sec|lbs?|oz|ft|in|mi|yrs?|[ap]m")
-_FEW_LEVELS = 12
+FEW_LEVELS = 12  # A column with no more may hold labels, though most of them are numbers.
 
 
 class Stripped(NamedTuple):
@@ -36,8 +36,9 @@ class Stripped(NamedTuple):
 
 
 def are_common(sample: Sequence[str]) -> bool:
-    return any(re.match(_SUFFIXED, cell) for cell in sample[:30]) and (
-        sum(bool(re.match(_SUFFIXED, cell) or re.match(_BARE, cell)) for cell in sample) > len(sample) / 2
+    is_suffixed, is_bare = re.compile(_SUFFIXED).match, re.compile(_BARE).match
+    return any(map(is_suffixed, sample[:30])) and (
+        sum(bool(is_suffixed(cell) or is_bare(cell)) for cell in sample) > len(sample) / 2
     )
 
 
@@ -50,7 +51,7 @@ def stripped(cells: pl.Series, is_declared: bool) -> Stripped:
     if not (found := set(suffix.drop_nulls().unique())):
         return Stripped(cells)
     has_fraction = number.str.contains(r"\d[.,]\d").fill_null(False)
-    if not (is_declared or has_fraction.any() or cells.n_unique() > _FEW_LEVELS):
+    if not (is_declared or has_fraction.any() or cells.n_unique() > FEW_LEVELS):
         return Stripped(cells)
     bare = cells.str.contains(_BARE).sum()
 

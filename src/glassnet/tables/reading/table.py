@@ -1,7 +1,9 @@
 """Settling, with all the columns in view, what each one leaves open, and saying what the user should know."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 import polars as pl
 
@@ -12,9 +14,11 @@ from glassnet.tables.reading.conventions import Interpretation
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.options import ReadOptions
 
+_ROWS_FOR_THREADS = 50_000
+
 
 @dataclass
-class Table:
+class TableReader:
     grid: Grid
     predicting: bool
 
@@ -24,8 +28,12 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def fill(self, columns: Sequence[ColumnReader], options: ReadOptions) -> None:
-        for column in columns:
-            column.examine(options)
+        examine = partial(ColumnReader.examine, options=options)
+        if columns and len(columns[0].cells) >= _ROWS_FOR_THREADS:
+            with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+                list(pool.map(examine, columns))
+        else:
+            list(map(examine, columns))
         markers = {marker for column in columns for marker in column.markers}
         witnesses = list({witness for column in columns if (witness := self._witness(column))})
         for column in columns:
@@ -70,7 +78,7 @@ class Table:
         if len(column.candidates) != 1:
             return None
         was_parsed_plainly = self.grid.separator and column.cells.dtype == pl.Float64
-        convention = "." if was_parsed_plainly else column.candidates[0].convention
+        convention = self.grid.parsed_mark if was_parsed_plainly else column.candidates[0].convention
         return (convention, column.expected.spelling if column.expected else None) if convention else None
 
     def _choose(
