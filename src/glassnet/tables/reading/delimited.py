@@ -1,7 +1,5 @@
 """CSV and its relatives. The layout comes from the head of the file; Polars parses the body."""
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -9,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, zip_longest
-from pathlib import Path
 
 import polars as pl
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import formulas, numbers, quotes, separators
+from glassnet.tables.reading.csv_rows import CsvRows
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.header import Head, find_head
@@ -47,7 +45,7 @@ class Delimited(Grid):
         self.separator = separators.find_separator(text.head, options, expected)
         rows = records(text.head, self.separator, options.header or 1)
         self.head = find_head(rows, options.header, expected, aligned=self.separator in ALIGNED)
-        self._body = [row.cells for row in self.head.body if any(row.cells)]
+        self._first_rows = [row.cells for row in self.head.body if any(row.cells)]
         self.header, self.notes = self._full_header(), [*text.notes, *self.head.notes(self.unit)]
         self.layout = [separators.describe(self.separator)]
         self.layout += [text.encoding] * (text.encoding != "UTF-8") + self.head.describe(self.unit)
@@ -55,26 +53,33 @@ class Delimited(Grid):
             self._refuse_prose()
 
         self.first_line = self.head.body[0].line if self.head.body else 1
-        self._csv: tuple[Path | bytes, str, int] = text.utf8, self.separator, self.first_line - 1
+        self._rows = CsvRows(text.utf8, self.separator, self.first_line - 1)
         self._misfits: dict[int, int] = {}  # The number of cells in each row that has too many or too few.
         self.columns = self._read_body()
 
     def _full_header(self) -> list[str]:
-        widths = Counter(map(len, self._body))
+        widths = Counter(map(len, self._first_rows))
         if self.head.header is None:
-            return [""] * max(width for width in widths if widths[width] > 1 or width == len(self._body[0]))
+            return [""] * max(
+                width for width in widths if widths[width] > 1 or width == len(self._first_rows[0])
+            )
         names = self.head.header.cells
-        if widths[len(names) + 1] <= len(self._body) / 2:
+        if widths[len(names) + 1] <= len(self._first_rows) / 2:
             return names
-        if not any(cells[-1] for cells in self._body if len(cells) > len(names)):
+        if not any(cells[-1] for cells in self._first_rows if len(cells) > len(names)):
             return [*names, ""]
         # R and pandas print the names of the rows in a first column that has no header.
-        has_row_names = len({cells[0] for cells in self._body}) == len(self._body)
+        has_row_names = len({cells[0] for cells in self._first_rows}) == len(self._first_rows)
         is_from_r = self.separator in ("\t", *ALIGNED) or self._text.head.startswith('"')
         return ["", *names] if has_row_names and is_from_r else names
 
+    def is_headed_plainly(self) -> bool:
+        """Whether any file with the same first line has the same header and separator."""
+        header = self.head.header
+        return header is not None and header.line == 1 and self.separator not in (ONE_COLUMN, *ALIGNED)
+
     def _refuse_prose(self) -> None:
-        lines = [self.header, *self._body]
+        lines = [self.header, *self._first_rows]
         if (
             len(self.header[0].split()) > 6
             or sum(len(cells[0].split()) > 6 for cells in lines) > len(lines) / 2
@@ -82,58 +87,45 @@ class Delimited(Grid):
             raise GlassnetError("It is running text, not a table. If it is a table, give its `separator`.")
 
     def _read_body(self) -> list[pl.Series]:
-        if not self._body:
+        if not self._first_rows:
             return [pl.Series(dtype=pl.String) for _ in self.header]
-        as_text: list[type[pl.DataType]] = [pl.String] * len(self.header)
         has_padded_quotes = re.search(f'{re.escape(self.separator)} +"', self._text.head[:100_000])
         if self.separator not in ALIGNED and not has_padded_quotes:
-            if (plain := self._plain_dtypes()) != as_text:
-                with suppress(pl.exceptions.PolarsError):
-                    return self._scan(plain).collect().get_columns()
             with suppress(pl.exceptions.PolarsError):
-                return self._scan(as_text).collect().get_columns()
+                return self._parse()
         if not self._text.is_whole:
             raise pl.exceptions.ComputeError("An irregular file needs its whole text.")
-        self._csv = self._regular_csv(), ",", 0
-        return self._scan(as_text).collect().get_columns()
+        self._rows, self._misfits = self._rows.regular(len(self.header))
+        return self._parse()
+
+    def _parse(self) -> list[pl.Series]:
+        if set(dtypes := self._plain_dtypes()) != {pl.String}:
+            with suppress(pl.exceptions.PolarsError):
+                columns = self._rows.scan(dtypes, self.marker, self.parsed_mark).collect().get_columns()
+                texts = [cells for cells in columns if cells.dtype == pl.String]
+                # Among decimal commas Polars takes a point for one too, though 1.234 is a thousand there.
+                if self.parsed_mark == "." or not self._rows.has_points_outside(texts):
+                    return columns
+        return self._as_text().collect().get_columns()
+
+    def _as_text(self) -> pl.LazyFrame:
+        return self._rows.scan([pl.String] * len(self.header))
 
     def _plain_dtypes(self) -> list[type[pl.DataType]]:
-        """Columns that start as plain numbers or booleans are parsed as such straight away."""
-        if len(self.header) == 1:  # Only as text does an empty cell, "", differ from a blank line.
+        """Columns that start and end as plain numbers or booleans are parsed as such straight away."""
+        if (width := len(self.header)) == 1:  # Only as text does an empty cell, "", differ from a blank line.
             return [pl.String]
+        if self.separator != "," and self.decimal_mark() == ",":
+            self.parsed_mark = ","
         dtypes: list[type[pl.DataType]] = []
-        for _, *sample in islice(zip_longest(self.header, *self._body, fillvalue=""), len(self.header)):
+        # A total or a footnote would fail the parsing at its very end, so the last rows have a say.
+        rows = self.header, *self._first_rows, *self._rows.last_rows()
+        for _, *sample in islice(zip_longest(*rows, fillvalue=""), width):
             marker = self.marker or next((word for word in ("NA", "?") if word in sample), "")
-            dtype = _plain_dtype([cell for cell in sample if cell and cell != marker])
+            dtype = _plain_dtype([cell for cell in sample if cell and cell != marker], self.parsed_mark)
             self.marker = marker if dtype else self.marker  # Polars takes one marker for a column.
             dtypes.append(dtype or pl.String)
         return dtypes
-
-    def _scan(self, dtypes: Sequence[type[pl.DataType]]) -> pl.LazyFrame:
-        content, separator, skipped = self._csv
-        schema = {f"column_{index}": dtype for index, dtype in enumerate(dtypes)}
-        return pl.scan_csv(
-            content,
-            has_header=False,
-            separator=separator,
-            skip_lines=skipped,
-            schema=schema,
-            null_values={name: self.marker for name in schema if self.marker and schema[name] != pl.String}
-            or None,
-            missing_columns="insert",
-            glob=False,
-        )
-
-    def _regular_csv(self) -> bytes:
-        """The body again, with proper quotes and even rows, which Polars insists on."""
-        width, regular = len(self.header), io.StringIO()
-        writer = csv.writer(regular, lineterminator="\n")
-        for row, (_, cells) in enumerate(records(self._text.head, self.separator, self.first_line)):
-            # Between runs of spaces an empty cell leaves no trace, so a short row is unclear too.
-            if "".join(cells[width:]).strip() or (self.separator in ALIGNED and 0 < len(cells) < width):
-                self._misfits[row] = len(cells)
-            writer.writerow(cells[:width] + [""] * (width - len(cells)) if cells or width > 1 else [])
-        return regular.getvalue().encode()
 
     def check_widths(self, left_out: Sequence[int]) -> None:
         if misfits := self._misfits.keys() - left_out:
@@ -150,7 +142,7 @@ class Delimited(Grid):
         parsed = sorted({index for index in indices if self.columns[index].dtype != pl.String})
         texts = {}
         if parsed:
-            frame = self._scan([pl.String] * len(self.header)).select(pl.nth(parsed)).collect()
+            frame = self._as_text().select(pl.nth(parsed)).collect()
             texts = dict(zip(parsed, frame, strict=True))
         return [texts.get(index, self.columns[index]) for index in indices]
 
@@ -163,14 +155,16 @@ class Delimited(Grid):
     @cached_property
     def _breaks_above(self) -> pl.Series:
         """For each row, the line breaks inside the cells above it."""
-        cells = pl.DataFrame(self.columns).select(pl.col(pl.String).str.count_matches("\n", literal=True))
-        breaks = (
-            cells.sum_horizontal() if cells.width else pl.zeros(len(self.columns[0]), pl.UInt32, eager=True)
-        )
+        breaks = pl.zeros(len(self.columns[0]), pl.UInt32, eager=True)
+        if self._rows.count_lines() != len(breaks):
+            texts = (cells for cells in self.columns if cells.dtype == pl.String)
+            breaks = sum(
+                (cells.str.count_matches("\n", literal=True).fill_null(0) for cells in texts), breaks
+            )
         return breaks.cum_sum() - breaks
 
     def decimal_mark(self) -> str | None:
-        fractions = (_FRACTION.fullmatch(cell) for cells in self._body[:20] for cell in cells[:200])
+        fractions = (_FRACTION.fullmatch(cell) for cells in self._first_rows[:20] for cell in cells[:200])
         marks = {fraction[1] for fraction in fractions if fraction}
         return marks.pop() if len(marks) == 1 else None
 
@@ -182,6 +176,6 @@ class Delimited(Grid):
         return pl.read_lines(self._text.utf8, glob=False).to_series()
 
 
-def _plain_dtype(sample: Sequence[str]) -> type[pl.DataType] | None:
+def _plain_dtype(sample: Sequence[str], mark: str) -> type[pl.DataType] | None:
     is_boolean = sample and all(cell.lower() in ("true", "false") for cell in sample)
-    return pl.Boolean if is_boolean else numbers.plain_dtype(sample)
+    return pl.Boolean if is_boolean else numbers.plain_dtype(sample, mark)

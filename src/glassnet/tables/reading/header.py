@@ -184,12 +184,9 @@ def _filled(cells: list[str]) -> int:
 
 def _names_values(row: Record, values: dict[int, Shape]) -> bool:
     """Whether the row has text atop every column of numbers or dates, and nothing but text."""
-    atop = [row.cells[index] if index < len(row.cells) else "" for index in values]
-    return (
-        bool(atop)
-        and all(shape(cell) == "text" for cell in atop[len(atop) > 1 :])
-        and not any(map(is_value, row.cells[:200]))
-    )
+    cells, needed = row.cells, list(values)[len(values) > 1 :]
+    is_named = all(index < len(cells) and shape(cells[index]) == "text" for index in needed)
+    return bool(values) and is_named and not any(map(is_value, cells[:200]))
 
 
 def _header_of(table: list[Record], expected: Expected) -> Record | None:

@@ -18,7 +18,7 @@ from glassnet.errors import GlassnetError
 from glassnet.tables.reading import folders
 from glassnet.tables.reading.body import Body
 from glassnet.tables.reading.columnar import scanning
-from glassnet.tables.reading.delimited import read_delimited
+from glassnet.tables.reading.delimited import Delimited, read_delimited
 from glassnet.tables.reading.expected import Expected
 from glassnet.tables.reading.formats import read_grid
 from glassnet.tables.reading.grid import Grid, Stored
@@ -139,13 +139,15 @@ def read_sample(path: Path, options: ReadOptions, share: float, size: int, expec
 
 
 def _read_together(path: Path, parts: Iterable[Piece], options: ReadOptions, expected: Expected) -> Reading:
-    bodies = [
-        (
-            "" if part.path == path else Path(part.path).relative_to(path).as_posix(),
-            part.body(options, expected),
-        )
-        for part in parts
-    ]
+    bodies = []
+    settled: dict[bytes, ReadOptions] = {}  # By a first line that has proved to be a header.
+    for part in parts:
+        line = _first_line(Path(part.path))
+        body = part.body(settled.get(line, options), expected)
+        grid = body.grid
+        if line and isinstance(grid, Delimited) and grid.is_headed_plainly():
+            settled[line] = replace(options, separator=grid.separator, header=1)
+        bodies.append(("" if part.path == path else Path(part.path).relative_to(path).as_posix(), body))
     with naming_file(path):
         return read_joined(bodies, options, expected)
 
@@ -184,6 +186,14 @@ def _format_to_cut(path: Path) -> Format | None:
                 found = format_of(file.read(_HEAD_BYTES))
             return found if found == "text" or (found in ("Parquet", "Arrow") and not is_packed) else None
     return None
+
+
+def _first_line(path: Path) -> bytes:
+    """Empty if it is not plain text, or not a whole line."""
+    with suppress(OSError), path.open("rb") as file:
+        if (line := file.readline(_HEAD_BYTES)).endswith(b"\n") and not line.startswith((GZIP, b"PK")):
+            return line
+    return b""
 
 
 def _is_gzip(path: Path) -> bool:

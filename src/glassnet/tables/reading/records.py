@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -27,22 +27,27 @@ def lines_of(text: str, first: int = 1) -> Iterator[str]:
 
 def records(text: str, separator: str, first: int = 1) -> Iterator[Record]:
     """Every record from line `first` on, blank ones too."""
+    return split_lines(lines_of(text, first), separator, first)
+
+
+def split_lines(lines: Iterable[str], separator: str, first: int) -> Iterator[Record]:
+    """`first` is the number of the first line. No line is taken before its record is asked for."""
     if separator in ALIGNED:
-        for number, line in enumerate(lines_of(text, first), first):
+        for number, line in enumerate(lines, first):
             cells = ALIGNED[separator].findall(re.sub(r"^#\s+", "#", line))
             yield Record(number, [bare or quoted.replace('""', '"') for quoted, bare in cells])
         return
 
     taken: list[str] = []
 
-    def lines() -> Iterator[str]:
-        for line in lines_of(text, first):
+    def taking() -> Iterator[str]:
+        for line in lines:
             taken.append(line)
             yield line
 
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_LENGTH))
     try:
-        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+        for cells in csv.reader(taking(), delimiter=separator, skipinitialspace=True):
             if len(taken) > 1:  # A stray quote would swallow whole rows, so here be strict.
                 next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
             yield Record(first, cells)

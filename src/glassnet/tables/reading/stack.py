@@ -24,12 +24,18 @@ class Stack(Grid):
         self._starts = [0, *accumulate(layer.body.height for layer in layers)]
         self.layout, self.separator = first.layout, first.separator
         self.marker = max(layer.body.marker for layer in layers)
+        self.parsed_mark = first.parsed_mark
+        marks = {layer.body.parsed_mark for layer in layers}
         parts = [
             [body.columns[indices[name]] if name in indices else None for _, body, indices in layers]
             for name in names
         ]
         # What is a number in one text file and a word in another is text in both.
-        mixed = [index for index, cells in enumerate(parts) if self.separator and len(_kinds(cells)) > 1]
+        mixed = [
+            index
+            for index, cells in enumerate(parts)
+            if self.separator and (len(_kinds(cells)) > 1 or len(marks) > 1)
+        ]
         texts = dict(zip(mixed, self.written(mixed), strict=True))
         self.columns = [
             texts[index] if index in texts else self._stacked(index, cells)

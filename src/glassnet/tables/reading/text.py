@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import dataclass
+from functools import partial
 from itertools import filterfalse, islice
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from glassnet.tables.reading.signatures import not_a_table
 from glassnet.tables.reading.source import HEAD_BYTES, FileContent
 
 _BINARY = "It is not text, nor in a binary format that glassnet reads. If it is text, name its `encoding`."
-_LINES_TO_JUDGE = 2000
+_LINES_TO_JUDGE, _LONGEST_LINE = 2000, 500
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,11 @@ def _detected(data: bytes) -> str | None:
 
 def _words_beyond_ascii(data: bytes) -> list[bytes]:
     """A table is mostly digits and separators, which would drown out what shows its language."""
-    lines = islice(filterfalse(bytes.isascii, io.BytesIO(b"" if data.isascii() else data)), _LINES_TO_JUDGE)
+    parts = iter(partial(io.BytesIO(b"" if data.isascii() else data).readline, _LONGEST_LINE), b"")
+    lines = list(islice(filterfalse(bytes.isascii, parts), _LINES_TO_JUDGE))
     words = b"".join(lines).translate(bytes.maketrans(b',;"\0\x1a', b"     ")).split()
+    if len(lines) == _LINES_TO_JUDGE and len(words) > 1:
+        words.pop()  # It may end inside a character.
     return list(dict.fromkeys(filterfalse(bytes.isascii, words)))
 
 
@@ -86,7 +90,7 @@ def _checked(text: str) -> str:
         raise not_a_table("HTML or XML")
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\0", "")
     if "\r" in text:  # \r\r\n is what Python's csv module writes on Windows, given the chance.
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        text = io.IncrementalNewlineDecoder(None, True).decode(text.replace("\r\r\n", "\n"), final=True)
     if not text or text.isspace():
         raise GlassnetError("It is empty.")
     return text
