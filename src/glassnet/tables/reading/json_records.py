@@ -1,8 +1,11 @@
 """JSON Lines, and JSON that holds a list of records or of columns."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, repeat
 from typing import Any
 
 import polars as pl
@@ -12,6 +15,9 @@ from glassnet.tables.reading import limits
 from glassnet.tables.reading.grid import Stored
 
 _VALUE_START = re.compile(r"[^\s,]")
+_HALF_A_PAIR = re.compile(r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F])")
+_ONE_OBJECT = re.compile(r"\s*\{.*\} *\n")
+_MANY_LINES = 1000
 _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
     frozenset({bool}): pl.Boolean,
     frozenset({int}): pl.Int64,
@@ -27,6 +33,8 @@ class Records(Stored):
 
 
 def read_json(text: str) -> Records:
+    if columns := _regular_lines(text):
+        return Records(columns, ["JSON"])
     try:
         documents = list(_documents(text))
         records = _records_in(documents[0]) if len(documents) == 1 else documents
@@ -48,9 +56,37 @@ def read_json(text: str) -> Records:
     return grid
 
 
+def _regular_lines(text: str) -> list[pl.Series]:
+    """Many lines whose keys each keep to one plain type, which Polars parses far quicker. Otherwise nothing."""
+    if not _ONE_OBJECT.match(text) or (lines := text.count("\n")) < _MANY_LINES or _HALF_A_PAIR.search(text):
+        return []
+    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, json.JSONDecodeError):
+        content = text.encode()
+        schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+        fields = list(_flattened(pl.DataFrame(schema=schema)))
+        is_plain = all(field.dtype in (pl.Null, *_DTYPES.values()) for field in fields)
+        if is_plain and len(fields) <= min(limits.COLUMNS, limits.PARSED_CELLS / lines):
+            # Polars has an order of its own for keys that only some records have.
+            head = [json.loads(line) for line in islice(io.BytesIO(content), 500) if line.strip()]
+            names = [column.name for column in _columns(head, [])]
+            if sorted(set(names)) == sorted(field.name for field in fields):
+                columns = _flattened(pl.read_ndjson(content, schema=schema))
+                return list(map({column.name: column for column in columns}.__getitem__, names))
+    return []
+
+
+def _flattened(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:
+    for values in frame:
+        if values.dtype == pl.Struct:
+            yield from _flattened(values.alias("").struct.unnest(), f"{prefix}{values.name}.")
+        else:
+            yield values.alias(prefix + values.name)
+
+
 def _documents(text: str) -> Iterator[Any]:
     # A whole number beyond 64 bits is an id, and keeps its digits.
-    decoder, end = json.JSONDecoder(parse_int=_whole), 0
+    has_long_numbers = b"0" * 19 in text.encode().translate(bytes.maketrans(b"123456789", b"0" * 9))
+    decoder, end = json.JSONDecoder(parse_int=_whole if has_long_numbers else None), 0
     while start := _VALUE_START.search(text, end):
         document, end = decoder.raw_decode(text, start.start())
         yield document
@@ -100,12 +136,12 @@ def _are_all(kind: type, values: list[Any]) -> bool:
 
 def _columns(records: list[dict[str, Any]], all_keys: list[str], prefix: str = "") -> Iterator[pl.Series]:
     """An object inside a record gives columns such as "address.town". A list stays JSON text."""
-    keys = dict.fromkeys(key for record in records for key in record)
+    keys = dict.fromkeys(chain.from_iterable(records))
     all_keys += keys
     limits.check(len(all_keys), limits.COLUMNS, "columns")
     limits.check(len(all_keys) * len(records), limits.PARSED_CELLS, "cells")
     for key in keys:
-        values = [record.get(key) for record in records]
+        values = list(map(dict.get, records, repeat(key)))
         kinds = frozenset(map(type, values)) - {type(None)}
         if kinds == {dict}:
             yield from _columns([value or {} for value in values], all_keys, f"{prefix}{key}.")

@@ -4,7 +4,8 @@ import io
 import re
 import zipfile
 import zlib
-from typing import Literal
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import fastexcel
 import polars as pl
@@ -17,6 +18,8 @@ from glassnet.tables.reading.header import find_head
 from glassnet.tables.reading.options import ReadOptions
 from glassnet.tables.reading.records import Record
 from glassnet.tables.reading.sheets import choose_sheet
+
+_AS_NUMBERS: list[fastexcel.DType] = ["float", "boolean"]
 
 
 def read_workbook(content: bytes, options: ReadOptions, expected: Expected) -> Grid:
@@ -54,10 +57,9 @@ class Sheet(Grid):
         sources = merged_cells.source_rows(content, name, sheet.cells, sheet.first_column)
         # As text a number is rounded, and as a float a text is parsed. Only true numbers load as both
         # floats and booleans.
-        text, floats, truths = (
-            merged_cells.filled_down(cells, sources)
-            for cells in (sheet.cells, _load(book, name, "float"), _load(book, name, "boolean"))
-        )
+        with ThreadPoolExecutor(2) as pool:
+            loaded = pool.map(partial(_load, content, name), _AS_NUMBERS)
+        text, floats, truths = (merged_cells.filled_down(cells, sources) for cells in (sheet.cells, *loaded))
         rows = (Record(line, [cell or "" for cell in row]) for line, row in enumerate(text.iter_rows(), 1))
         self.head = find_head(rows, options.header, expected)
         self.header = self.head.header.cells if self.head.header else [""] * text.width
@@ -83,7 +85,8 @@ class Sheet(Grid):
         return self._numbers[index] if self._numbers[index].count() else None
 
 
-def _load(book: fastexcel.ExcelReader, name: str, dtype: Literal["float", "boolean"]) -> pl.DataFrame:
+def _load(content: bytes, name: str, dtype: fastexcel.DType) -> pl.DataFrame:
+    book = fastexcel.read_excel(content)  # Threads cannot share one.
     return pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype))
 
 
