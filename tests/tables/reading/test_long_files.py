@@ -162,7 +162,7 @@ def test_a_total_does_not_fail_the_parsing_of_a_long_file(read_text, monkeypatch
     ],
 )
 def test_many_json_lines_read_as_few_do(read_text, monkeypatch, late):
-    rows = [{"x": n, "label": "ab"[n % 2], "in": {"a": n / 2}} for n in range(30)]
+    rows = [{"x": n, "in": {"a": n / 2}, "label": "ab"[n % 2]} for n in range(520)]
     text = "\n".join(map(json.dumps, [*rows, late, *rows]))
     few = outcome(read_text, text)
     monkeypatch.setattr(json_records, "_MANY_LINES", 1)

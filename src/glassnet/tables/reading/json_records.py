@@ -66,12 +66,12 @@ def _regular_lines(text: str) -> list[pl.Series]:
         fields = list(_flattened(pl.DataFrame(schema=schema)))
         is_plain = all(field.dtype in (pl.Null, *_DTYPES.values()) for field in fields)
         if is_plain and len(fields) <= min(limits.COLUMNS, limits.PARSED_CELLS / lines):
+            columns = {column.name: column for column in _flattened(pl.read_ndjson(content, schema=schema))}
             # Polars has an order of its own for keys that only some records have.
             head = [json.loads(line) for line in islice(io.BytesIO(content), 500) if line.strip()]
             names = [column.name for column in _columns(head, [])]
-            if sorted(set(names)) == sorted(field.name for field in fields):
-                columns = _flattened(pl.read_ndjson(content, schema=schema))
-                return list(map({column.name: column for column in columns}.__getitem__, names))
+            if columns.keys() == set(names) and len(names) == len(fields) == len(columns):
+                return [columns[name] for name in names]
     return []
 
 
