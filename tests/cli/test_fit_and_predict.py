@@ -241,11 +241,9 @@ def imported_by(*words):
 
 def test_commands_import_no_more_than_they_need(penguins):
     assert not imported_by("--help") & {"numpy", "numba", "polars"}
-    fit = imported_by("fit", "penguins.csv", "--target", "sex", "--preset", "fast", "--out", "model")
-    assert "numba" in fit
-    assert not (fit | imported_by("predict", "model", "penguins.csv")) & {
-        "sklearn",
-        "matplotlib",
-        "pandas",
-        "distributed",
-    }
+    fit = "fit", "penguins.csv", "--target", "sex", "--preset", "fast", "--out", "model"
+    for command in fit, ("predict", "model", "penguins.csv"):
+        imported_by(*command)  # Compiling needs more.
+        imported = imported_by(*command)
+        assert "numba" in imported
+        assert not imported & {"sklearn", "matplotlib", "pandas", "distributed", "scipy.linalg"}

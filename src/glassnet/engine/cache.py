@@ -33,7 +33,8 @@ class ForgivingCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba would first import all that it can compile, and SciPy: a third of a short command's time.
+            return self._load_overload(signature, context)
         except Exception:  # A damaged pickle can raise anything.
             with suppress(OSError):
                 self.flush()

@@ -21,10 +21,11 @@ from glassnet.model.polynomials import terms_of
 from glassnet.model.record import Curves, PolynomialTerms
 from glassnet.network import Network
 from glassnet.text import count
-from glassnet.training.degrees import DEGREE, Degree, choose_degrees, has_more_terms, supported_degrees
+from glassnet.training.degrees import choose_degrees, has_more_terms, supported_degrees
 from glassnet.training.least_squares import LeastSquares
 from glassnet.training.loop import train
 from glassnet.training.optimizers import SGD
+from glassnet.training.settings import DEGREE, Degree
 from glassnet.training.subject import Subject
 
 _MOST_TERMS = 5000

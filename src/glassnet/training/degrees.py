@@ -4,18 +4,13 @@ import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import islice
-from typing import Literal
 
 import numpy as np
 
-from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.model.operations import Standardise
 from glassnet.model.polynomials import terms_of
 from glassnet.training.least_squares import LeastSquares, norms
-
-Degree = int | Sequence[int] | Literal["auto"]
-DEGREE = checks.whole(0) | checks.each(checks.whole(0)) | checks.one_of("auto")
 
 _HIGHEST_DEGREE, _MOST_TERMS_TRIED = 15, 500
 _ROUNDING = 1e-14  # Residuals below this share of the targets are no reason for another term.

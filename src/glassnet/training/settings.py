@@ -1,6 +1,6 @@
 """What a solver is told. The names and their meanings are those of the MLP estimators' parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from glassnet import checks
@@ -9,7 +9,9 @@ STOCHASTIC = "sgd", "adam", "muon"
 
 Schedule = Literal["constant", "invscaling", "adaptive"]
 Precision = Literal["float32", "bfloat16"]
+Degree = int | Sequence[int] | Literal["auto"]
 
+DEGREE = checks.whole(0) | checks.each(checks.whole(0)) | checks.one_of("auto")
 PRECISION = checks.NONE | checks.one_of(*get_args(Precision))
 
 

@@ -32,8 +32,7 @@ from glassnet.tabular.streaming import fit_streamed
 from glassnet.tabular.survey import ModelKind
 from glassnet.tabular.table_model import fit_table
 from glassnet.tabular.targets import Bounds, Loss
-from glassnet.training.degrees import Degree
-from glassnet.training.settings import Precision
+from glassnet.training.settings import Degree, Precision
 from glassnet.workflow.outputs import check_output
 from glassnet.workflow.roles import Roles, TaskChoice
 from glassnet.workflow.settings import ModelSettings

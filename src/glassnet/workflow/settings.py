@@ -14,8 +14,7 @@ from glassnet.tabular.sizing import PRESETS, Preset
 from glassnet.tabular.survey import ModelKind, Schema
 from glassnet.tabular.table_model import Options
 from glassnet.tabular.targets import BOUNDS, LOSS, Aim, Bounds, Loss
-from glassnet.training.degrees import DEGREE, Degree
-from glassnet.training.settings import Precision
+from glassnet.training.settings import DEGREE, Degree, Precision
 from glassnet.workflow.roles import TaskChoice
 
 _SOLVERS = {"mlp": ("adam", "sgd", "muon", "lbfgs", "lm"), "polynomial": ("exact", "sgd")}
