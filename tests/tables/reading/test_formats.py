@@ -285,3 +285,9 @@ def test_a_sheet_of_labels_is_preferred_to_its_summary(read_text):
 def test_a_list_column_matters_only_if_it_is_used(read_text):
     reading = read_text(parquet(pl.DataFrame({"^a$": [1], "tags": [[1]]})), {"^a$": Column("", "number")})
     assert reading.frame.rows() == reading.verbatim(["^a$", "tags"]).rows() == [(1, [1])]
+
+
+@pytest.mark.parametrize("around", ["```json\n{}\n```\n", "// Exported today\n{}", "# Sales\n\n{}\n# End"])
+@pytest.mark.parametrize("records", ['{"x":1,"y":"a"}\n{"x":2,"y":"b"}', '[{"x":1,"y":"a"},{"x":2,"y":"b"}]'])
+def test_json_below_a_comment_is_not_taken_for_csv(read_text, around, records):
+    assert read_text(around.format(records)).frame.rows() == [(1, "a"), (2, "b")]

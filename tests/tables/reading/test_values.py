@@ -174,3 +174,8 @@ def test_scales_flags_and_named_zones(read_column, cells, values, note):
 def test_the_stop_of_a_currency_is_no_decimal_mark(read_column, currency):
     cells = [currency + digits for digits in ("500", "75", "1,200.50")]
     assert read_column(cells).frame["x"].to_list() == [500, 75, 1200.5]
+
+
+def test_a_word_processors_punctuation_makes_no_new_label(read_column):
+    cells = ["St. John's", "Saint-Denis"] * 2 + ["St. John’s", "Saint–Denis"]
+    assert read_column(cells).frame["x"].to_list() == ["St. John's", "Saint-Denis"] * 3

@@ -10,7 +10,7 @@ from glassnet.tables.reading import missing
 from glassnet.tables.reading.names import folded
 
 _INVISIBLE = {"\r\n": "\n", "\xa0": " ", "\u200b": "", "\ufeff": "", "\0": ""}
-_UNSEEN = {ord(letter): None for letter, shown in _INVISIBLE.items() if not shown}
+_AS_TYPED = str.maketrans("‘’“”–—", "''\"\"--", "\u200b\ufeff\0")  # Undoes a word processor.
 _SAME_IN_ANY_CASE = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 
 # Plainly in no need of tidying, or of losing a spreadsheet's apostrophe.
@@ -65,5 +65,5 @@ def commonest_spellings(labels: Sequence[str], count: Callable[[], pl.DataFrame]
 
 
 def spelling_key(label: str) -> str:
-    """The same text for labels that differ only by spaces, case, invisible characters or a final full stop."""
-    return re.sub(r"(?<=\w\w)\.$", "", folded(label.translate(_UNSEEN)))
+    """The same text for labels that differ only by spaces, case, typography or a final full stop."""
+    return re.sub(r"(?<=\w\w)\.$", "", folded(label.translate(_AS_TYPED)))

@@ -13,8 +13,9 @@ import polars as pl
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import limits
 from glassnet.tables.reading.grid import Stored
+from glassnet.tables.reading.signatures import JSON_REMARK
 
-_VALUE_START = re.compile(r"[^\s,]")
+_VALUE_START = re.compile(rf"(?:[\s,]|{JSON_REMARK})*+(?=.)")
 _HALF_A_PAIR = re.compile(r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F])")
 _ONE_OBJECT = re.compile(r"\s*\{.*\} *\n")
 _MANY_LINES = 1000
@@ -87,8 +88,8 @@ def _documents(text: str) -> Iterator[Any]:
     # A whole number beyond 64 bits is an id, and keeps its digits.
     has_long_numbers = b"0" * 19 in text.encode().translate(bytes.maketrans(b"123456789", b"0" * 9))
     decoder, end = json.JSONDecoder(parse_int=_whole if has_long_numbers else None), 0
-    while start := _VALUE_START.search(text, end):
-        document, end = decoder.raw_decode(text, start.start())
+    while start := _VALUE_START.match(text, end):
+        document, end = decoder.raw_decode(text, start.end())
         yield document
 
 

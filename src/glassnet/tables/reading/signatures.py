@@ -16,7 +16,8 @@ _READ: dict[bytes, Format] = {
     b"ARROW1\0\0": "Arrow",
     b"\xff\xff\xff\xff": "Arrow stream",
 }
-_JSON = re.compile(rb'\s*+(?:(?:\[\s*+)*+\{\s*+["}]|\[\s*+[\[\]]|\[\s*?\n)')
+JSON_REMARK = r"(?:# |//|```).*+"  # A comment or a code fence, before or between documents.
+_JSON = re.compile(rf"(?:\s|{JSON_REMARK})*+".encode() + rb'(?:(?:\[\s*+)*+\{\s*+["}]|\[\s*+[\[\]]|\[\s*?\n)')
 _ARFF = re.compile(rb"(?i)(?:\s|%[^\r\n]*+)*+@relation\b")
 
 # What each is, and the call that turns it into a frame.
