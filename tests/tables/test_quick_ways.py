@@ -77,3 +77,13 @@ def test_one_row_with_a_name_twice_is_refused(model):
     row = orders(1, ["Oslo"])[0].to_pandas()
     with pytest.raises(ValueError, match="Two columns are named 'x'"):
         model.predict(pd.concat([row, row[["x"]]], axis=1))
+
+
+@pytest.mark.parametrize(
+    "at", ["2024-01-20", "2024-01-20 09:30", "2024-01-20T09:30:15.25", "2024-01-20T09:30+02:00", "2024-02-30"]
+)
+def test_one_row_with_a_date_as_text_is_read_as_two_are(model, at):
+    row = orders(1, ["Oslo"])[0].row(0, named=True) | {"at": at}
+    (one, notes), (two, their_notes) = noted(model.predict, row), noted(model.predict, [row, row])
+    np.testing.assert_allclose(one, two[:1], atol=1e-9)
+    assert len(notes) == len(their_notes)

@@ -24,7 +24,7 @@ _FEW_ROWS = 1000  # Below this, a loop in Python beats the libraries' set-up.
 _VARIED = 0.99  # With this share of its first rows distinct, a column has too few repeats to look for.
 _KINDS: dict[str, Kind] = {"b": "boolean", "M": "date"}
 _PLAIN = {NoneType, bool, int, float, date, datetime, time, timedelta}
-_EPOCH_DAY = date(1970, 1, 1).toordinal()
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 _SECOND = np.timedelta64(1, "s")
 
 
@@ -233,9 +233,11 @@ def _alike(values: list[Any], types: set[type]) -> Cells:
     if are_all(timedelta):
         return Cells(np.array(values, "m8[us]"))
     if types == {date}:
-        return Cells((np.array(list(map(date.toordinal, values))) - _EPOCH_DAY).astype("M8[D]"))
+        return Cells((np.array(list(map(date.toordinal, values))) - _EPOCH.toordinal()).astype("M8[D]"))
     if are_all(date):
         zoned = [value for value in values if getattr(value, "tzinfo", None)]
+        if not zoned and types == {datetime}:  # NumPy is several times slower at this.
+            return Cells(np.array([(value - _EPOCH) // _MICROSECOND for value in values]).astype("M8[us]"))
         if not zoned:
             return Cells(np.array(values, "M8[us]"))
         if len(zoned) == len(values):

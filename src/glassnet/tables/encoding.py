@@ -2,9 +2,11 @@
 
 import datetime
 import math
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -33,6 +35,7 @@ from glassnet.tables.reading.in_memory import read_as, suits
 _VALUES_PER_CHUNK = 1 << 21
 _NUMBERS = float, int, bool
 _EPOCH = datetime.datetime(1970, 1, 1)
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")  # As JSON holds a date.
 
 
 @dataclass
@@ -183,7 +186,7 @@ class Encoder:
         raw, scores, unknown = list[Any](), list[float](), list[str]()
         for column, levels in zip(self.columns, self._levels, strict=True):
             value, kind = row.get(column.name, self), column.kind
-            if kind == "number" and isinstance(value, _NUMBERS):
+            if kind in ("number", "boolean") and isinstance(value, _NUMBERS):
                 raw.append(value)
             elif not isinstance(value, str) and is_missing(value):
                 raw.append(math.nan)
@@ -199,8 +202,6 @@ class Encoder:
                 if (place := levels.place(str(value))) == UNKNOWN:
                     unknown.append(column.name)
                 raw.append(column.unknown if place == UNKNOWN else place)
-            elif kind == "boolean" and isinstance(value, _NUMBERS):
-                raw.append(value)
             elif kind == "date" and (seconds := _seconds(value, column)) is not None:
                 raw.append(seconds)
             else:
@@ -214,6 +215,9 @@ def _seconds(value: Any, column: Column) -> float | None:
     """None if it is no date, or needs the column's zone."""
     if is_instance(value, "pandas", "Timestamp"):
         value = value.to_pydatetime(warn=False)
+    elif type(value) is str and not column.markers and _ISO.fullmatch(value):
+        with suppress(ValueError):  # Such as 30 February, which the reader reports.
+            value = datetime.datetime.fromisoformat(value)
     if type(value) is datetime.datetime and value.tzinfo:
         return value.timestamp()
     if column.zone or type(value) not in (datetime.date, datetime.datetime):

@@ -1,6 +1,7 @@
 """Users' tables, of whatever library, as named columns and as Polars frames."""
 
 from collections.abc import Collection, Mapping, Sized
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def named_columns(X: Any, known: Collection[str] = ()) -> dict[str, Any]:
     elif isinstance(X, Mapping):
         names, columns = _names(list(X), known, False), [_as_column(value) for value in X.values()]
     elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-        labels = {label: None for row in X for label in row}
+        labels = dict.fromkeys(chain.from_iterable(X))
         return named_columns({label: [row.get(label) for row in X] for label in labels}, known)
     elif hasattr(X, "to_pydict") and is_polars_stranded():
         return named_columns(X.to_pydict(), known)

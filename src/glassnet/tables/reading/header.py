@@ -77,7 +77,7 @@ def _first_rows(records: Iterable[Record]) -> list[Record]:
     rows, counted, cells = [], 0, 0
     for line, written in records:
         limits.check(len(written), limits.COLUMNS, "columns")
-        rows.append(row := Record(line, [cell.strip() for cell in written]))
+        rows.append(row := Record(line, list(map(str.strip, written))))
         counted += any(row.cells) and not _is_comment(row)
         cells += len(written)
         if counted >= 200 or (counted >= 12 and cells > 20_000) or len(rows) > 5000:
