@@ -122,11 +122,13 @@ def test_only_a_few_cells_of_a_long_column_are_read_one_by_one(read_column, monk
     monkeypatch.setattr(
         columns.ColumnReader, "_read", lambda *given: lengths.append(len(given[1])) or read(*given)
     )
-    reading = read_column([usual.format(n % 60) if n % 9 < 8 else "n/a" for n in range(4500)] + ["oops", "-"])
+    reading = read_column(
+        [usual.format(n % 60) if n % 9 < 8 else "n/a" for n in range(4500)] + ["oops"] * 500
+    )
     assert max(lengths) < 100
     assert str(reading.frame["x"][0]) == str(first)
-    assert reading.frame["x"].null_count() == 502
-    assert "'oops' on line 4502" in reading.notes[0]
+    assert reading.frame["x"].null_count() == 1000
+    assert "'oops' on lines 4502, 4503" in reading.notes[0]
 
 
 @pytest.mark.parametrize(("cell", "value"), [("1.234", 1234), ("1.234,5", 1234.5), ("1.5", None), ("7", 7)])
@@ -183,6 +185,12 @@ def with_one(cells, cell, row=7):
 )
 def test_cells_that_a_sample_misses_have_their_say(compare, cells):
     compare(cells)
+
+
+@pytest.mark.parametrize("word", ["<LOD", " pending", "inf", ": c"])
+@pytest.mark.parametrize("usual", ["{}.5", "{}", "28/02/19{:02}"])
+def test_a_common_word_reads_alike_in_bulk(compare, usual, word):
+    compare([usual.format(n % 90) if n % 7 < 5 else word for n in range(600)])
 
 
 def test_a_given_marker_in_a_long_column_shows_that_na_is_a_label(read_text):

@@ -117,7 +117,9 @@ class ColumnReader:
         is_usual = reduce(and_, [values.is_not_null() for values in readings])
         odd = (written.is_not_null() & ~is_usual).arg_true()
         unmarked, markers = _without_markers(written[odd], self.given)
-        odd = odd.filter(unmarked.is_not_null())
+        # A word such as <LOD says no more for being repeated.
+        is_repeat = ~unmarked.str.contains(r"\d") & ~unmarked.is_first_distinct() & unmarked.is_not_null()
+        odd, repeats = odd.filter(unmarked.is_not_null() & ~is_repeat), odd.filter(is_repeat)
         if (needed := _USUAL_PER_ODD * len(odd)) > is_usual.sum() / 2:
             return None
         usual = sampled.filter(is_usual[sampled])
@@ -130,10 +132,11 @@ class ColumnReader:
             return None
 
         candidates = [_extended(candidate, rows, is_usual, readings) for candidate in part.candidates]
-        if not all(candidates):
+        damaged = rows[part.damaged]
+        if not all(candidates) or not written[repeats].is_in(written[damaged].implode()).all():
             return None
-        damaged = rows[part.damaged].to_list()
-        return _Found(part.kind, part.markers | markers, list(filter(None, candidates)), damaged)
+        damaged = damaged.append(repeats).sort()
+        return _Found(part.kind, part.markers | markers, list(filter(None, candidates)), damaged.to_list())
 
     def _read(self, written: pl.Series, options: ReadOptions) -> _Found | None:
         """None if the cells are labels."""
