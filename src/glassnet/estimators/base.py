@@ -215,25 +215,22 @@ class Estimator(BaseEstimator):
         )
 
     def _numbers(self, X: Any, reset: bool = False, sparse: bool = False, check_finite: bool = True) -> Rows:
-        """Check a matrix of numbers. A plain array skips scikit-learn's check, which outlasts a small prediction."""
+        """Check a matrix of numbers. Usual ones skip scikit-learn's check, which outlasts a small prediction."""
         if not reset and "_predictor" in self.__dict__ and not scipy.sparse.issparse(X):
             return self._predictor.raw(X)
-        is_named = not reset and hasattr(self, "feature_names_in_")
-        columns = list(getattr(X, "columns", ())) if is_named and hasattr(X, "to_numpy") else None
-        if columns and columns == self.feature_names_in_.tolist():
-            values = X.to_numpy()
-            X, is_named = (values, False) if values.size and values.dtype in FLOATS else (X, True)
-        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS
-        if is_plain and reset:
-            self.n_features_in_ = X.shape[1]
+        plain = _as_plain(X, sparse, None if reset else getattr(self, "feature_names_in_", None))
+        if plain is not None and reset:
+            self.n_features_in_ = plain.shape[1]
             self.__dict__.pop("feature_names_in_", None)
-        elif not is_plain or X.shape[1] != self.n_features_in_ or is_named:
+        if plain is not None and plain.shape[1] == self.n_features_in_:
+            X = plain
+        else:
             accept_sparse = "csr" if sparse else False
             X = validate_data(
                 self, X, reset=reset, accept_sparse=accept_sparse, dtype=FLOATS, ensure_all_finite=False
             )
-            if scipy.sparse.issparse(X):
-                X.check_format()  # Kernels trust the indices.
+        if not isinstance(X, np.ndarray):
+            X.check_format()  # Kernels trust the indices.
         if check_finite:
             self._require_finite(X)
         return X
@@ -271,6 +268,24 @@ def _predictor_for(model: FittedModel) -> "Predictor":
     from glassnet.tables.predicting import Predictor  # It imports Polars, which arrays have no need of.
 
     return Predictor(model)
+
+
+def _as_plain(X: Any, sparse: bool, names: Array | None) -> Rows | None:
+    """X as floats, if it is an array, a list of rows, a CSR matrix or a frame that can draw no complaint."""
+    keeps_float32 = hasattr(X, "dtype") or hasattr(X, "iloc")  # scikit-learn widens lists and Polars frames.
+    if names is not None:
+        if not (hasattr(X, "to_numpy") and list(getattr(X, "columns", ())) == names.tolist()):
+            return None
+        X = X.to_numpy()
+    elif type(X) is list:
+        with suppress(ValueError):  # Its rows differ in length.
+            X = np.array(X)
+    is_matrix = type(X) is np.ndarray or (sparse and scipy.sparse.issparse(X) and X.format == "csr")
+    if not (is_matrix and X.ndim == 2 and all(X.shape)):
+        return None
+    if X.dtype in FLOATS:
+        return X if keeps_float32 else X.astype(float, copy=False)
+    return X.astype(float) if X.dtype.kind in "biu" else None
 
 
 def as_dense(rows: Rows) -> Array:
