@@ -5,8 +5,10 @@ slices. Which values share a row is decided by a mixture of Gaussians over the c
 went together still do. No Gaussian is fitted to fewer than a handful of rows.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +19,7 @@ from glassnet.model.columns import Column, raw_slots
 
 _MOST_POINTS, _ROWS_PER_POINT = 128, 3
 _MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 8192, 512, 500_000
-_MOST_GROUPS, _SMALLEST_GROUP = 32, 10
+_MOST_HALVINGS, _SMALLEST_GROUP = 5, 10
 _POWER_STEPS = 4
 
 
@@ -49,10 +51,7 @@ def summarise(columns: Sequence[Column], raw: Array) -> Reference:
     raw, slots = np.asarray(raw[sample_rows(len(raw), most)], float), raw_slots(columns)
     size = min(max(len(raw) // _ROWS_PER_POINT, 1), _MOST_POINTS)
     parts = [_parts(column, own, raw, size) for column, own in zip(columns, slots, strict=True)]
-    axes = []
-    for labels, wanted, amounts in parts:
-        axes += [labels == label for label in wanted][:-1] + [ranks(raw[:, slot]) for slot in amounts]
-    draws = iter(_mixture_draws(np.array(axes, np.float32).reshape(-1, len(raw)).T, size).T)
+    draws = iter(_draws(parts, raw, size))
 
     points = np.full((size, raw.shape[1]), np.nan)
     for column, (own, *_), (labels, wanted, amounts) in zip(columns, slots, parts, strict=True):
@@ -67,15 +66,14 @@ def summarise(columns: Sequence[Column], raw: Array) -> Reference:
             for label in wanted:
                 takers, is_moment = order[given[order] == label], column.kind in ("date", "time")
                 points[takers, slot] = _slices(raw[labels == label, slot], len(takers), is_moment)
-    return Reference(np.nan_to_num(points), np.isnan(points))
+    return Reference(np.where(gaps := np.isnan(points), 0.0, points), gaps)
 
 
 def _parts(column: Column, slots: list[int], raw: Array, size: int) -> _Parts:
     own, has_levels = raw[:, slots[0]], column.kind in ("category", "boolean")
     labels = np.where(np.isnan(own), -1.0, own if has_levels else 0.0)
-    evenly = np.sort(labels)[(2 * np.arange(size) + 1) * len(labels) // (2 * size)]
-    kept, counts = np.unique(evenly, return_counts=True)
-    wanted = {float(kept[place]): int(counts[place]) for place in np.argsort(counts, kind="stable")}
+    evenly = np.sort(labels)[np.arange(1, 2 * size, 2) * len(labels) // (2 * size)]
+    wanted = dict(sorted(Counter(evenly.tolist()).items(), key=itemgetter(1)))
     return _Parts(labels, wanted, slots[1:] if has_levels or column.kind == "text" else slots)
 
 
@@ -91,31 +89,47 @@ def _slices(values: Array, count: int, is_moment: bool) -> Array:
     if not len(values := np.sort(values[values == values])):
         return np.full(count, np.nan)
     edges = np.arange(count + 1) * len(values) // count
-    means = np.add.reduceat(values / len(values), edges[:-1]) * (len(values) / np.maximum(np.diff(edges), 1))
-    if len(distinct := np.unique(values)) > len(values) / 2 and not is_moment:
+    means = np.add.reduceat(values / len(values), edges[:-1]) * (
+        len(values) / np.maximum(edges[1:] - edges[:-1], 1)
+    )
+    distinct = np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
+    if len(distinct) > len(values) / 2 and not is_moment:
         return means
     return distinct[(distinct[1:] / 2 + distinct[:-1] / 2).searchsorted(means)]
 
 
-def _mixture_draws(table: Array, count: int) -> Array:
-    """Halve the rows again and again, and draw from a Gaussian with each group's mean and covariance."""
-    if table.shape[1] < 2:  # There is nothing to pair up.
-        return np.zeros((count, table.shape[1]))
-    random, groups = np.random.default_rng(0), [table]
-    while len(groups) < _MOST_GROUPS and len(groups[0]) >= 2 * _SMALLEST_GROUP:
-        groups = [half for group in groups for half in _halves(group, random)]
-    draws = []
-    for group, share in zip(groups, np.diff(np.arange(len(groups) + 1) * count // len(groups)), strict=True):
-        mixes, mean = random.standard_normal((share, len(group))) / np.sqrt(len(group)), group.mean(axis=0)
-        draws.append(mean + np.einsum("dr,rc->dc", mixes, group - mean))
-    return np.concatenate(draws)
+def _draws(parts: list[_Parts], raw: Array, count: int) -> Array:
+    """For each label but a column's commonest, and each amount: how strongly each made-up row leans to it."""
+    if (
+        sum(len(wanted) - 1 + len(amounts) for _, wanted, amounts in parts) < 2
+    ):  # There is nothing to pair up.
+        return np.zeros((1, count))
+    axes = []
+    for labels, wanted, amounts in parts:
+        axes += [labels == label for label in wanted][:-1] + [ranks(raw[:, slot]) for slot in amounts]
+    return _mixture_draws(np.array(axes, np.float32), count)
 
 
-def _halves(group: Array, random: np.random.Generator) -> list[Array]:
-    """Cut across the longest axis. `einsum` sums in one order, however many threads BLAS has."""
-    centred, along = group - group.mean(axis=0), random.standard_normal(len(group), np.float32)
+def _mixture_draws(axes: Array, count: int) -> Array:
+    """Halve the (axes, rows) again and again, and draw from a Gaussian with each group's mean and covariance."""
+    random, (width, rows) = np.random.default_rng(0), axes.shape
+    halvings = min(max((rows // _SMALLEST_GROUP).bit_length() - 1, 0), _MOST_HALVINGS)
+    kept = rows >> halvings << halvings  # Groups of one size can be halved all at once.
+    groups = axes.take(np.arange(kept) * rows // kept, axis=1)[:, None]
+    for _ in range(halvings):
+        groups = _halves(groups, random)
+    means, (_, many, size) = groups.mean(axis=2, keepdims=True), groups.shape
+    mixes = random.standard_normal((many, each := -(-count // many), size), np.float32) / size**0.5
+    draws = means + np.einsum("gdr,agr->agd", mixes, groups - means)
+    return draws.reshape(width, -1)[:, np.arange(count) * many * each // count]
+
+
+def _halves(groups: Array, random: np.random.Generator) -> Array:
+    """Cut each of (axes, groups, rows) across its length. `einsum` sums in one order, whatever BLAS's threads."""
+    (width, many, size), centred = groups.shape, groups - groups.mean(axis=2, keepdims=True)
+    along = random.standard_normal((many, size), np.float32)
     for _ in range(_POWER_STEPS):
-        along = np.einsum("rc,c->r", centred, np.einsum("rc,r->c", centred, along))
-        along /= np.abs(along).max() or 1.0
-    order = np.argsort(along, kind="stable")
-    return [group[order[: len(group) // 2]], group[order[len(group) // 2 :]]]
+        along = np.einsum("agr,ag->gr", centred, np.einsum("agr,gr->ag", centred, along))
+        along /= np.abs(along).max(axis=1, keepdims=True) + np.finfo(np.float32).tiny
+    order = np.argsort(along, kind="stable") + size * np.arange(many)[:, None]
+    return groups.reshape(width, -1).take(order.ravel(), axis=1).reshape(width, 2 * many, -1)
