@@ -7,7 +7,6 @@ from scipy import stats
 from sklearn.preprocessing import PolynomialFeatures
 
 from glassnet import DataWarning, GlassnetError, PolynomialRegressor
-from glassnet.model import polynomials
 
 
 def exact_fit(x, y, weights, degree):
@@ -236,13 +235,22 @@ def test_bad_degrees_are_refused(degree, message):
         PolynomialRegressor(degree, interactions=True).fit(np.eye(30), np.arange(30))
 
 
-@pytest.mark.parametrize("degrees", [(1, 1, 1), (4, 4, 4), (3, 0, 2), (0, 1, 0)])
+@pytest.mark.parametrize("degrees", [(1, 1, 1), (4, 4, 4), (3, 0, 2), (0, 1, 0), (0, 0, 0)])
 @pytest.mark.parametrize("interactions", [False, True])
-def test_the_backward_pass_matches_finite_differences(degrees, interactions):
-    terms, random = list(polynomials.terms_of(degrees, interactions)), np.random.default_rng(0)
-    basis = polynomials.Chebyshev.making(terms, 3)
-    x, gradient = random.uniform(-1, 1, (5, 3)), random.normal(size=(1, 2, len(terms)))
-    slopes = np.stack(
-        [(basis.apply(x + step) - basis.apply(x - step)) / 2e-6 for step in 1e-6 * np.eye(3)], axis=2
-    )
-    np.testing.assert_allclose(basis.backward(x, gradient), gradient @ slopes, atol=1e-7)
+@pytest.mark.parametrize("targets", [1, 3, 9])
+def test_the_series_gives_the_operations_values_and_slopes(degrees, interactions, targets):
+    random = np.random.default_rng(0)
+    X = random.uniform(-1, 1, (300, 3)) * [1, 5, 0.2] + 3
+    curve = PolynomialRegressor(degrees, interactions=interactions).fit(X, random.normal(size=(300, targets)))
+
+    def one_by_one(values):
+        for operation in curve._model.operations:
+            values = operation.apply(values)
+        return values
+
+    predicted = curve.predict(X)
+    np.testing.assert_allclose(predicted.reshape(300, -1), one_by_one(X), atol=1e-14)
+    for rows in slice(0, 1), slice(5, 134):
+        np.testing.assert_array_equal(curve.predict(X[rows]), predicted[rows])
+    slopes = [(one_by_one(X + step) - one_by_one(X - step)) / 2e-6 for step in 1e-6 * np.eye(3)]
+    np.testing.assert_allclose(curve.jacobian(X), np.stack(slopes, axis=2), atol=1e-7)

@@ -84,9 +84,11 @@ def project_residuals(
     maps = np.column_stack([centre, factor])
     for start in range(0, len(X), rows := round_up(rows, CACHE_LINE)):
         block = slice(start, start + rows)
+        count = len(y[block])
         # Lanes past the last row weigh 0. Measuring from `centre` there must not overflow, so pad with it.
-        columns = np.tile(np.r_[centre, 0.0, 0.0][:, None], round_up(len(X[block]), CACHE_LINE // 8))
-        columns[:, : len(X[block])] = np.vstack([X[block].T, y[block], weights[block]])
+        columns = np.empty((len(centre) + 2, round_up(count, CACHE_LINE // 8)))
+        columns[:-2, count:], columns[-2:, count:] = centre[:, None], 0.0
+        columns[:-2, :count], columns[-2, :count], columns[-1, :count] = X[block].T, y[block], weights[block]
         arguments = read_only(columns, "float64"), maps, read_only(coefficients, "float64"), basis, sums
         _project.compiled("float64", *arguments)(*arguments)
-    return np.array([math.fsum(parts) for parts in sums.reshape(terms, -1)])
+    return np.array([math.fsum(parts) for parts in sums.reshape(terms, -1).tolist()])

@@ -19,12 +19,10 @@ def jacobian(model: FittedModel, raw: Array, n_jobs: int | None = None) -> Array
 
 def _backpropagate(model: FittedModel, raw: Array, n_jobs: int | None, first_row: int) -> Array:
     call = Call(raw, n_jobs, tape := Tape())
-    *stages, outputs = accumulate(
-        model.operations, lambda values, step: step.apply(values, call), initial=raw
-    )
+    *stages, outputs = accumulate(model.steps, lambda values, step: step.apply(values, call), initial=raw)
     gradient = np.eye(outputs.shape[1])[None]
-    for operation, values in zip(model.operations[::-1], stages[::-1], strict=True):
-        gradient = operation.backward(values, gradient, call)
+    for step, values in zip(model.steps[::-1], stages[::-1], strict=True):
+        gradient = step.backward(values, gradient, call)
     if len(gradient) != len(raw):
         gradient = gradient.repeat(len(raw), axis=0)
     for columns, part in tape.raw_gradients:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, Literal, Protocol, TypeVar, get_args
+from typing import Any, Literal, Protocol, TypeVar, cast, get_args
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from glassnet.model.chunks import Work, map_chunks, refuse_overflow
 from glassnet.model.columns import Column, raw_slots
 from glassnet.model.intervals import Intervals
 from glassnet.model.operations import Call, Dense, Ensemble, Member, Rescale, Standardise, require_numbers
+from glassnet.model.polynomials import Chebyshev, Series
 from glassnet.model.record import Curves, Origin, PolynomialTerms, SavedSolver, Scorecard
 from glassnet.model.reference import Reference
 from glassnet.network import Network, class_probabilities
@@ -30,6 +31,10 @@ _VALUES_PER_CHUNK, _MULTIPLIES_PER_CHUNK = 1 << 18, 1 << 30
 class Operation(Protocol):
     def check(self, width: int, raw_width: int) -> int: ...
 
+    def apply(self, values: Array, call: Call) -> Array: ...
+
+
+class Step(Protocol):
     def apply(self, values: Array, call: Call) -> Array: ...
 
     def backward(self, values: Array, gradient: Array, call: Call) -> Array: ...
@@ -86,6 +91,14 @@ class FittedModel:
     def raw_width(self) -> int:
         return sum(map(len, self.slots))
 
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """The operations, as they are run."""
+        match self.operations:
+            case Standardise() as to_unit, Chebyshev() as basis, Dense() as layer:
+                return (Series(to_unit, basis, layer),)
+        return cast(tuple[Step, ...], self.operations)
+
     def check(self) -> int:
         """Return the number of outputs, or raise ValueError if the parts do not fit together."""
         require(
@@ -122,8 +135,8 @@ class FittedModel:
 
     def _apply(self, raw: Rows, n_jobs: int | None, first_row: int) -> Array:
         values, call = raw, Call(raw, n_jobs)
-        for operation in self.operations:
-            values = operation.apply(values, call)
+        for step in self.steps:
+            values = step.apply(values, call)
         return refuse_overflow(values, "prediction", first_row)
 
     def by_chunk(self, work: Work, raw: Rows, n_jobs: int | None, first_row: int = 0) -> Array:

@@ -1,18 +1,20 @@
-"""A polynomial's terms, and the operation that makes them from columns."""
+"""A polynomial's terms, the operation that makes them from columns, and their sum."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebder, chebval
+from numpy.polynomial.chebyshev import chebder
 
 from glassnet.arrays import Array
+from glassnet.engine.series import Sums, evaluate
 from glassnet.errors import require
-from glassnet.model.operations import Call, require_indices
+from glassnet.model.operations import Call, Dense, Standardise, require_indices
 
 Term = tuple[tuple[int, int], ...]  # The column and the power of each factor. The constant has none.
+
+_FEW_TARGETS = 8  # For more, the engine's matrix product is quicker.
 
 
 def terms_of(degrees: Sequence[int], interactions: bool) -> Iterator[Term]:
@@ -85,42 +87,60 @@ class Chebyshev:
                 products *= table.take(places, axis=0)
             return products
 
-    def backward(self, values: Array, gradient: Array, call: Call | None = None) -> Array:
-        """A linear layer follows, so `gradient` is one row: the coefficients. Their derivative is a polynomial too."""
-        [coefficients], width = gradient, values.shape[1]
-        outputs = len(coefficients)
-        if self.factors is None:
-            series = np.zeros((self.degree + 1, outputs, width, 1))
-            series[1:, ..., 0] = coefficients.reshape(outputs, width, self.degree).transpose(2, 0, 1)
-            return chebval(np.ascontiguousarray(values.T), chebder(series), tensor=False).transpose(2, 0, 1)
-        slopes = self._slopes
-        lower = slopes.basis.by_term(values)
-        derived = np.zeros((width * len(lower), outputs))
-        parts = slopes.share[:, None] * coefficients.T[slopes.term]
-        np.add.at(derived, slopes.column * len(lower) + slopes.lower, parts)
-        return np.einsum("clo,lr->ocr", derived.reshape(width, -1, outputs), lower).transpose(2, 0, 1)
+
+@dataclass(frozen=True)
+class Series:
+    """A polynomial's three operations as one step, which never writes the terms down."""
+
+    to_unit: Standardise
+    basis: Chebyshev
+    layer: Dense
+
+    def apply(self, values: Array, call: Call) -> Array:
+        if self._sums.sums <= _FEW_TARGETS:
+            return evaluate(self._sums, values)
+        return self.layer.apply(self.basis.apply(self.to_unit.apply(values)), Call(values, call.n_jobs))
+
+    def backward(self, values: Array, gradient: Array, call: Call) -> Array:
+        """Nothing follows, so `gradient` is the identity."""
+        return evaluate(self._slopes, values).reshape(*values.shape, self._sums.sums).swapaxes(1, 2)
+
+    def __reduce__(self) -> tuple[type, tuple[Standardise, Chebyshev, Dense]]:
+        """Without the kernel's arrays, which joblib may give back read-only."""
+        return Series, (self.to_unit, self.basis, self.layer)
 
     @cached_property
-    def _slopes(self) -> "_Slopes":
-        """The product rule: each factor in turn gives way to the lower orders that make up its slope."""
-        assert self.factors is not None
-        columns, orders = np.divmod(self.factors - 1, self.degree)
-        by_order = chebder(np.eye(self.degree + 1)).T  # [k, j] is the share of Tⱼ in the slope of Tₖ.
-        shares = by_order[np.where(self.factors, orders + 1, 0)]
-        term, slot, order = shares.nonzero()
-        lowered, column = self.factors[term], columns[term, slot]
-        lowered[np.arange(len(term)), slot] = np.where(order, column * self.degree + order, 0)
-        distinct, lower = np.unique(np.sort(lowered), axis=0, return_inverse=True)
-        return _Slopes(
-            Chebyshev(self.degree, distinct), term, column, lower.ravel(), shares[term, slot, order]
+    def _sums(self) -> Sums:
+        """One for each target. The constant is the last term, so that it rounds no other away."""
+        [weights], [biases] = self.layer.network.weights, self.layer.network.biases
+        listed = np.arange(1, len(weights) + 1)[:, None] if self.basis.factors is None else self.basis.factors
+        factors = np.zeros((len(listed) + 1, listed.shape[1]), np.int64)
+        factors[:-1] = listed
+        shift, scale, weights = (
+            np.array(part, float, order="C")
+            for part in (self.to_unit.shift, self.to_unit.scale, np.vstack([weights, biases]))
+        )
+        return Sums(
+            shift, scale, self.basis.degree, factors, weights, np.zeros(len(factors), np.int64), len(biases)
         )
 
-
-class _Slopes(NamedTuple):
-    """For each i: the slope of term[i] along column[i] holds share[i] times the term lower[i] of `basis`."""
-
-    basis: Chebyshev
-    term: Array
-    column: Array
-    lower: Array
-    share: Array
+    @cached_property
+    def _slopes(self) -> Sums:
+        """One for each column and target. By the product rule, each factor in turn gives way to its own slope."""
+        _, scale, degree, factors, weights, _, targets = self._sums
+        columns, orders = np.divmod(factors - 1, degree)
+        by_order = chebder(np.eye(degree + 1)).T  # [k, j] is the share of Tⱼ in the slope of Tₖ.
+        shares = by_order[np.where(factors, orders + 1, 0)]
+        term, slot, order = shares.nonzero()
+        lowered, column = factors[term], columns[term, slot]
+        lowered[np.arange(len(term)), slot] = np.where(order, column * degree + order, 0)
+        keys = np.column_stack([column, -np.sort(-lowered)])
+        distinct, places = np.unique(keys, axis=0, return_inverse=True)
+        derived = np.zeros((len(distinct), targets))
+        np.add.at(derived, places.ravel(), shares[term, slot, order, None] * weights[term])
+        return self._sums._replace(
+            factors=distinct[:, 1:].copy(),
+            weights=derived / scale[distinct[:, :1]],
+            first_sums=distinct[:, 0] * targets,
+            sums=len(scale) * targets,
+        )
