@@ -83,12 +83,13 @@ class Known:
     def places(self, raw: Array) -> Array:
         """Each row's place among the values, or -1."""
         x = raw[:, self.column]
-        places = np.minimum(self.values.searchsorted(x), len(self.values) - 1)
-        return np.where(self.values[places] == x, places, -1)
+        places = self.values.searchsorted(x)
+        return np.where(self.values.take(places, mode="clip") == x, places, -1)
 
     def is_new(self, raw: Array) -> Array:
-        is_other = self.places(raw) < 0
-        return is_other & ~np.isnan(raw[:, self.column]) if self.has_gaps else is_other
+        x = raw[:, self.column]
+        is_other: Array = self.values.take(self.values.searchsorted(x), mode="clip") != x
+        return is_other & (x == x) if self.has_gaps else is_other
 
 
 @dataclass(frozen=True)

@@ -109,10 +109,18 @@ class Intervals:
 
     def quantiles(self, predicted: Array, raw: Array, shares: Array) -> Array:
         """Return (rows, targets, shares). Each rises with its share, so none cross."""
-        middle, errors = (np.quantile(self.errors, each, axis=0, method="weibull") for each in (0.5, shares))
+        middle, errors = self._errors_at(np.array([0.5]))[0], self._errors_at(shares)
         spread, doubt = self._scales(predicted, raw)
         reach = np.hypot(spread * (errors - middle).T, doubt * list(map(NormalDist().inv_cdf, shares)))
         return predicted[..., None] + spread * middle[:, None] + np.sign(shares - 0.5) * reach
+
+    def _errors_at(self, shares: Array) -> Array:
+        """NumPy's "weibull" quantiles. It would put the errors in order again."""
+        last = len(self.errors) - 1
+        places = np.minimum(np.maximum(shares * (last + 2) - 1, 0), last)[:, None]
+        low = places[:, 0].astype(int)
+        below, above = self.errors[low], self.errors[np.minimum(low + 1, last)]
+        return np.minimum(below + (places % 1) * (above - below), above)
 
     def deviations(self, predicted: Array, raw: Array) -> Array:
         """The (rows, targets) standard deviations of the errors to expect."""
@@ -123,7 +131,7 @@ class Intervals:
         """Each (rows, targets, 1): the unit of `errors`, and the deviation of a further, normal, error."""
         spread, variance = self.spread(predicted, raw), np.zeros(predicted.shape)
         if self.doubts and self.most_doubt is not None:
-            of_new = sum(np.outer(doubt.known.is_new(raw), doubt.deviations**2) for doubt in self.doubts)
+            of_new = sum(doubt.known.is_new(raw)[:, None] * doubt.deviations**2 for doubt in self.doubts)
             variance += np.minimum(of_new, self.most_doubt**2)
         if self.disagreement:
             variance += self.disagreement.variance(raw, spread)
@@ -136,6 +144,7 @@ def rareness(doubts: tuple[LevelDoubt, ...], raw: Array) -> Array:
     """(rows, 1): one over the count of each row's rarest level. A new one counts as one row."""
     rarest = np.zeros(len(raw))
     for doubt in doubts:
-        own = np.append(1 / np.maximum(doubt.counts, 1), 0.0)[doubt.known.places(raw)]
-        rarest = np.maximum(rarest, own + doubt.known.is_new(raw))
+        places = doubt.known.places(raw)
+        own = np.where(places < 0, doubt.known.is_new(raw), 1 / np.maximum(doubt.counts[places], 1))
+        rarest = np.maximum(rarest, own)
     return rarest[:, None]
