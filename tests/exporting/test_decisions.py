@@ -10,7 +10,7 @@ from exporting.test_devices import gcc, linked_sizes
 from tabular import fitting
 
 import glassnet
-from glassnet.model.adjustments import Clip, Known, Past
+from glassnet.model.adjustments import Clip, Known, Past, Shrink
 from glassnet.model.intervals import Disagreement, LevelDoubt, TimeDoubt
 from glassnet.model.operations import Ensemble
 from glassnet.persistence import as_object, describe
@@ -71,6 +71,17 @@ def doubtful():
 @pytest.mark.parametrize(("dtype", "tolerance"), PRECISIONS)
 def test_every_source_of_an_intervals_width(run, doubtful, dtype, tolerance):
     assert_same_intervals(run, doubtful, visits(300, 1, reach=2)[0], dtype, tolerance)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 100_000])
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_known_values_are_searched_for(run, doubtful, count, has_gaps):
+    model, known = describe(doubtful), Known(1, 2.0 * np.arange(count) + 3, has_gaps)
+    doubt = LevelDoubt(known, np.arange(count) % 5.0, np.ones(2))
+    model = replace(model, intervals=replace(model.intervals, doubts=(doubt,), disagreement=None))
+    model = as_object(model.with_before_bounds(Shrink(known, 0.5, np.zeros(2))))
+    shops = [None, *range(20), *range(2 * count - 5, 2 * count + 5)]
+    assert_same_intervals(run, model, visits(len(shops), 1)[0].with_columns(shop=pl.Series(shops)))
 
 
 def test_the_intervals_of_a_fit_with_uneven_noise(run):

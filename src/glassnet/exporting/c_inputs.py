@@ -1,5 +1,6 @@
 """What a C caller gives a model, and the way from there to its raw values."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -116,7 +117,7 @@ class Inputs:
 def _found(program: Program, categories: Mapping[int, Column], column: str, text: str) -> str:
     """An expression for the raw value of `text`, in the category that `column` numbers."""
     levels = sorted(
-        (index, utf8(level), int(np.nan_to_num(place, nan=-1)))
+        (index, utf8(level), -1 if math.isnan(place) else int(place))
         for index, category in categories.items()
         for level, place in category.places.items()
         if "\0" not in level  # No C string can hold it, and its first part must not match in its place.

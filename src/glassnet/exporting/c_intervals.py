@@ -53,6 +53,7 @@ def _scales(reach: TableReach, program: Program, raw: Vector, size: int) -> tupl
         ]
         doubts = program.records("Doubt", "doubts", rows)
         most = program.array("most", intervals.most_doubt**2)
+        program.include("place_among")
         program.call("doubt", len(rows), doubts, float(intervals.rarity), raw, size, most, spread, variance)
     if teachers := intervals.disagreement:
         deviation = run([teachers.network], program, raw)

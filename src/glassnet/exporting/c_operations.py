@@ -147,8 +147,9 @@ def _shrink(operation: Shrink, program: Program, x: Vector, raw: Vector) -> Vect
     if isinstance(known, Past):
         is_new = f"{value} > {program.literal(float(known.last))}"
     else:
-        program.include("is_among")
-        is_new = f"!is_among({len(known.values)}, {program.array('known', known.values)}, {known.has_gaps:d}, {value})"
+        program.include("place_among")
+        is_new = f"place_among({len(known.values)}, {program.array('known', known.values)}, {value}) < 0"
+        is_new += f" && !isnan({value})" * known.has_gaps
     centre = program.array("centre", operation.centre)
     return program.apply("shrink", is_new, operation.share, x.size, centre, x, size=x.size)
 

@@ -88,6 +88,16 @@ static void vary(int width, number low, number high, const number *noise, number
     for (int i = 0; i < width; i++) spread[i] *= noise[i] < low ? low : noise[i] > high ? high : noise[i];
 }
 
+/* piece: place_among */
+/* The place of `value` among `known`, which are in order, or -1. */
+static long place_among(long count, const number *known, number value)
+{
+    long low = 0;
+    for (; count > 1; count -= count / 2)
+        if (READ(known[low + count / 2]) <= value) low += count / 2;
+    return READ(known[low]) == value ? low : -1;
+}
+
 /* piece: doubt */
 typedef struct { long count; int column, has_gaps; const number *known, *rareness, *variances; } Doubt;
 
@@ -101,13 +111,10 @@ static void doubt(
         const number value = row[READ(doubts->column)], *known = READ(doubts->known);
         const number *rareness = READ(doubts->rareness), *variances = READ(doubts->variances);
         if (isnan(value) && READ(doubts->has_gaps)) continue;
-        long low = 0;
-        for (long size = READ(doubts->count); size > 1; size -= size / 2)
-            if (READ(known[low + size / 2]) <= value) low += size / 2;
-        const int is_new = READ(known[low]) != value;
-        const number own = is_new ? 1 : READ(rareness[low]);
+        const long place = place_among(READ(doubts->count), known, value);
+        const number own = place < 0 ? 1 : READ(rareness[place]);
         if (own > rarest) rarest = own;
-        for (int i = 0; is_new && i < width; i++) variance[i] += READ(variances[i]);
+        for (int i = 0; place < 0 && i < width; i++) variance[i] += READ(variances[i]);
     }
     for (int i = 0; i < width; i++) {
         spread[i] *= NUMBER(sqrt)(1 + rarity * rarest);
@@ -310,14 +317,6 @@ static void trend(int count, const Ramp *ramps, int width, const number *row, co
         }
         y[i] = x[i] * NUMBER(exp)(growth) + rise;
     }
-}
-
-/* piece: is_among */
-static int is_among(long count, const number *known, int has_gaps, number value)
-{
-    int is_known = has_gaps && isnan(value);
-    for (long i = 0; i < count; i++) is_known |= READ(known[i]) == value;
-    return is_known;
 }
 
 /* piece: shrink */

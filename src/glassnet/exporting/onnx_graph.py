@@ -61,6 +61,11 @@ class Graph:
         indices = indices if isinstance(indices, Value) else np.array(indices, np.int64)
         return self("Gather", source, indices, dtype=source.dtype, axis=axis)
 
+    def pick(self, table: Value, indices: Value, width: int) -> Value:
+        """table[indices], as (rows, width). GatherElements is far quicker than Gather at single numbers."""
+        picked = self("GatherElements", table, self.reshape(indices, -1), dtype=table.dtype)
+        return self.reshape(picked, -1, width)
+
     def reshape(self, x: Value, *shape: int) -> Value:
         return self("Reshape", x, np.array(shape, np.int64), dtype=x.dtype)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.exporting.onnx_graph import Graph, Value
-from glassnet.exporting.onnx_operations import between, run, shifted
+from glassnet.exporting.onnx_operations import between, look_up, run, shifted
 from glassnet.exporting.reach import PolynomialReach, Reach
 from glassnet.model.intervals import NOISE_LIMITS, Intervals, LevelDoubt, TimeDoubt
 
@@ -65,11 +65,9 @@ def _interpolated(node: Graph, x: Value, levels: Array, spreads: Array) -> Value
 
 def _doubted(doubt: LevelDoubt, node: Graph, raw: Value) -> tuple[Value, Value]:
     """One over the count of each row's value, and the variance that it adds if it is new."""
-    value, known = node.take(raw, [doubt.known.column], axis=1), doubt.known
-    own = node("Where", node.holds("Equal", value, known.values), 1 / np.maximum(doubt.counts, 1.0), 0.0)
-    own = node("ReduceMax", own, axes=[1])
-    is_new = node.holds("Equal", own, 0.0)
-    is_new = node.cast(node.holds("And", is_new, node.is_present(value)) if known.has_gaps else is_new, float)
+    place, is_known, is_new = look_up(doubt.known, node, raw)
+    rareness = node.pick(node("Identity", 1 / np.maximum(doubt.counts, 1.0)), place, 1)
+    own, is_new = node("Where", is_known, rareness, 0.0), node.cast(is_new, float)
     return node("Add", own, is_new), node("Mul", is_new, doubt.deviations**2)
 
 

@@ -10,7 +10,7 @@ from glassnet.arrays import Array
 from glassnet.engine.activations import GELU_CUBIC, GELU_LINEAR, LEAK
 from glassnet.exporting.onnx_graph import Graph, Value
 from glassnet.exporting.parts import flat_embeddings, if_missing, layers
-from glassnet.model.adjustments import Blend, Clip, Expose, Past, Shrink, Trend
+from glassnet.model.adjustments import Blend, Clip, Expose, Known, Past, Shrink, Trend
 from glassnet.model.fitted import Operation
 from glassnet.model.operations import Dense, Ensemble, OneHot, Rescale, Standardise
 from glassnet.model.polynomials import Chebyshev
@@ -98,9 +98,27 @@ def _dense(operation: Dense, node: Graph, x: Value, raw: Value) -> Value:
     return _forward(node, operation.network, x)
 
 
+def _search(node: Graph, table: Value, first: Array, size: Array, x: Value) -> Value:
+    """For each column of x, the place of the last of table[first : first + size] that it reaches, or `first`."""
+    low = node("Identity", first[None])
+    while (half := size // 2).any():
+        is_reached = node.holds("LessOrEqual", node.pick(table, node("Add", low, half), len(first)), x)
+        low, size = node("Add", low, node("Mul", node.cast(is_reached, np.int64), half)), size - half
+    return low
+
+
+def look_up(known: Known, node: Graph, raw: Value) -> tuple[Value, Value, Value]:
+    """Each row's place among the known values, whether it is the value there, and whether it is new."""
+    value, table = node.take(raw, [known.column], axis=1), node("Identity", known.values)
+    place = _search(node, table, np.zeros(1, np.int64), np.array([len(known.values)], np.int64), value)
+    is_known = node.holds("Equal", node.pick(table, place, 1), value)
+    is_new = node.holds("Xor", is_known, node.is_present(value) if known.has_gaps else np.array(True))
+    return place, is_known, is_new
+
+
 def _locate(ensemble: Ensemble, node: Graph, x: Value) -> Value:
     """`engine.locating`, for all features at once. A category goes through the search as if it had one knot."""
-    features, knots = ensemble.features, np.append(ensemble.knots.astype(float), 0.0)
+    features, knots = ensemble.features, node("Identity", np.append(ensemble.knots.astype(float), 0.0))
     is_category, period, count = features["is_category"] != 0, features["period"], features["count"]
     first, size = np.where(is_category, 0, features["first"]), np.where(is_category, 0, count - 1)
     x = node.take(x, features["column"], axis=1)
@@ -108,14 +126,10 @@ def _locate(ensemble: Ensemble, node: Graph, x: Value) -> Value:
         turns = node("Floor", node("Div", x, np.where(period, period, 1.0)))
         x = node("Sub", x, node("Mul", turns, period))
 
-    low = node("Identity", first)
-    while (half := size // 2).any():
-        middle = node("Add", low, half)
-        low = node("Where", node.holds("LessOrEqual", node.take(knots, middle), x), middle, low)
-        size = size - half
-    below, above = node.take(knots, low), node.take(knots, node("Add", low, size))
+    low, step = _search(node, knots, first, size, x), np.minimum(size, 1)
+    below, above = (node.pick(knots, at, len(features)) for at in (low, node("Add", low, step)))
     blend = node("Div", node("Sub", x, below), node("Sub", above, below))
-    blend = node("Where", node.holds("Greater", blend, 0.0), node("Min", blend, size.astype(float)), 0.0)
+    blend = node("Where", node.holds("Greater", blend, 0.0), node("Min", blend, step.astype(float)), 0.0)
     among_knots = node("Add", node.cast(node("Sub", low, first), float), blend)
     position = node("Where", is_category, node("Min", x, count.astype(float)), among_knots)
     return node.cast(node("Where", node.is_present(x), position, count.astype(float)), np.float32)
@@ -125,15 +139,13 @@ def _ensemble(operation: Ensemble, node: Graph, x: Value, raw: Value) -> Value:
     embeddings = flat_embeddings(operation)
     positions = node.take(_locate(operation, node, x), embeddings.features, axis=1)
     whole = node("Floor", positions)
-    # GatherElements is much faster than Gather at single numbers, but needs its indices flat.
-    blend = node.reshape(node("Sub", positions, whole), -1)
-    lower = node.reshape(node("Add", node.cast(whole, np.int64), embeddings.starts), -1)
+    blend, lower = node("Sub", positions, whole), node("Add", node.cast(whole, np.int64), embeddings.starts)
     upper, outputs = node("Add", lower, 1), []
     for member, table in zip(operation.members, embeddings.tables, strict=True):
         stored = node("Identity", table)
-        below, above = (node("GatherElements", stored, at, dtype=table.dtype) for at in (lower, upper))
+        below, above = (node.pick(stored, at, len(embeddings.starts)) for at in (lower, upper))
         inputs = node("Add", below, node("Mul", blend, node("Sub", above, below)))
-        outputs.append(_forward(node, member.network, node.reshape(inputs, -1, len(embeddings.starts))))
+        outputs.append(_forward(node, member.network, inputs))
     return node("Div", node("Sum", *outputs), len(outputs))
 
 
@@ -164,16 +176,14 @@ def _trend(operation: Trend, node: Graph, x: Value, raw: Value) -> Value:
 
 
 def _shrink(operation: Shrink, node: Graph, x: Value, raw: Value) -> Value:
-    known = operation.known
-    value = node.take(raw, [known.column], axis=1)
-    shrunk = shifted(
-        node, node("Mul", shifted(node, x, -operation.centre), operation.share), operation.centre
-    )
+    known, centre = operation.known, operation.centre
     if isinstance(known, Past):
-        return node("Where", node.holds("Greater", value, known.last), shrunk, x)
-    matches = node("ReduceMax", node.cast(node.holds("Equal", value, known.values), np.float32), axes=[1])
-    shrunk = node("Where", node.is_present(value), shrunk, x) if known.has_gaps else shrunk
-    return node("Where", node.cast(matches, bool), x, shrunk)
+        is_new = node.holds("Greater", node.take(raw, [known.column], axis=1), known.last)
+    else:
+        *_, is_new = look_up(known, node, raw)
+    return node(
+        "Where", is_new, shifted(node, node("Mul", shifted(node, x, -centre), operation.share), centre), x
+    )
 
 
 def _clip(operation: Clip, node: Graph, x: Value, raw: Value) -> Value:

@@ -9,7 +9,6 @@ from glassnet.model.adjustments import Clip
 from glassnet.model.fitted import FittedModel, Operation
 from glassnet.model.fitted_polynomial import FittedPolynomial
 from glassnet.model.intervals import Intervals
-from glassnet.model.operations import Dense
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,7 @@ Reach: TypeAlias = PolynomialReach | TableReach
 def reach_of(model: FittedModel, coverage: float) -> Reach:
     if model.polynomial:
         polynomial = FittedPolynomial(model)
-        root, margins = polynomial.interval_parts(coverage)
-        operations = polynomial.to_unit, polynomial.basis, Dense.linear(root[1:], root[0])
-        return PolynomialReach(operations, margins, float(coverage))
+        doubts, margins = polynomial.interval_parts(coverage)
+        return PolynomialReach((polynomial.to_unit, polynomial.basis, doubts), margins, float(coverage))
     intervals = model.require_intervals()
     return TableReach(intervals, intervals.margins(coverage).T, tuple(model.all(Clip)), float(coverage))

@@ -114,8 +114,8 @@ class FittedPolynomial:
                 totals[where] += shares[:, None] * [Decimal(high) + Decimal(low) for high, low in pairs]
             return Expansion(totals.T.astype(float), change @ self.chebyshev.root)
 
-    def interval_parts(self, coverage: float) -> tuple[Array, Array]:
-        """An interval reaches √(1 + |[1, terms] · root|²) times its target's margin. Return root and margins."""
+    def interval_parts(self, coverage: float) -> tuple[Dense, Array]:
+        """An interval reaches √(1 + |doubts(terms)|²) times its target's margin. Return doubts and margins."""
         from scipy.special import stdtrit  # Only intervals should wait for SciPy.
 
         checks.check_settings("predict_interval", {"coverage": coverage}, coverage=checks.number(0, 1, "()"))
@@ -127,12 +127,11 @@ class FittedPolynomial:
             )
         unused = self.model.find(Dense).network.sizes[0] + 1 - len(root)
         margins = deviations * stdtrit(self.record.freedom, 0.5 + coverage / 2)
-        return np.pad(root, [(0, unused), (0, 0)]), margins
+        return Dense.linear(np.vstack([root[1:], np.zeros((unused, root.shape[1]))]), root[0]), margins
 
     def interval(self, raw: Array, outputs: Array, coverage: float) -> Array:
         """Return (rows, targets, 2): the low and high ends, by Student's t."""
-        root, margins = self.interval_parts(coverage)
-        doubts = Dense.linear(root[1:], root[0])
+        doubts, margins = self.interval_parts(coverage)
 
         def widths(rows: Array, n_jobs: int | None, _: int) -> Array:
             parts = doubts.apply(self.basis.apply(self.to_unit.apply(rows)), Call(rows, n_jobs))
