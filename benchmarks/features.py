@@ -44,13 +44,12 @@ def seconds(function):
 
 
 def readable(seconds):
-    return (
-        f"{seconds * 1e6:.3g} µs"
-        if seconds < 1e-3
-        else f"{seconds * 1e3:.3g} ms"
-        if seconds < 1
-        else f"{seconds:.3g} s"
-    )
+    factor, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
+    return f"{seconds * factor:.3g} {unit}"
+
+
+def row_count(count):
+    return f"{count:,} row{'s' * (count > 1)}"
 
 
 @cache
@@ -66,23 +65,22 @@ def both(kind="MLPRegressor", **settings):
     ]
 
 
+def against_scikit_learn(models, method, *arguments):
+    ours, theirs = (partial(getattr(model, method), *arguments) for model in models)
+    return ours, "scikit-learn", theirs
+
+
 def fits(X, y, ours_only=None, **settings):
     ours, theirs = both(**{"max_iter": 10, "hidden_layer_sizes": (70, 30)} | settings)
-    return partial(ours.set_params(**ours_only or {}).fit, X, y), "scikit-learn", partial(theirs.fit, X, y)
+    return against_scikit_learn([ours.set_params(**ours_only or {}), theirs], "fit", X, y)
 
 
-def calls(method, rows, dtype="float64", form=lambda X: X, **settings):
+def calls(method, rows, dtype="float64", form=lambda X: X):
     X, y = numbers(max(rows, 200), 20, dtype)
     labels = (3 * y).astype(int)
-    ours, theirs = (
-        model.fit(form(X[:200]), labels[:200]) for model in both("MLPClassifier", max_iter=2, **settings)
-    )
+    models = [model.fit(form(X[:200]), labels[:200]) for model in both("MLPClassifier", max_iter=2)]
     arguments = (form(X[:rows]), labels[:rows]) if method == "partial_fit" else (form(X[:rows]),)
-    return (
-        partial(getattr(ours, method), *arguments),
-        "scikit-learn",
-        partial(getattr(theirs, method), *arguments),
-    )
+    return against_scikit_learn(models, method, *arguments)
 
 
 def against_onnxruntime(hidden, columns, rows):
@@ -113,13 +111,9 @@ def against_onnxruntime(hidden, columns, rows):
 def sparse(method):
     X = scipy.sparse.random_array((4000, 30_000), density=2e-3, format="csr", rng=0)
     y = RANDOM.integers(10, size=4000)
-    ours, theirs = (model.fit(X[:400], y[:400]) for model in both("MLPClassifier", max_iter=1))
+    models = [model.fit(X[:400], y[:400]) for model in both("MLPClassifier", max_iter=1)]
     arguments = (X, y) if method == "fit" else (X,)
-    return (
-        partial(getattr(ours, method), *arguments),
-        "scikit-learn",
-        partial(getattr(theirs, method), *arguments),
-    )
+    return against_scikit_learn(models, method, *arguments)
 
 
 @cache
@@ -134,9 +128,8 @@ def table(rows, has_text):
         return frame, y
     letters = np.random.default_rng(0).choice(list("abcdefghilmnoprstu"), (500, 5))
     words, chosen = np.array(list(map("".join, letters))), RANDOM.integers(500, size=(rows, 12))
-    return frame.with_columns(text=pl.Series(map(" ".join, words[chosen].tolist()))), y + (chosen < 25).sum(
-        axis=1
-    )
+    texts = pl.Series(map(" ".join, words[chosen].tolist()))
+    return frame.with_columns(text=texts), y + (chosen < 25).sum(axis=1)
 
 
 @cache
@@ -206,13 +199,14 @@ def default_fits(folder):
     print(f"Test scores differ by {np.median(gaps):.1g} at the median, and by {max(gaps):.1g} at most.")
 
 
-def polynomial(rows):
+def polynomial(method, rows):
     X, y = numbers(rows, 2)
-    return (
-        partial(glassnet.PolynomialRegressor(9).fit, X[:, :1], y),
-        "NumPy",
-        partial(np.polynomial.Polynomial.fit, X[:, 0], y, 9),
-    )
+    X, x = X[:, :1], X[:, 0]
+    ours, fit = glassnet.PolynomialRegressor(9), partial(np.polynomial.Polynomial.fit, x, y, 9)
+    if method == "fit":
+        return partial(ours.fit, X, y), "NumPy", fit
+    theirs = fit() if method == "predict" else fit().deriv()
+    return partial(getattr(ours.fit(X, y), method), X), "NumPy", partial(theirs, x)
 
 
 def command(*words):
@@ -258,9 +252,9 @@ def rows():
     yield "fit 10,000 rows, Polars", lambda: fits(pl.DataFrame(medium[0]), medium[1])
     yield "fit sparse, 30,000 columns", partial(sparse, "fit")
     for count in 1, 32:
-        yield f"partial_fit {count} rows", partial(calls, "partial_fit", count)
+        yield f"partial_fit {row_count(count)}", partial(calls, "partial_fit", count)
     for count in 1, 1000, 1_000_000:
-        yield f"predict {count:,} rows", partial(calls, "predict", count)
+        yield f"predict {row_count(count)}", partial(calls, "predict", count)
     yield "predict 1,000,000 rows, float32", partial(calls, "predict", 1_000_000, "float32")
     yield "predict 1 row, pandas", partial(calls, "predict", 1, form=as_pandas)
     yield "predict sparse, 30,000 columns", partial(sparse, "predict")
@@ -271,7 +265,7 @@ def rows():
         for count in 1, 100, 300_000:
             for form in "dict", "Polars", "pandas":
                 yield (
-                    f"{name} predict {count:,} row{'s' * (count > 1)}, {form}",
+                    f"{name} predict {row_count(count)}, {form}",
                     partial(table_predicts, count, form, has_text),
                 )
         for action in "save", "load", *["onnx"] * (not has_text), "c":
@@ -280,8 +274,9 @@ def rows():
                 partial(table_file, action, has_text),
             )
     yield "the product lesson's 704,000 updates", product_lesson
-    for count in 100, 1_000_000:
-        yield f"polynomial of degree 9, {count:,} rows", partial(polynomial, count)
+    for method in "fit", "predict", "jacobian":
+        for count in 100, 1_000_000:
+            yield f"polynomial of degree 9, {method} {count:,} rows", partial(polynomial, method, count)
     yield "`glassnet --help`", partial(command, "--help")
     yield (
         "`glassnet fit`, penguins",
