@@ -276,7 +276,8 @@ def _idle_units(probe: Probe) -> Finding | None:
     for member, network in enumerate(networks):
         inputs, _ = model.as_network_sees(raw, probe.actual, member)
         # Slopes do not depend on the targets, and the network's own answers are always valid ones.
-        for depth, layer in enumerate(read_step(network, inputs, network.predict(inputs)).layers[:-1], 1):
+        step = read_step(network, inputs, network.predict(inputs), with_update=False)
+        for depth, layer in enumerate(step.layers[:-1], 1):
             for total, found in zip((dead, saturated, units), count_idle(layer), strict=True):
                 total[depth] += found
     idle = dead + saturated

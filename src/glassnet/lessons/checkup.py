@@ -162,7 +162,7 @@ class Checkup:
 
 
 def examine(net: glassnet.Network, X: Array, y: Array, l2: float = 0.0) -> Checkup:
-    step = read_step(net, X, y, glassnet.SGD(1e-300), l2)  # The update is not wanted, and must not overflow.
+    step = read_step(net, X, y, l2=l2, with_update=False)
     if net.is_classifier:
         shares = class_probabilities(step.targets).mean(axis=0)
         baseline = -sum(share * np.log(share) for share in shares if share)

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.engine.objective import Objective
+from glassnet.engine.batches import Data
+from glassnet.engine.inference import infer
 from glassnet.lessons.checkup import examine
 from glassnet.metrics import accuracy
 from glassnet.model.operations import Rescale
+from glassnet.network import class_probabilities
 from glassnet.playground.findings import findings
 from glassnet.playground.run import Run
 from glassnet.playground.time_axis import time_axis
@@ -29,11 +31,12 @@ class Views:
         axes = 1 if run.dataset.from_x else X.shape[1]
         if axes == 2 or (axes == 1 and len(run.dataset.classes) <= 2):
             self._kind, self._spans = ("curve", "plane")[axes - 1], _spans(self._X[:, :axes])
-            self._fit_inputs, self._neuron_inputs = self._grid(_FIT_STEPS), self._grid(_NEURON_STEPS)
+            fit_inputs, self._neuron_inputs = self._grid(_FIT_STEPS), self._grid(_NEURON_STEPS)
         else:
             self._kind, self._spans = "rows", _spans(self._X[:, :0])
             evenly = np.linspace(0, len(X) - 1, _NEURON_ROWS).astype(int)
-            self._fit_inputs, self._neuron_inputs = self._X, X[np.argsort(y, kind="stable")[evenly]]
+            fit_inputs, self._neuron_inputs = self._X, X[np.argsort(y, kind="stable")[evenly]]
+        self._rows, self._fit_rows = run.net.as_data(self._X), run.net.as_data(fit_inputs)
 
     def scene(self) -> dict[str, Any]:
         """The training rows come first, and then the test rows."""
@@ -60,9 +63,8 @@ class Views:
 
     def frame(self) -> dict[str, Any]:
         run, net = self._run, self._run.net
-        X, y, X_test, y_test = self._dataset.rows
+        X, y, _, _ = self._dataset.rows
         checkup, curve = examine(net, X, y, run.settings.l2), np.array(run.curve.points)
-        scored = [(X, y), (X_test, y_test)] if net.is_classifier else []
         return {
             "epoch": run.epochs,
             "steps": run.steps,
@@ -72,7 +74,7 @@ class Views:
             "stepLoss": run.step_loss,
             "findings": findings(run, checkup),
             "rewoundTo": run.best.steps if run.has_diverged else None,
-            "accuracies": np.array([accuracy(net.predict(inputs), labels) for inputs, labels in scored]),
+            "accuracies": np.array(self._accuracies() if net.is_classifier else []),
             "weights": net.weights,
             "biases": net.biases,
             **gradients(checkup.step),
@@ -96,20 +98,27 @@ class Views:
             return np.stack(np.meshgrid(across, up[0][::-1]), axis=-1).reshape(-1, 2)
         return self._dataset.from_x(across) if self._dataset.from_x else across[:, None]
 
+    def _activations(self, rows: Data, layer: int = -1) -> Array:
+        """On one thread, as the browser needs the other cores."""
+        return infer(self._run.net.architecture, self._run.net.parameters, rows, layer=layer, n_jobs=1)[0]
+
+    def _accuracies(self) -> list[float]:
+        _, y, _, y_test = self._dataset.rows
+        decided = self._run.net.decide(self._activations(self._rows))
+        return [accuracy(decided[: len(y)], y), accuracy(decided[len(y) :], y_test)]
+
     def _fit(self) -> dict[str, Array]:
-        net, inputs = self._run.net, self._fit_inputs
-        if not net.is_classifier:
-            return {"values": _in_units(net.predict(inputs)[:, None], self._dataset.target_units)}
-        chances = net.predict_proba(inputs)
+        outputs = self._activations(self._fit_rows)
+        if not self._run.net.is_classifier:
+            return {"values": _in_units(outputs, self._dataset.target_units)}
+        chances = class_probabilities(outputs)
         return {"values": chances[:, -1], "classes": chances.argmax(axis=1), "chances": chances.max(axis=1)}
 
     def _neurons(self) -> list[list[Array]]:
         """For the inputs and then each layer, every unit's activations."""
         net, inputs = self._run.net, self._neuron_inputs
-        data = net.as_data(inputs, np.zeros(len(inputs)))  # Any targets will do.
-        with Objective(net.architecture, net.parameters, data, n_jobs=1, purpose="trace") as objective:
-            objective.evaluate()
-        layers = (objective.read(layer, "a") for layer in range(1, len(net.sizes)))
+        rows = net.as_data(inputs)
+        layers = (self._activations(rows, layer) for layer in range(1, len(net.sizes)))
         return [list(values.T) for values in (inputs[:, :_INPUTS_DRAWN], *layers)]
 
 

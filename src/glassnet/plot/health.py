@@ -83,7 +83,7 @@ def idle_units(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None)
 
 
 def _layers(model: Any, X: Any, y: Any) -> list[LayerTrace]:
-    return (model if isinstance(model, Step) else read_step(model, X, y)).layers
+    return (model if isinstance(model, Step) else read_step(model, X, y, with_update=False)).layers
 
 
 def _names(layers: list[LayerTrace]) -> list[str]:

@@ -104,11 +104,12 @@ def read_step(
     optimizer: Optimizer | None = None,
     l2: float | None = None,
     member: int = 0,
+    with_update: bool = True,
     **options: Any,
 ) -> Step:
-    """The arguments are those of `glassnet.trace`."""
+    """The arguments are those of `glassnet.trace`. The update takes a second pass."""
     subject = as_subject(model, x, y, member, l2, **options)
-    subject.optimizer = optimizer = optimizer or subject.optimizer
+    subject.optimizer = optimizer = (optimizer or subject.optimizer) if with_update else None
     net, problem, count = subject.network, subject.problem, len(subject.network.functions)
     loss, objective = problem.backpropagate(net.architecture, net.parameters, subject.l2, "trace")
     is_flat = len(subject.data.inputs) == 1 and np.ndim(x) < 2
