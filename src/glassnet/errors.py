@@ -114,8 +114,9 @@ def require(condition: object, claim: str) -> None:
 
 def listing(names: Sequence[object]) -> str:
     """Quote the first few names, and count the rest."""
-    more = len(names) - _NAMES_SHOWN
-    return respelled(", ".join(map(repr, names[:_NAMES_SHOWN]))) + (f" and {more} more" if more > 0 else "")
+    if (more := len(names) - _NAMES_SHOWN) > 1:
+        return f"{listing(names[:_NAMES_SHOWN])} and {more:,} more"
+    return respelled(", ".join(map(repr, names)))
 
 
 def suggestion(wanted: str, names: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from glassnet import plot
 from glassnet.evaluation.dependence import over_amounts, over_dates
 from glassnet.evaluation.display import TextTable
 from glassnet.evaluation.probe import Probe
+from glassnet.evaluation.score_tables import shown_score
 from glassnet.evaluation.scoring import Scorer
 from glassnet.model.columns import Column
 from glassnet.persistence import describe
@@ -238,3 +239,11 @@ def test_text_keeps_its_spelling_and_its_width():
         "  東京   1",
         "  Oslo   2",
     ]
+
+
+def test_the_page_gives_every_score_that_fit_printed(tmp_path):
+    table = shops(600, 0).with_columns(y=pl.col("y") + 40 * pl.col("rent").shuffle(0).fill_null(0) > 100)
+    model, page = fitted(tmp_path, table, preset="default")
+    assert "fit estimated" in page.text
+    for key, value in model.held_out_scores_.items():
+        assert shown_score(key, value) in page.text

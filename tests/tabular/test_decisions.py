@@ -85,9 +85,9 @@ def test_the_command_leads_with_the_scores_that_suit_a_rare_class(glassnet):
     lines = glassnet("fit t.csv --target y --preset fast --class-weight fraud=9 --out m").out.splitlines()
     assert [line.split("  ")[1] for line in lines[2:6]] == [
         "ROC AUC",
-        "average precision",
-        "precision",
-        "recall",
+        "average precision of 'fraud'",
+        "precision of 'fraud'",
+        "recall of 'fraud'",
     ]
     assert any("other thresholds" in line and "0.1" in line for line in lines)
     assert library.load("m").threshold_ == pytest.approx(0.1)

@@ -217,3 +217,34 @@ def test_the_report_never_replaces_an_input(tmp_path, species_model):
     for victim in file, species_model:
         with pytest.raises(GlassnetError, match="would change the input"):
             run("evaluate", species_model, file, "--report", victim)
+
+
+@pytest.mark.parametrize(
+    ("labels", "whose"),
+    [
+        (np.where(NOISY[:, 0] > 0, "good", "bad"), "'good'"),
+        (np.where(NOISY[:, 0] > -1.6, "good", "bad"), "'bad'"),
+        (np.select([NOISY[:, 0] > 2, NOISY[:, 0] < -2], ["high", "low"], "usual"), "rare classes"),
+    ],
+    ids=["even", "lopsided", "three"],
+)
+def test_precision_and_recall_name_their_class(tmp_path, labels, whose):
+    file, model = written(tmp_path, columns_of(X, y=labels)), tmp_path / "model.glassnet"
+    printed = run("fit", file, "--target", "y", "--preset", "fast", "--out", model).out
+    for text in printed, run("evaluate", model, file).out, report_of(tmp_path, "evaluate", model, file).text:
+        assert f"recall of {whose}" in text
+    result = glassnet.evaluate(model, file)
+    named = ["high", "low"] if whose == "rare classes" else [whose.strip("'")]
+    recalls = [result.per_class[label]["recall"] for label in named]
+    assert result.scores["recall"] == pytest.approx(np.mean(recalls))
+
+
+def test_a_classifier_refuses_the_options_of_a_regression(species_model):
+    for command, option in [
+        (glassnet.evaluate, {"interval": 0.9}),
+        (glassnet.predict, {"interval": 0.9}),
+        (glassnet.predict, {"quantiles": np.array([0.1, 0.9])}),
+        (glassnet.predict, {"std": True}),
+    ]:
+        with pytest.raises(GlassnetError, match=f"^`{next(iter(option))}` goes with regression"):
+            command(species_model, PENGUINS, **option)

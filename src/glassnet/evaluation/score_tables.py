@@ -1,12 +1,13 @@
 """Results as tables of text, for the terminal and the report alike."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from glassnet import metrics
 from glassnet.evaluation.display import TextTable
-from glassnet.evaluation.scoring import Results
+from glassnet.evaluation.scoring import Results, sought_labels
 from glassnet.model.fitted import FittedModel
 from glassnet.model.record import Scorecard
 from glassnet.text import count, printable, width
@@ -32,8 +33,9 @@ NAMES = {
 }
 MOST_IN_CONFUSION = 12
 
+_OF_SOUGHT = "average_precision", "precision", "recall", "f1"
 _MOST_LINES = 20
-_WIDEST_HEADER = 60
+_WIDEST_HEADER, _LONGEST_CLASS = 60, 24
 
 
 def shown_score(key: str, value: float) -> str:
@@ -53,12 +55,15 @@ def shown_keys(card: Scorecard, targets: int = 1) -> list[str]:
     return [key for key in card.model if targets <= 1 or not (key in ("rmse", "mae") or "deviance" in key)]
 
 
-def overall(card: Scorecard, noun: str = "row", targets: int = 1) -> TextTable:
+def overall(card: Scorecard, noun: str = "row", targets: int = 1, sought: Sequence[str] = ()) -> TextTable:
+    """`sought` are the classes that precision and recall are of."""
+    whose = f" of '{printable(sought[0], _LONGEST_CLASS)}'" if len(sought) == 1 else " of rare classes"
+    names = NAMES | {key: NAMES[key] + whose for key in _OF_SOUGHT if sought}
     guess = "commonest class" if "accuracy" in card.model else "the mean"
     if card.baseline.get("recall") == 1 and card.baseline["accuracy"] < 0.5:  # A threshold can make it so.
         guess = "flags every row"
     rows = (
-        [NAMES[key], shown_score(key, card.model[key]), shown_score(key, card.baseline[key])]
+        [names[key], shown_score(key, card.model[key]), shown_score(key, card.baseline[key])]
         for key in shown_keys(card, targets)
     )
     title = f"Scores on {count(card.rows, noun)}" + f", averaged over {targets:,} targets" * (targets > 1)
@@ -68,8 +73,9 @@ def overall(card: Scorecard, noun: str = "row", targets: int = 1) -> TextTable:
 def from_training(model: FittedModel) -> TextTable:
     """The held-out scores, and beside them a linear model's, and those on rows unlike the training rows."""
     card = model.held_out
-    assert card is not None
-    table = overall(card, "later row" if card.is_later else "unseen row", len(model.targets))
+    assert card is not None and model.baseline is not None
+    noun = "later row" if card.is_later else "unseen row"
+    table = overall(card, noun, len(model.targets), sought_labels(model, model.baseline))
     keys = shown_keys(card, len(model.targets))
     columns = {"linear model": card.linear} if card.linear else {}
     columns |= {_new_rows(name, new): new.model for name, new in model.on_new.items() if new != card}

@@ -36,10 +36,16 @@ class Results:
     per_class: dict[str, Scores]  # For classification: the classes that occur or are predicted.
     confusion: Array  # How many rows of each of those classes were predicted as each.
     outcomes: list[Outcomes]
+    sought: Sequence[str] = ()  # The classes that the overall precision and recall are of.
 
 
 def target_names(model: FittedModel, count: int) -> list[str]:
     return model.target_names or (["the target"] if count == 1 else [f"target {n + 1}" for n in range(count)])
+
+
+def sought_labels(model: FittedModel, shares: Array) -> list[str]:
+    sought = metrics.sought_classes(shares) if model.task == "classification" else []
+    return [model.class_labels[index] for index in sought]
 
 
 class Scorer:
@@ -102,7 +108,8 @@ class Scorer:
             each = [part.scorecard(sample, weights) for part, sample in pairs]
             overall = each[0] if len(each) == 1 else self._over_labels(each)
         if model.task == "classification":
-            return Results(overall, {}, *self._classifications[0].by_class([*labels, UNSEEN]), outcomes)
+            by_class = self._classifications[0].by_class([*labels, UNSEEN])
+            return Results(overall, {}, *by_class, outcomes, sought_labels(model, self._baseline))
         per_target = dict(zip(names, each, strict=True)) if len(each) > 1 else {}
         return Results(overall, per_target, {}, np.zeros((0, 0)), outcomes)
 

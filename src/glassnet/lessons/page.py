@@ -60,7 +60,6 @@ class Page:
         return self.plots[name]
 
     def save_plots(self, folder: Path, prefix: str) -> list[Path]:
-        folder.mkdir(parents=True, exist_ok=True)
         paths = [folder / f"{prefix}-{name}.png" for name in self.plots]
         for path, ax in zip(paths, self.plots.values(), strict=True):
             path.write_bytes(glassnet.plot.as_png(ax))

@@ -1,6 +1,6 @@
-"""Predictions with their quantiles and standard deviations."""
+"""Predictions' quantiles and standard deviations."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,21 +13,15 @@ _SHARE = checks.number(0, 1, "()")
 QUANTILES = _SHARE | checks.each(_SHARE)
 
 
-class Uncertain(NamedTuple):
-    outputs: Array  # (rows, targets), as is the next.
-    deviations: Array
-    quantiles: Array  # (rows, targets, shares)
+def with_deviations(predictor: Predictor, table: Any, novelty: Novelty, n_jobs: int | None) -> Array:
+    """(2, rows, targets): the outputs, and the standard deviations of their errors."""
+    intervals, runs = predictor.model.require_intervals(), predictor.chunks(table, novelty, n_jobs)
+    return np.concatenate([(outputs, intervals.deviations(outputs, raw)) for raw, outputs in runs], axis=1)
 
 
-def predict_uncertain(
-    predictor: Predictor, table: Any, novelty: Novelty, n_jobs: int | None, shares: Any = None
-) -> Uncertain:
-    """The quantiles at `shares` or, without those, the deviations. The other is left empty."""
-    model, runs, empty = predictor.model, predictor.chunks(table, novelty, n_jobs), np.empty(0)
-    intervals = model.require_intervals()
-    if shares is None:
-        parts = [(outputs, intervals.deviations(outputs, raw), empty) for raw, outputs in runs]
-    else:
-        shares = np.array(shares, float, ndmin=1)
-        parts = [(outputs, empty, model.quantiles(raw, outputs, shares)) for raw, outputs in runs]
-    return Uncertain(*map(np.concatenate, zip(*parts, strict=True)))
+def quantiles_at(
+    shares: Any, predictor: Predictor, table: Any, novelty: Novelty, n_jobs: int | None
+) -> Array:
+    """(rows, targets, shares)"""
+    shares, runs = np.array(shares, float, ndmin=1), predictor.chunks(table, novelty, n_jobs)
+    return np.concatenate([predictor.model.quantiles(raw, outputs, shares) for raw, outputs in runs])

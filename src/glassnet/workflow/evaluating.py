@@ -16,7 +16,7 @@ from glassnet.tables.reading import ReadOptions
 from glassnet.tables.reading.options import as_texts
 from glassnet.workflow.answers import Answers
 from glassnet.workflow.outputs import check_output
-from glassnet.workflow.predicting import named_for, with_more_markers
+from glassnet.workflow.predicting import named_for, require_regression, with_more_markers
 from glassnet.workflow.sources import Source
 
 
@@ -62,10 +62,9 @@ class Evaluation(Displayed):
         return {name: value for name, value in vars(self).items() if value != {} and name != "_results"}
 
     def _blocks(self) -> list[TextTable | str]:
-        return [
-            score_tables.overall(self._results.overall, targets=len(self.per_target)),
-            *score_tables.details(self._results),
-        ]
+        results = self._results
+        overall = score_tables.overall(results.overall, targets=len(self.per_target), sought=results.sought)
+        return [overall, *score_tables.details(results)]
 
 
 def evaluate(
@@ -124,6 +123,7 @@ def evaluate(
     checks.check_option("interval", interval, checks.number(0, 1, "()"))
     options = ReadOptions(separator, decimal, encoding, header, missing, sheet=sheet, dates=dates)
     fitted = with_more_markers(describe(model), options)
+    require_regression(fitted, interval=interval)
     table = Source(named_for(model, source), options, memory)
     check_output("report", report, table.path, model)
     answers = Answers(fitted, table, as_texts(target), weight)

@@ -145,6 +145,7 @@ def predict_table(
     fitted = with_more_markers(describe(model), source.options)
     if wanted.probabilities and fitted.classes is None:
         raise GlassnetError("`probabilities` needs a classifier. For a regression, try `interval=0.9`.")
+    require_regression(fitted, interval=wanted.interval, quantiles=np.size(wanted.quantiles), std=wanted.std)
     predictor, total = Predictor(fitted), Novelty()
     background = None if wanted.background is None else source.sibling(wanted.background)
     reasoner = Reasoner(predictor, wanted.explain, background, jobs) if wanted.explain else None
@@ -167,6 +168,13 @@ def predict_table(
         result = pl.concat(aligned(frames(workers)), how="vertical_relaxed") if out is None else None
     predictor.warn(total)
     return result, total
+
+
+def require_regression(model: FittedModel, **options: object) -> None:
+    if model.classes is not None and (given := [name for name, value in options.items() if value]):
+        raise GlassnetError(
+            f"`{given[0]}` goes with regression. A classifier's probabilities say how sure it is."
+        )
 
 
 def named_for(model: "Model | Location", source: Any) -> Any:

@@ -14,7 +14,7 @@ from glassnet.evaluation.drift import changes
 from glassnet.evaluation.misses import Miss, Misses
 from glassnet.evaluation.probe import Probe, most_rows_to_probe, rows_to_probe
 from glassnet.evaluation.report.page import Captions, write_report
-from glassnet.evaluation.score_tables import NAMES, shown_score
+from glassnet.evaluation.score_tables import NAMES, shown_keys, shown_score
 from glassnet.evaluation.scoring import Results, Scorer
 from glassnet.model.fitted import FittedModel
 from glassnet.persistence import Location
@@ -121,11 +121,15 @@ def _held_out_results(
     kind = "later row" if printed.is_later else "row"
     scored = f"Scored on {count(card.rows, kind)}, each predicted without having been trained on."
     scored += _weighted_by(table.roles.weight)
-    key = "accuracy" if results.per_class else "r2"
     if not (results.per_class or results.per_target):  # No table counts its errors again.
         card = replace(card, model=card.model | printed.model)
-    elif (estimate := shown_score(key, printed.model[key])) != shown_score(key, card.model[key]):
-        scored += f" For the finished model, fit estimated {NAMES[key]} {estimate}."
+    estimates = {key: shown_score(key, printed.model[key]) for key in shown_keys(printed, len(model.targets))}
+    if others := [
+        f"{NAMES[key]} {shown}"
+        for key, shown in estimates.items()
+        if shown != shown_score(key, card.model[key])
+    ]:
+        scored += f" For the finished model, fit estimated {', '.join(others)}."
     return replace(results, overall=card), scored
 
 

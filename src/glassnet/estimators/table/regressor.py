@@ -11,7 +11,7 @@ from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.estimators.table.base import BaseTable
 from glassnet.model.columns import Kind
-from glassnet.tables.uncertainty import QUANTILES, predict_uncertain
+from glassnet.tables.uncertainty import QUANTILES, quantiles_at, with_deviations
 from glassnet.tabular.distillation import Distill
 from glassnet.tabular.sizing import Preset
 from glassnet.tabular.targets import BOUNDS, LOSS, Aim, Bounds, Loss
@@ -96,7 +96,7 @@ class TableRegressor(RegressorMixin, BaseTable):
         if not return_std:
             return super().predict(X)
         with self._noticing(X) as novelty:
-            outputs, deviations, _ = predict_uncertain(self._predictor, X, novelty, self.n_jobs)
+            outputs, deviations = with_deviations(self._predictor, X, novelty, self.n_jobs)
         return self._model.decide(outputs), self._model.decide(deviations)
 
     def predict_quantiles(self, X: Any, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> Array:
@@ -120,7 +120,7 @@ class TableRegressor(RegressorMixin, BaseTable):
         """
         checks.check_settings("predict_quantiles", {"quantiles": quantiles}, quantiles=QUANTILES)
         with self._noticing(X) as novelty:
-            values = predict_uncertain(self._predictor, X, novelty, self.n_jobs, quantiles).quantiles
+            values = quantiles_at(quantiles, self._predictor, X, novelty, self.n_jobs)
         return values[:, 0] if values.shape[1] == 1 else values
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from glassnet.evaluation.description import known_values, task_line
 from glassnet.evaluation.diagnosis import diagnose
 from glassnet.evaluation.drift import Change
-from glassnet.evaluation.findings import Finding
+from glassnet.evaluation.findings import Finding, percent
 from glassnet.evaluation.markup import Html, bullets, join, paragraph, section, table, tag
 from glassnet.evaluation.misses import Miss
 from glassnet.evaluation.probe import Probe
@@ -99,7 +99,7 @@ def _data(captions: Captions, probe: Probe) -> Html:
     rows = []
     for column, gaps in zip(columns[:_MOST_COLUMNS], np.isnan(probe.raw).mean(axis=0), strict=False):
         if column.name not in left_out:
-            absent = tag("small", f"{gaps:.1%} missing or unknown here") if gaps else ""
+            absent = tag("small", f"{percent(gaps)} missing or unknown here") if gaps else ""
             values = join([known_values(column), absent])
             rows.append([column.name, column.kind, values])
     rows += [[name, "left out", why] for name, why in list(left_out.items())[:_MOST_COLUMNS]]

@@ -23,8 +23,8 @@ _MEANINGS = {
     "subset_accuracy": "The share of rows without one wrong label.",
     "roc_auc": "How well the probabilities rank the rows: 1 is perfect, 0.5 is chance.",
     "average_precision": "The precision, averaged over every threshold. Chance gives the class's share.",
-    "precision": "Of the rows flagged as a class that is sought, the share that are.",
-    "recall": "Of the rows of a class that is sought, the share found.",
+    "precision": "Of the rows predicted as the class, the share that really are.",
+    "recall": "Of the rows that really are, the share found.",
     "f1": "High only if precision and recall both are.",
     "poisson_deviance": "An error for counts and amounts, which allows larger ones larger misses. Lower is better.",
     "tweedie_deviance": "An error for amounts that are often zero. Lower is better.",
@@ -81,7 +81,7 @@ def _by_how_much(results: Results, guess: str) -> Html:
 
 def scores(results: Results, probe: Probe) -> Html:
     card, targets = results.overall, len(results.per_target)
-    header, *rows = score_tables.overall(card, targets=targets).rows
+    header, *rows = score_tables.overall(card, targets=targets, sought=results.sought).rows
     explained = [
         [join([name, tag("small", _MEANINGS.get(key, ""))]), *values]
         for key, (name, *values) in zip(score_tables.shown_keys(card, targets), rows, strict=True)
