@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from glassnet import MLPRegressor
-from glassnet.estimators.base import as_dense
+from glassnet.estimators.inputs import as_dense
 
 WHOLE = np.array([[1, 0, 3], [0, 5, 120]])
 NAMES = ["a", "b", "c"]

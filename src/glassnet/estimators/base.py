@@ -3,32 +3,29 @@
 import dataclasses
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from enum import Enum
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils import assert_all_finite
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassnet import checks
 from glassnet.arrays import Array, Rows
+from glassnet.estimators.inputs import FLOATS, as_dense, as_usual_matrix, require_rows
 from glassnet.model.columns import Column, numbered_names
 from glassnet.model.derivatives import jacobian
 from glassnet.model.explanation import Explanation, as_offered, explanation_of
 from glassnet.model.fitted import Family, FittedModel
 from glassnet.model.reference import summarise
 from glassnet.model.shapley import Explainer, background_rows
-from glassnet.tables.cells import is_instance, is_missing
 
 if TYPE_CHECKING:
     from glassnet.tables.predicting import Predictor
 
-FLOATS = np.float64, np.float32
 # What only some models have, and so what one model must not leave to the next.
 _OPTIONAL_ATTRIBUTES = {"_predictor", "_explainer", "notes_", "left_out_"}
 _OPTIONAL_ATTRIBUTES |= {"held_out_scores_", "baseline_scores_", "linear_scores_", "scores_on_new_"}
@@ -218,12 +215,12 @@ class Estimator(BaseEstimator):
         """Check a matrix of numbers. Usual ones skip scikit-learn's check, which outlasts a small prediction."""
         if not reset and "_predictor" in self.__dict__ and not scipy.sparse.issparse(X):
             return self._predictor.raw(X)
-        plain = _as_plain(X, sparse, None if reset else getattr(self, "feature_names_in_", None))
-        if plain is not None and reset:
-            self.n_features_in_ = plain.shape[1]
+        usual = as_usual_matrix(X, sparse, None if reset else getattr(self, "feature_names_in_", None))
+        if usual is not None and reset:
+            self.n_features_in_ = usual.shape[1]
             self.__dict__.pop("feature_names_in_", None)
-        if plain is not None and plain.shape[1] == self.n_features_in_:
-            X = plain
+        if usual is not None and usual.shape[1] == self.n_features_in_:
+            X = usual
         else:
             accept_sparse = "csr" if sparse else False
             X = validate_data(
@@ -268,75 +265,6 @@ def _predictor_for(model: FittedModel) -> "Predictor":
     from glassnet.tables.predicting import Predictor  # It imports Polars, which arrays have no need of.
 
     return Predictor(model)
-
-
-def _as_plain(X: Any, sparse: bool, names: Array | None) -> Rows | None:
-    """X as floats, if it is an array, a list of rows, a CSR matrix or a frame that can draw no complaint."""
-    keeps_float32 = hasattr(X, "dtype") or hasattr(X, "iloc")  # scikit-learn widens lists and Polars frames.
-    if names is not None:
-        if not (hasattr(X, "to_numpy") and list(getattr(X, "columns", ())) == names.tolist()):
-            return None
-        X = X.to_numpy()
-    elif type(X) is list:
-        with suppress(ValueError):  # Its rows differ in length.
-            X = np.array(X)
-    is_matrix = type(X) is np.ndarray or (sparse and scipy.sparse.issparse(X) and X.format == "csr")
-    if not (is_matrix and X.ndim == 2 and all(X.shape)):
-        return None
-    if X.dtype in FLOATS:
-        return X if keeps_float32 else X.astype(float, copy=False)
-    return X.astype(float) if X.dtype.kind in "biu" else None
-
-
-def as_dense(rows: Rows) -> Array:
-    return rows if isinstance(rows, np.ndarray) else rows.toarray()
-
-
-def require_rows(rows: int, target_rows: int) -> None:
-    if rows != target_rows:
-        raise ValueError(f"Found input variables with inconsistent numbers of samples: {[rows, target_rows]}")
-
-
-def as_labels(y: Any, rows: int) -> tuple[Array, Array]:
-    """Check class labels. Return the distinct ones in order, and each row's place among them."""
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
-        is_mixed = isinstance(y, list) and len(set(map(type, y))) > 1  # NumPy would make 1 and "a" both text.
-        y = column_or_1d(np.array(y, object) if is_mixed else _unwrapped(y), warn=True)
-        if y.dtype.kind in "OmM" and any(missing := list(map(is_missing, y))):
-            raise ValueError(f"y has no label in row {missing.index(True)}.")
-        if y.dtype == object:
-            require_rows(rows, len(y))
-            return _object_labels(y.tolist())
-        check_classification_targets(y)
-    require_rows(rows, len(y))
-    labels = np.unique(y)
-    return labels, labels.searchsorted(y)
-
-
-def _unwrapped(y: Any) -> Any:
-    """scikit-learn would make floats of pandas' own booleans and integers."""
-    return y.to_numpy() if is_instance(y, "pandas", "Series") else y
-
-
-def _object_labels(y: list[Any]) -> tuple[Array, Array]:
-    """Labels of any hashable type. They become an ordinary array where that leaves them as they are."""
-    try:
-        distinct = sorted(set(y), key=lambda label: (type(label).__name__, str(label)))
-    except TypeError as error:
-        raise ValueError(f"Unknown label type: a label must be hashable ({error}).") from None
-    with suppress(TypeError):  # They have no order of their own.
-        distinct = sorted(distinct)
-    places = {label: place for place, label in enumerate(distinct)}
-    codes = np.fromiter(map(places.__getitem__, y), np.intp, len(y))
-    if all(type(label) in (str, np.str_) for label in distinct):
-        return np.array(distinct), codes
-    if all(
-        isinstance(label, int | float | np.number | np.bool_) and not isinstance(label, Enum)
-        for label in distinct
-    ):
-        check_classification_targets(np.array(y))
-        return np.array(distinct), codes
-    return np.fromiter(distinct, object), codes
 
 
 def _is_plain(value: Any) -> bool:

@@ -29,12 +29,16 @@ _VALUES_PER_CHUNK, _MULTIPLIES_PER_CHUNK = 1 << 18, 1 << 30
 
 
 class Operation(Protocol):
+    """What a model is saved and exported as. The module `operations` explains the methods."""
+
     def check(self, width: int, raw_width: int) -> int: ...
 
     def apply(self, values: Array, call: Call) -> Array: ...
 
 
 class Step(Protocol):
+    """What a model is run as: an operation, or several as one."""
+
     def apply(self, values: Array, call: Call) -> Array: ...
 
     def backward(self, values: Array, gradient: Array, call: Call) -> Array: ...
@@ -93,7 +97,6 @@ class FittedModel:
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
-        """The operations, as they are run."""
         match self.operations:
             case Standardise() as to_unit, Chebyshev() as basis, Dense() as layer:
                 return (Series(to_unit, basis, layer),)

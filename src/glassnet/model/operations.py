@@ -1,8 +1,7 @@
 """The operations that a model's prediction is made of.
 
-Each takes the (rows, width) values so far, and returns the next values. `check`
-is given that width and the raw inputs' width. It returns the next width, or raises ValueError if the
-operation does not hang together.
+`apply` takes the (rows, width) values so far, and returns the next values. `check` is given that width and the
+raw inputs' width. It returns the next width, or raises ValueError if the operation does not hang together.
 
 `backward` is the chain rule. It is given the values that `apply` was, and the (rows, outputs, next width)
 derivatives of the model's outputs with respect to the next values. It returns those with respect to its own.

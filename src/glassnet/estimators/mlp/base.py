@@ -21,7 +21,7 @@ from glassnet.engine.batches import Data
 from glassnet.engine.layout import Architecture
 from glassnet.engine.shuffling import Shuffler
 from glassnet.errors import SettingError
-from glassnet.estimators.base import as_dense
+from glassnet.estimators.inputs import as_dense
 from glassnet.estimators.mlp.predicting import Predicting
 from glassnet.estimators.mlp.ranges import Ranges
 from glassnet.estimators.mlp.scaling import choose_scaling, summarise

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import type_of_target, unique_labels
 
 from glassnet import checks
 from glassnet.arrays import Array
-from glassnet.estimators.base import as_labels, require_rows
+from glassnet.estimators.inputs import as_labels, require_rows
 from glassnet.estimators.mlp.base import BaseMLP
 from glassnet.estimators.mlp.settings import RULES, Activation, Callback
 from glassnet.model.fitted import FittedModel, Operation

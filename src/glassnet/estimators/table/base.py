@@ -19,7 +19,8 @@ from glassnet.arrays import Array
 from glassnet.cluster import joblib_cluster
 from glassnet.engine.batches import as_data
 from glassnet.errors import GlassnetError, Notes
-from glassnet.estimators.base import Estimator, require_rows
+from glassnet.estimators.base import Estimator
+from glassnet.estimators.inputs import require_rows
 from glassnet.forking import require_polars
 from glassnet.model.adjustments import Clip
 from glassnet.model.columns import Column, numbered_names

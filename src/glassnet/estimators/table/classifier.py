@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 import glassnet
 from glassnet import checks
 from glassnet.arrays import Array
-from glassnet.estimators.base import as_labels
+from glassnet.estimators.inputs import as_labels
 from glassnet.estimators.table.base import BaseTable
 from glassnet.model.columns import Kind
 from glassnet.model.fitted import FittedModel
