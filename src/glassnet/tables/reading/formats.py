@@ -25,7 +25,8 @@ def read_grid(path: str | os.PathLike[str], options: ReadOptions, expected: Expe
             from glassnet.tables.reading.json_records import read_json
 
             text = whole_text(source, options.encoding)
-            grid = read_json(text.head) if source.format == "JSON" else Arff(text.head)
+            assert isinstance(text.utf8, bytes)
+            grid = read_json(text.head, text.utf8) if source.format == "JSON" else Arff(text.head)
             grid.notes = [*text.notes, *grid.notes]
         case _:
             grid = read_delimited(source, options, expected)

@@ -33,11 +33,11 @@ class Records(Stored):
     omits_empty_columns = True
 
 
-def read_json(text: str) -> Records:
-    if columns := _regular_lines(text):
+def read_json(text: str, utf8: bytes) -> Records:
+    if columns := _regular_lines(text, utf8):
         return Records(columns, ["JSON"])
     try:
-        documents = list(_documents(text))
+        documents = list(_documents(text, utf8))
         records = _records_in(documents[0]) if len(documents) == 1 else documents
         for number, record in enumerate(records, 1):
             if not isinstance(record, dict):
@@ -57,19 +57,18 @@ def read_json(text: str) -> Records:
     return grid
 
 
-def _regular_lines(text: str) -> list[pl.Series]:
+def _regular_lines(text: str, utf8: bytes) -> list[pl.Series]:
     """Many lines whose keys each keep to one plain type, which Polars parses far quicker. Otherwise nothing."""
     if not _ONE_OBJECT.match(text) or (lines := text.count("\n")) < _MANY_LINES or _HALF_A_PAIR.search(text):
         return []
     with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, json.JSONDecodeError):
-        content = text.encode()
-        schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+        schema = pl.scan_ndjson(utf8, infer_schema_length=None).collect_schema()
         fields = list(_flattened(pl.DataFrame(schema=schema)))
         is_plain = all(field.dtype in (pl.Null, *_DTYPES.values()) for field in fields)
         if is_plain and len(fields) <= min(limits.COLUMNS, limits.PARSED_CELLS / lines):
-            columns = {column.name: column for column in _flattened(pl.read_ndjson(content, schema=schema))}
+            columns = {column.name: column for column in _flattened(pl.read_ndjson(utf8, schema=schema))}
             # Polars has an order of its own for keys that only some records have.
-            head = [json.loads(line) for line in islice(io.BytesIO(content), 500) if line.strip()]
+            head = [json.loads(line) for line in islice(io.BytesIO(utf8), 500) if line.strip()]
             names = [column.name for column in _columns(head, [])]
             if columns.keys() == set(names) and len(names) == len(fields) == len(columns):
                 return [columns[name] for name in names]
@@ -84,9 +83,9 @@ def _flattened(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:
             yield values.alias(prefix + values.name)
 
 
-def _documents(text: str) -> Iterator[Any]:
+def _documents(text: str, utf8: bytes) -> Iterator[Any]:
     # A whole number beyond 64 bits is an id, and keeps its digits.
-    has_long_numbers = b"0" * 19 in text.encode().translate(bytes.maketrans(b"123456789", b"0" * 9))
+    has_long_numbers = b"0" * 19 in utf8.translate(bytes.maketrans(b"123456789", b"0" * 9))
     decoder, end = json.JSONDecoder(parse_int=_whole if has_long_numbers else None), 0
     while start := _VALUE_START.match(text, end):
         document, end = decoder.raw_decode(text, start.end())

@@ -43,11 +43,13 @@ def whole_text(source: FileContent, encoding: str | None) -> Text:
     data = source.whole()
     if not (used := encoding or _detected(data)):
         raise GlassnetError(_BINARY)
-    text, notes = _checked(_decoded(data, used)), []
+    text, notes = _checked(decoded := _decoded(data, used)), []
     if not encoding and not used.startswith("UTF"):  # Legacy encodings can be told apart only by a guess.
         example = listing([word.decode(used, "replace")[:20] for word in _words_beyond_ascii(data)[:3]])
         notes.append(f"Read as {used}, which gives {example}. If that is garbled, name the `encoding`.")
-    return Text(text, text.encode(), used, notes=tuple(notes))
+    return Text(
+        text, data if used == "UTF-8" and text == decoded else text.encode(), used, notes=tuple(notes)
+    )
 
 
 def _detected(data: bytes) -> str | None:
