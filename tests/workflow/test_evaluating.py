@@ -159,7 +159,9 @@ def test_one_row(tmp_path, species_model):
 
     path = saved(tmp_path, glassnet.PolynomialRegressor(1).fit(X, X[:, 0]))
     command = "evaluate", path, written(tmp_path, columns_of(X[:1], y=X[:1, 0] + 2)), "--target", "y"
-    assert run(*command, "--json").data["scores"] == pytest.approx({"rmse": 2, "mae": 2, "r2": None})
+    assert run(*command, "--json").data["scores"] == pytest.approx(
+        {"rmse": 2, "mae": 2, "r2": None, "coverage": 0}
+    )
     assert "off by 2 on average" in report_of(tmp_path, *command).text
 
 
@@ -248,3 +250,13 @@ def test_a_classifier_refuses_the_options_of_a_regression(species_model):
     ]:
         with pytest.raises(GlassnetError, match=f"^`{next(iter(option))}` goes with regression"):
             command(species_model, PENGUINS, **option)
+
+
+def test_a_polynomials_intervals_are_checked_if_it_has_them(tmp_path):
+    table, y = pl.DataFrame(columns_of(X)), NOISY[:, 0]
+    file = written(tmp_path, columns_of(X, y=y))
+    model, exact = (glassnet.PolynomialRegressor(1).fit(table[:rows], y[:rows]) for rows in (300, 4))
+    low, high = model.predict_interval(table, 0.9).T
+    scores = run("evaluate", saved(tmp_path, model), file, "--json").data["scores"]
+    assert scores["coverage"] == pytest.approx(np.mean((low <= y) & (y <= high)))
+    assert "coverage" not in run("evaluate", saved(tmp_path, exact), file, "--json").data["scores"]

@@ -20,6 +20,7 @@ class AmountScorer:
     def __init__(self, model: FittedModel, coverage: float | None) -> None:
         self._ranged = FittedPolynomial(model) if model.polynomial else model
         has_intervals = model.intervals is not None and len(model.intervals.errors) >= 10
+        has_intervals |= model.polynomial is not None and model.polynomial.root is not None
         self._coverage = coverage or (_USUAL_COVERAGE if has_intervals else None)
         self._are_amounts = any((bounds.low >= 0).all() for bounds in model.all(Clip))
         self._power = 1.0
