@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import CompileResult, Flags, compile_extra
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
 
 from glassnet.engine.cache import ForgivingCache
+from glassnet.engine.machine import linking
+from glassnet.engine.machine.loops import plain_range
 from glassnet.engine.waiting import result_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,49 +27,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they need no reference counts (_nrt). Every option is set on every function
 # because a callee would otherwise inherit those of whichever caller was compiled first.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
-_KERNEL_OPTIONS = OPTIONS | {"nopython": True, "forceinline": True, "no_cpython_wrapper": True}
 
 _log = logging.getLogger("glassnet")
 
 
-class _Linkable(JITCodeLibrary):
-    """A kernel's LLVM IR, left as it is for an entry point to link, optimise and turn into machine code.
-
-    Numba would do all three for each kernel, and again for each of its callers, and take twice as long.
-    """
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def finalize(self) -> None:
-        self._finalized = True
-
-
 def kernel(function: Function) -> Function:
-    """Let other kernels call `function`. LLVM inlines it, unless it calls `never_inline`."""
+    """Let compiled code call `function`. LLVM inlines it, unless it calls `never_inline`."""
 
     @functools.cache
-    def lowered(*argument_types: Any) -> CompileResult:
-        flags, target = Flags(), cpu_target.target_context
-        cpu_target.options.parse_as_flags(flags, _KERNEL_OPTIONS)
-        flags.no_compile = True
-        library = _Linkable(target.codegen(), function.__name__)
-        return compile_extra(
-            target.typing_context, target, function, argument_types, None, flags, {}, library
-        )
+    def lowered(*argument_types: Any) -> Any:
+        return linking.lower(_to_compile(function), argument_types, OPTIONS | {"nopython": True})
 
     def resolve(*arguments: Any, **named: Any) -> Any:
         return lowered(*map(numba.types.unliteral, parameters.bind(*arguments, **named).args)).signature
 
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        callee = lowered(*signature.args)
-        context.add_linking_libs([callee.library, *dict.fromkeys(callee.library._linking_libraries)])
-        return context.call_internal(builder, callee.fndesc, signature, arguments)
+    def generate(context: Any, builder: Any, signature: Any, arguments: list[Any]) -> Any:
+        return linking.call(context, builder, lowered(*signature.args), arguments)
 
     parameters = resolve.pysig = inspect.signature(function)  # type: ignore[attr-defined]
     type_callable(function)(lambda _: resolve)
-    lower_builtin(function, numba.types.VarArg(numba.types.Any))(call)
+    lower_builtin(function, numba.types.VarArg(numba.types.Any))(generate)
     return function
+
+
+def _to_compile(function: Callable[..., Any]) -> types.FunctionType:
+    names = tuple("plain_range" if name == "range" else name for name in function.__code__.co_names)
+    return types.FunctionType(function.__code__.replace(co_names=names), function.__globals__ | {"plain_range": plain_range})
 
 
 class EntryPoint:
@@ -94,9 +77,9 @@ class EntryPoint:
         # Numba names its cache files after the function. With the sources' digest in that name, an edit to
         # a callee in another file is noticed. With the variant and the CPU, two processes never race to put
         # different code in one file.
-        function = types.FunctionType(self._function.__code__, self._function.__globals__)
+        function = _to_compile(self._function)
         function.__qualname__ = f"{self._function.__name__}_{variant}_{_source_digest()}"
-        dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+        dispatcher = numba.njit(nogil=True, pipeline_class=linking.EntryCompiler, **OPTIONS)(function)
         with suppress(RuntimeError, OSError):  # No folder is writable.
             dispatcher._cache = ForgivingCache(function)
         with event.install_listener("numba:compile", _Announcer()), _collector_paused():
