@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import glassnet
 from glassnet.engine.batches import as_data
 from glassnet.engine.objective import Objective
+from glassnet.engine.plan import make_plan
 
 # Either side of every vector, tile, panel, block and shard size.
 EDGES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 15, 16, 17, 31, 32, 33, 47, 49, 63, 64, 65, 79, 81, 127, 129]
@@ -43,6 +44,17 @@ def test_gradients_match_plain_numpy(sizes, rows, activation, loss, dtype, weigh
 @pytest.mark.parametrize("sizes", [[300, 513, 130, 3], [3, 40, 4100], [2100, 70, 1]])
 def test_large_networks_match_plain_numpy(sizes, rows, dtype):
     assert_matches_reference(*reference.problem(sizes, rows, "logistic", "cross_entropy", dtype))
+
+
+@given(
+    sizes=st.tuples(*[st.integers(100, 260)] * 3, st.integers(1, 20)),
+    rows=st.integers(1, 50),
+    activation=st.sampled_from(["relu", "tanh"]),
+)
+def test_halved_layers_match_plain_numpy(sizes, rows, activation):
+    net, X, y = reference.problem(sizes, rows, activation)
+    assert make_plan(net.architecture, rows, "train", "dense").layers["is_halved"][1:-1].all()
+    assert_matches_reference(net, X, y)
 
 
 @pytest.mark.parametrize("loss", list(reference.LOSSES))

@@ -85,6 +85,7 @@ def test_one_step_worked_by_hand():
         ([54, 256, 200, 7], 700, 256),
         ([100, 600, 300, 9], 650, 300),
         ([700, 300, 2], 30, 3),
+        ([333, 131, 70, 5], 45, 19),
     ],
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -51,8 +51,11 @@ def kernel(function: Function) -> Function:
 
 
 def _to_compile(function: Callable[..., Any]) -> types.FunctionType:
+    """A copy that loops with `plain_range`. Numba refuses another meaning for the name `range` itself."""
     names = tuple("plain_range" if name == "range" else name for name in function.__code__.co_names)
-    return types.FunctionType(function.__code__.replace(co_names=names), function.__globals__ | {"plain_range": plain_range})
+    return types.FunctionType(
+        function.__code__.replace(co_names=names), function.__globals__ | {"plain_range": plain_range}
+    )
 
 
 class EntryPoint:

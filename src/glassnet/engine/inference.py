@@ -44,9 +44,9 @@ def _infer(
     spare = spare_panel(scratch, shape, 0)
     position = 0
     while position < len(order):
-        block = Block(0, min(shape.block_rows, len(order) - position))
+        block = Block(0, 0, min(shape.block_rows, len(order) - position))
         dropout = Dropout(dropout_rate, draw, first_position + position)
-        propagate(work, data, order[position:], block, Tiling(spare, block.rows, None), dropout, tally)
+        propagate(work, data, order[position:], block, Tiling(spare, block.rows, None), dropout, tally, None)
         if layer_index == len(work.layers) - 1:
             values = transposed(by_unit(scratch, layer, layer.a, layer.units, block))
         else:

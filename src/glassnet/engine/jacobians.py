@@ -38,9 +38,9 @@ def _differentiate(
     shape, scratch, first, last = work.shape[0], work.scratch, work.layers[0], work.layers[-1]
     spare, dropout = spare_panel(scratch, shape, 0), Dropout(0.0, 0, 0)
     for start in range(0, len(order), shape.block_rows):
-        rows, block = order[start:], Block(0, min(shape.block_rows, len(order) - start))
+        rows, block = order[start:], Block(0, 0, min(shape.block_rows, len(order) - start))
         tiling = Tiling(spare, block.rows, None)
-        propagate(work, data, rows, block, tiling, dropout, tally)
+        propagate(work, data, rows, block, tiling, dropout, tally, None)
         predictions = by_unit(scratch, last, last.a, last.units, block)
         upstream = by_unit(scratch, last, shape.upstream, last.units, block)
         for output in range(last.units):
@@ -49,7 +49,7 @@ def _differentiate(
             for unit in range(last.units):
                 for slot in range(0, block.rows, lanes(upstream)):
                     store(upstream, unit, slot, 1.0 if unit == output else 0.0)
-            carry_back(work, 0, block, tiling, dropout)
+            carry_back(work, 0, block, tiling, dropout, None)
             delta = by_row(scratch, first, first.delta, block)
             _add_input_gradient(data.embedding, data.inputs, rows, delta, jacobian[start:, output])
     restore_float_mode(mode)

@@ -22,6 +22,7 @@ from glassnet.engine.activations import (
 from glassnet.engine.batches import Data, gather_inputs, gather_targets
 from glassnet.engine.compiling import kernel
 from glassnet.engine.embeddings import Embedding, embed, embed_backward
+from glassnet.engine.halves import Sharing, backward_by_halves, forward_by_halves
 from glassnet.engine.losses import apply_loss
 from glassnet.engine.machine.matrices import Matrix, as_matrix, repeated, row_range, transposed
 from glassnet.engine.machine.tiles import ADD, ADD_RELU, ASSIGN, MULTIPLY, RELU_BACKWARD
@@ -42,14 +43,21 @@ class Dropout(NamedTuple):
 
 @kernel
 def propagate(
-    work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout, tally: Array
+    work: Workspace,
+    data: Data,
+    rows: Array,
+    block: Block,
+    tiling: Tiling,
+    dropout: Dropout,
+    tally: Array,
+    sharing: Sharing | None,
 ) -> None:
     """Take the first of `rows` into a block, and on to their predictions, losses and `upstream`."""
     shape, scratch, output = work.shape[0], work.scratch, work.layers[-1]
     targets = by_unit(scratch, output, shape.targets, output.units + 1, block)
     _load_inputs(work, data.inputs, data.sparse, data.embedding, rows, block)
     gather_targets(data, rows, targets)
-    z = forward(work, data.sparse, rows, block, tiling, dropout)
+    z = forward(work, data, rows, block, tiling, dropout, sharing)
     prediction = by_unit(scratch, output, output.a, output.units, block)
     upstream = by_unit(scratch, output, shape.upstream, output.units, block)
     z = _activate_output(work, work.extras, block, z, prediction)
@@ -97,7 +105,8 @@ def _load_inputs(
     if embedding is not None:
         embed(embedding, as_matrix(dense), rows, inputs)
     elif sparse is None:
-        gather_inputs(as_matrix(dense), rows, inputs)
+        if not work.layers[1].is_halved:  # Then each half gathers its own.
+            gather_inputs(as_matrix(dense), rows, inputs)
     elif len(work.layers) == 2:
         densify(sparse, rows, inputs)
 
@@ -110,7 +119,13 @@ def _is_fused(layer: Any, dropout: Dropout) -> bool:
 
 @kernel
 def forward(
-    work: Workspace, sparse: SparseRows | None, rows: Array, block: Block, tiling: Tiling, dropout: Dropout
+    work: Workspace,
+    data: Data,
+    rows: Array,
+    block: Block,
+    tiling: Tiling,
+    dropout: Dropout,
+    sharing: Sharing | None,
 ) -> Matrix:
     """Take a block from its inputs to the output layer's z, and leave each hidden layer's f'(z) behind."""
     _, layers, parameters, scratch, extras = work
@@ -126,7 +141,9 @@ def forward(
         plus_biases = Finish(ADD_RELU if is_fused else ADD, biases)
         # z = a_below @ W + b
         if layer.is_sparse:
-            sparse_forward(sparse, rows, weights, biases, z)
+            sparse_forward(data.sparse, rows, weights, biases, z)
+        elif layer.is_halved:
+            forward_by_halves(sharing, work, data.inputs, index, block, tiling)
         else:
             multiply(a_below, weights, plus_biases, out=z, tiling=tiling, rounded=layer.is_rounded)
         if not is_fused:
@@ -152,10 +169,17 @@ def forward(
 
 @kernel
 def backward(
-    work: Workspace, data: Data, rows: Array, block: Block, tiling: Tiling, dropout: Dropout, thread: int
+    work: Workspace,
+    data: Data,
+    rows: Array,
+    block: Block,
+    tiling: Tiling,
+    dropout: Dropout,
+    thread: int,
+    sharing: Sharing | None,
 ) -> None:
     """Find δ as far back as the first hidden layer or, if there is an embedding, go on into that."""
-    carry_back(work, _first_with_delta(data.embedding), block, tiling, dropout)
+    carry_back(work, _first_with_delta(data.embedding), block, tiling, dropout, sharing)
     _embedding_backward(work, data.embedding, data.inputs, rows, block, thread)
 
 
@@ -176,21 +200,25 @@ def _output_delta(work: Workspace, extras: Extras, block: Block) -> None:
 
 
 @kernel
-def carry_back(work: Workspace, first: int, block: Block, tiling: Tiling, dropout: Dropout) -> None:
+def carry_back(
+    work: Workspace, first: int, block: Block, tiling: Tiling, dropout: Dropout, sharing: Sharing | None
+) -> None:
     """From `upstream` to each layer's δ, down to layer `first`. The δ of layer 0 is dL/d(inputs)."""
     _, layers, parameters, scratch, extras = work
     _output_delta(work, extras, block)
     for index in range(len(layers) - 2, first - 1, -1):
         layer, above = layers[index], layers[index + 1]
         kind = ASSIGN if index == 0 else RELU_BACKWARD if _is_fused(layer, dropout) else MULTIPLY
-        slope = by_row(scratch, layer, layer.a if kind == RELU_BACKWARD else layer.slope, block)
-        times_slope = Finish(kind, slope)
+        slope = layer.a if kind == RELU_BACKWARD else layer.slope
+        times_slope = Finish(kind, by_row(scratch, layer, slope, block))
         delta = by_row(scratch, layer, layer.delta, block)
         # δ = (δ_above @ W_above.T) * f'(z)
         if index == len(layers) - 2:
             delta_above = transposed(by_unit(scratch, above, above.delta, above.units, block))
             weights_t = weights_in(parameters, above, above.units, layer.units)
             multiply(delta_above, weights_t, times_slope, out=delta, tiling=tiling, rounded=above.is_rounded)
+        elif above.is_halved:
+            backward_by_halves(sharing, work, index, kind, slope, tiling)
         else:
             delta_above = by_row(scratch, above, above.delta, block)
             weights = weights_in(parameters, above, layer.units, above.units)
@@ -238,5 +266,5 @@ def _output_bias_gradient(delta: Matrix, gradient: Array, output: Any, finish: i
         total = splat(delta, 0.0)
         for row in range(0, delta.columns, lanes(delta)):
             total += load(delta, unit, row)
-        earlier = gradient[output.biases + unit] if finish == ADD else 0
-        gradient[output.biases + unit] = earlier + lane_sum(total)
+        at = output.biases + unit
+        gradient[at] = gradient[at] + lane_sum(total) if finish == ADD else lane_sum(total)

@@ -10,6 +10,7 @@ import numpy as np
 from glassnet.arrays import Array
 
 CACHE_LINE = 64
+_PREFETCHER_REACH = 8192  # Bytes.
 
 # The output activation that each loss applies by itself.
 LINKS = {"cross_entropy": "softmax", "binary_cross_entropy": "logistic", "poisson": "exp", "tweedie": "exp"}
@@ -68,6 +69,10 @@ class Architecture:
 
     def padded(self, width: int) -> int:
         return round_up(width, CACHE_LINE // np.dtype(self.laid_out_for or self.dtype).itemsize)
+
+    def gap(self, threads: int) -> int:
+        """The numbers to leave between threads' parts of an array, or one core's prefetcher steals another's lines."""
+        return _PREFETCHER_REACH // np.dtype(self.dtype).itemsize if threads > 1 else 0
 
     @property
     def last_function(self) -> str:

@@ -6,7 +6,7 @@ the speed and never the result. There are two ways to share a step:
 - A small network is cheap to copy between cores, so the batch is cut into *shards*. One thread takes a shard
   forward and backward into that shard's own gradient, and the update adds the gradients up.
 - A large one has one shard. Threads split its rows for the forward and backward passes, then split the
-  weights for the gradient and the update.
+  weights for the gradient and the update. A layer with many inputs is *halved* instead (see `halves.py`).
 
 Networks with embedded inputs mostly train as ensembles, one on each core. Their batch is cut only on request.
 """
@@ -32,7 +32,7 @@ from glassnet.engine.rounding import spare_rows_for
 # weights and biases are offsets into the parameters; z, a, slope and delta into the scratch. Entry 0 is the
 # input. A layer that `is_rounded` takes the three products with its weights and their gradient in bfloat16.
 LAYER = record(
-    "units activation is_sparse may_fuse is_rounded weights weight_step biases z a slope delta row_step"
+    "units activation is_sparse may_fuse is_rounded is_halved weights weight_step biases z a slope delta row_step"
 )
 # A run of parameters that is updated alike. Each piece of the update is a few of these. The step's rate is
 # multiplied by `rate`, and each step shrinks the parameters by the step's rate times `decay`, apart from the
@@ -42,9 +42,10 @@ SEGMENT = record("start stop piece is_weight", "rate decay")
 MUON_LAYER = record(
     "rows columns is_shared is_rounded weights weight_step x next_x x_step gram factor gram_step"
 )
+# Each thread that takes shards has its own copy of the layers' scratch, `shard_step` after the last.
 # `upstream` is where the loss leaves its derivative: dL/dz or, after an output activation, dL/da.
 SHAPE = record(
-    "loss shards pieces block_rows slots targets upstream spare spare_rows groups embedding",
+    "loss shards pieces block_rows shard_step targets upstream spare spare_rows groups embedding",
     "loss_parameter",
 )
 
@@ -58,6 +59,7 @@ _OPERATIONS_PER_PIECE = 10_000  # About 2 µs. Less than that is not worth two b
 _MUON_COST_WORTH_SHARING = 3_000_000  # Sharing a layer moves its matrices between cores for every product.
 # Rounding an operand pays only if each of its numbers is then used about so many times.
 _SIDE_WORTH_ROUNDING = 16
+_INPUTS_WORTH_HALVING, _WEIGHTS_WORTH_HALVING = 64, 8192
 _UPDATE_COST_IN_ROWS, _STEP_OVERHEAD = 4, 1_000
 
 # Parameter bytes. Up to the first they share the L1 cache with a block of rows; up to the second, the L2.
@@ -110,17 +112,21 @@ def make_plan(
     slots = net.padded(block_rows)
     scratch = _Scratch(net)
     dense_inputs = 0 if inputs == "sparse" and net.activations else net.sizes[0]
-    layers = _place_layers(net, scratch, inputs, dense_inputs, slots * shards, purpose)
+    layers = _place_layers(net, scratch, inputs, dense_inputs, slots, purpose)
+    if pieces > shards:
+        halved = _layers_to_halve(net, inputs, block_rows)
+        layers["is_halved"][halved], layers["may_fuse"][halved] = True, False
     loss = LOSSES.index(net.loss)
-    targets = scratch.take(net.sizes[-1] + 1, slots * shards).start
-    upstream = (
-        scratch.take(net.sizes[-1], slots * shards).start if net.output_activation else layers[-1]["delta"]
-    )
+    targets = scratch.take(net.sizes[-1] + 1, slots).start
+    upstream = scratch.take(net.sizes[-1], slots).start if net.output_activation else layers[-1]["delta"]
+    shard_step = scratch.repeat(shards)
     muon_layers = np.array([_place_muon_layer(net, scratch, span) for span in muon_spans], MUON_LAYER)
     may_round = bfloat16 and HAS_BFLOAT16 and net.dtype == "float32"
     rows_to_round = _choose_rounding(net, layers, muon_layers, block_rows) if may_round else 0
     spare_rows = net.padded(max(net.sizes[0] if muon else dense_inputs, *net.sizes[1:], slots, rows_to_round))
-    spare = scratch.take(spare_rows * pieces, PANEL_VECTORS * VECTOR_BYTES // itemsize, spread=False).start
+    panel = PANEL_VECTORS * VECTOR_BYTES // itemsize
+    spare_rows += net.gap(pieces) // panel
+    spare = scratch.take(spare_rows * pieces, panel, spread=False).start
     # A cache line for each shard.
     groups = round_up(slots * itemsize // VECTOR_BYTES, 8 if shards > 1 else 1)
     shape = (
@@ -128,7 +134,7 @@ def make_plan(
         shards,
         pieces,
         block_rows,
-        slots,
+        shard_step,
         targets,
         upstream,
         spare,
@@ -159,13 +165,35 @@ def _divide_step(net: Architecture, inputs: InputKind, step_cost: int, batch_siz
     # Every shard costs a gradient to add up. The second shard is the one most likely to find a core.
     is_embedded = inputs == "embedded"  # Threads cannot split one shard's table gradient.
     shards = min(affordable, max(min(batch_size // 32, 2), batch_size // (256 if is_embedded else 128)))
+    may_shard = shards > 1 and net.parameter_bytes <= _L2_NETWORK
     if (
         is_embedded
         or net.parameter_bytes <= _L1_NETWORK
-        or (net.parameter_bytes <= _L2_NETWORK and shards > 1)
+        or (may_shard and net.flat_size < _traffic_of_one_shard(net, inputs, batch_size))
     ):
         return (_power_of_two_below(shards),) * 2
     return 1, _power_of_two_below(affordable)
+
+
+def _layers_to_halve(net: Architecture, kind: InputKind, rows: int) -> list[int]:
+    return [
+        index
+        for index, (inputs, units) in enumerate(pairwise(net.sizes[:-1]), 1)
+        if inputs >= max(2 * rows, _INPUTS_WORTH_HALVING)
+        and inputs * net.padded(units) >= _WEIGHTS_WORTH_HALVING
+        and (index > 1 or kind == "dense")
+    ]
+
+
+def _traffic_of_one_shard(net: Architecture, kind: InputKind, rows: int) -> float:
+    """About how many numbers each of two cores would take from the other. With shards it is one for each parameter."""
+    halved, total = _layers_to_halve(net, kind, rows), 0.0
+    for index, (inputs, units) in enumerate(pairwise(map(net.padded, net.sizes)), 1):
+        if index in halved:
+            total += rows * (1.5 * units + (inputs if index > 1 else 0))
+        else:
+            total += (inputs * units + rows * (units + inputs / 2)) / 2
+    return 1.5 * total  # A margin for its further barriers.
 
 
 def _power_of_two_below(number: int) -> int:
@@ -195,6 +223,12 @@ class _Scratch:
         self.size = span.stop
         return span
 
+    def repeat(self, count: int) -> int:
+        """Make `count` copies of the room so far, and return their distance, which is 0 for one."""
+        step = self.size + self._net.gap(count) if count > 1 else 0
+        self.size = max(self.size, count * step)
+        return step
+
 
 def _place_layers(
     net: Architecture, scratch: _Scratch, kind: InputKind, dense_inputs: int, slots: int, purpose: Purpose
@@ -206,7 +240,7 @@ def _place_layers(
     inputs = input_delta = scratch.take(slots, dense_inputs + (QUAD if kind == "embedded" else 0))
     if purpose == "jacobian" or (kind == "embedded" and purpose != "predict"):
         input_delta = scratch.take(slots, inputs.columns)
-    layers = [(net.sizes[0], *[0] * 8, inputs.start, 0, input_delta.start, inputs.step)]
+    layers = [(net.sizes[0], *[0] * 9, inputs.start, 0, input_delta.start, inputs.step)]
     for index, (units, weights, biases) in enumerate(zip(net.sizes[1:], *net.spans, strict=True)):
         is_output = index == len(net.activations)
         shape = (units, slots) if is_output else (slots, units)
@@ -230,7 +264,7 @@ def _place_layers(
         )
         is_sparse = kind == "sparse" and index == 0 and not is_output
         may_fuse = activation == RELU and purpose != "trace" and not is_sparse
-        layers.append((units, activation, is_sparse, may_fuse, False, *places))
+        layers.append((units, activation, is_sparse, may_fuse, False, False, *places))
     return np.array(layers, LAYER)
 
 

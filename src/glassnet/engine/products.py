@@ -57,6 +57,8 @@ def _multiply_by_panels(
 ) -> None:
     """Either operand may be a transposed view."""
     never_inline()
+    if not out.rows:
+        return
     if bfloat16 is not None and rounded:
         a = round_left(a, spare)
     step = lanes(a)

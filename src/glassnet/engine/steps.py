@@ -7,6 +7,7 @@ from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.compiling import EntryPoint, kernel
 from glassnet.engine.embeddings import Embedding, build_tables, build_tables_backward
+from glassnet.engine.halves import Sharing
 from glassnet.engine.layers import Dropout, backward, gradients, propagate
 from glassnet.engine.layout import record
 from glassnet.engine.machine.emitter import never_inline
@@ -71,17 +72,17 @@ def _sum_shard(
     draw = job.dropout_seed + _step_number(job, step) * STEP_STRIDE
     position, stop = rows
     while position < stop and not observe(run.signals, DISMISSED):
-        whole = Block(0 if team.size > 1 else thread * shape.slots, min(shape.block_rows, stop - position))
+        whole = Block(thread * shape.shard_step, 0, min(shape.block_rows, stop - position))
         first_group, stop_group = share((whole.rows + width - 1) // width, team)
         skipped = first_group * width
-        mine = Block(whole.slot + skipped, min(stop_group * width, whole.rows) - skipped)
+        mine = Block(whole.start, skipped, min(stop_group * width, whole.rows) - skipped)
         tiling = Tiling(spare, whole.rows, run.bfloat16)
-        if mine.rows > 0:
-            first = position + skipped
-            dropout = Dropout(job.dropout, draw, first - step * job.batch_size)
-            tally = run.tally[shard * shape.groups + first_group :]
-            propagate(work, data, run.order[first:], mine, tiling, dropout, tally)
-            backward(work, data, run.order[first:], mine, tiling, dropout, thread)
+        first = position + skipped
+        dropout = Dropout(job.dropout, draw, first - step * job.batch_size)
+        tally = run.tally[shard * shape.groups + first_group :]
+        sharing = Sharing(whole, run.order[position:], team, run.signals)
+        propagate(work, data, run.order[first:], mine, tiling, dropout, tally, sharing)
+        backward(work, data, run.order[first:], mine, tiling, dropout, thread, sharing)
         meet(run.signals, team)
         finish = ASSIGN if position == rows[0] else ADD
         gradients(work, data.sparse, run.order[position:], whole, tiling, run.sums[shard], finish, team)
@@ -104,7 +105,7 @@ def _step(work: Workspace, data: Data, run: Run, step: int, team: Team) -> int:
         _sum_shard(work, data, run, step, shard, (start + first, start + stop), team.rank, partners)
         _finish_embedding_gradient(work, data.embedding, run.sums[shard], team.rank)
 
-    if team.rank == 0 and observe(run.signals, STALLS) > _MOST_STALLS:
+    if team.rank == 0 and observe(run.signals, STALLS) > _MOST_STALLS + step - job.first_step:
         job.stop_step = step + 1  # The cores are busy with other work: let Python decide how to go on.
     meet(run.signals, team)
     if observe(run.signals, DISMISSED):

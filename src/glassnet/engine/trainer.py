@@ -20,9 +20,9 @@ from glassnet.engine.team import DISMISSED, new_signals
 from glassnet.engine.waiting import result_of
 from glassnet.engine.workspace import new_workspace
 
-# Ctrl-C waits while compiled code runs. Calls are kept to about a millisecond, and a step that is much longer
-# than that runs on another thread.
-_OPERATIONS_PER_CALL = 10_000_000
+# Ctrl-C waits while compiled code runs. Calls are kept to about a millisecond, or up to ten where the steps are
+# so large that they push Python out of the cache. A step that is much longer than that runs on another thread.
+_OPERATIONS_PER_CALL, _STEPS_PER_LONG_CALL = 10_000_000, 16
 _OPERATIONS_TOO_LONG_TO_BLOCK = 300_000_000
 _OPERATIONS_WORTH_A_THREAD = 5_000_000
 
@@ -65,7 +65,8 @@ class Trainer:
         job = np.zeros(1, JOB)
         self.job = job[0]
         self.job["batch_size"] = batch_size
-        sums = aligned_zeros(plan.shards * len(parameters), net.dtype).reshape(plan.shards, -1)
+        room = plan.shards * (len(parameters) + net.gap(plan.shards))
+        sums = aligned_zeros(room, net.dtype).reshape(plan.shards, -1)
         self._given_segments = segments
         segments = plan.segments if segments is None else in_pieces(net, segments, plan.pieces)
         self._segments = segments = without_layers(net, segments, frozen) if frozen else segments
@@ -103,8 +104,10 @@ class Trainer:
             sources = given["start"].searchsorted(self._segments["start"], "right") - 1
             for field in "rate", "decay":
                 self._segments[field] = given[field][sources]
+        steps_per_call = _OPERATIONS_PER_CALL / cost
+        steps_per_call = max(steps_per_call, min(_STEPS_PER_LONG_CALL, 10 * steps_per_call), 1)
         while step < end:
-            stop = min(step + max(_OPERATIONS_PER_CALL // cost, 1), end)
+            stop = min(step + int(steps_per_call), end)
             job["first_step"], job["stop_step"] = step, stop
             threads = self._team_size() if self.plan.pieces > 1 and self._pace.together else 1
             started = time.perf_counter()

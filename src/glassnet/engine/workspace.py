@@ -23,6 +23,7 @@ class Workspace(NamedTuple):
 class Block(NamedTuple):
     """Some rows on their way through the network: they occupy `rows` slots of the scratch, from `slot` on."""
 
+    start: int  # Of its thread's own part of the scratch, if threads do not share their blocks.
     slot: int
     rows: int
 
@@ -35,13 +36,15 @@ def new_workspace(plan: Plan, parameters: Array, scratch: Array | None = None) -
 @kernel
 def by_row(scratch: Array, layer: Any, offset: int, block: Block) -> Matrix:
     """A (rows, units) value of the input or of a hidden layer."""
-    return matrix_in(scratch, offset + block.slot * layer.row_step, block.rows, layer.units, layer.row_step)
+    return matrix_in(
+        scratch, block.start + offset + block.slot * layer.row_step, block.rows, layer.units, layer.row_step
+    )
 
 
 @kernel
 def by_unit(scratch: Array, output: Any, offset: int, units: int, block: Block) -> Matrix:
     """A (units, rows) value of the output layer."""
-    whole = matrix_in(scratch, offset, units, output.row_step, output.row_step)
+    whole = matrix_in(scratch, block.start + offset, units, output.row_step, output.row_step)
     return column_range(whole, block.slot, block.rows)
 
 
