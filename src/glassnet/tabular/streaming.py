@@ -19,8 +19,10 @@ from glassnet.tabular.folds import deal_examples
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.survey import Schema
 from glassnet.tabular.table_model import Options, train_model
+from glassnet.training.blas import one_blas_thread
 
 
+@one_blas_thread()
 def fit_streamed(
     sample: Examples,
     parts: Iterable[AbstractContextManager[Examples]],

@@ -30,6 +30,7 @@ from glassnet.tabular.spreads import SpreadLearner
 from glassnet.tabular.survey import Schema
 from glassnet.tabular.targets import Aim
 from glassnet.text import count
+from glassnet.training.blas import one_blas_thread
 
 _TIME_FOR_MEMBERS, _TIME_FOR_A_STUDENT, _TIME_FOR_A_BACKTEST = 0.65, 0.15, 0.08  # Shares of a time limit.
 _COPIES_TO_NOTE = 0.01
@@ -49,6 +50,7 @@ class Options:
         return count_folds(rows, len(recipes(self.preset, rows, False)))
 
 
+@one_blas_thread()
 def fit_table(
     examples: Examples, schema: Schema, options: Options, validation: Examples | None, executor: Executor
 ) -> tuple[FittedModel, HeldOut]:
