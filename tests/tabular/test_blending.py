@@ -60,8 +60,8 @@ def test_a_linear_model_is_scored_even_where_it_is_of_no_use():
 
 
 def test_classes_that_part_cleanly_do_not_make_the_linear_member_certain_between_them():
-    classes = np.arange(200)[:, None] % 2
-    network, _ = linear.fit_linear(2.0 * classes - 1, classes, np.ones(200), None, np.array([0.5, 0.5]))
+    ideal = np.eye(2)[np.arange(200) % 2]
+    network, _ = linear.fit_linear(np.diff(ideal), ideal, np.ones(200), None, np.array([0.5, 0.5]))
     near_the_middle, at_a_class = network.outputs(network.as_data([[0.2], [1.0]]), 1)[:, 0]
     assert near_the_middle < 0.8 < 0.99 < at_a_class
 

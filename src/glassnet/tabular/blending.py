@@ -6,7 +6,6 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from glassnet.arrays import Array, sample_rows
 from glassnet.metrics import row_scores
@@ -56,7 +55,7 @@ class Blender:
         weights, is_classifier = sample.row_weights(), sample.classes is not None
         folds = self.folds if len(sample) == len(design.sample) else None
         units = None if is_classifier else _units(sample)
-        targets = units.inverse().apply(sample.targets) if units else sample.targets
+        targets = units.inverse().apply(sample.targets) if units else sample.as_examples().ideal * 1.0
 
         def scored(members: int, rows: Array, outputs: Array) -> HeldOut:
             outputs = design.bounds.apply(units.apply(outputs)) if units else outputs
@@ -65,23 +64,20 @@ class Blender:
             found = expected_of(members, rows, outputs, sample.targets[rows], weights[rows], is_classifier)
             return replace(found, exposures=design.exposures(sample.inputs[found.rows]))
 
-        with threadpool_limits(1, "blas"):  # A seed then gives one model, whatever the threads.
-            blocks = folds.of_row if folds and self.is_grouped else None
-            shares = design.baseline if is_classifier else None
-            network, outputs = fit_linear(inputs, targets, weights, blocks, shares)
-            kinds = [
-                _Kind((), held_out),
-                _Kind([network], linear := scored(1, np.arange(len(sample)), outputs)),
-            ]
-            # The backtests on later rows know the ensemble alone, and the other kinds aim at the mean.
-            may_blend = folds and not design.clock and not design.targets.is_median
-            if folds and may_blend and units and self.tries_smooth and len(held_out.rows) == len(sample):
-                errors = np.mean(held_out.scores["squared_error"] / units.scale**2, axis=1)
-                if smooth := fit_smooth(inputs, targets, weights, folds, errors, self.seed, self.n_jobs):
-                    networks, rows, parts = zip(*smooth, strict=True)
-                    kinds.append(
-                        _Kind(networks, scored(len(smooth), np.concatenate(rows), np.concatenate(parts)))
-                    )
+        blocks = folds.of_row if folds and self.is_grouped else None
+        shares = design.baseline if is_classifier else None
+        network, outputs = fit_linear(inputs, targets, weights, blocks, shares)
+        linear = scored(1, np.arange(len(sample)), outputs)
+        kinds = [_Kind((), held_out), _Kind([network], linear)]
+        # The backtests on later rows know the ensemble alone, and the other kinds aim at the mean.
+        may_blend = folds and not design.clock and not design.targets.is_median
+        if folds and may_blend and units and self.tries_smooth and len(held_out.rows) == len(sample):
+            errors = np.mean(held_out.scores["squared_error"] / units.scale**2, axis=1)
+            if smooth := fit_smooth(inputs, targets, weights, folds, errors, self.seed, self.n_jobs):
+                networks, rows, parts = zip(*smooth, strict=True)
+                kinds.append(
+                    _Kind(networks, scored(len(smooth), np.concatenate(rows), np.concatenate(parts)))
+                )
         if may_blend and (found := _weigh([kind.held_out for kind in kinds], units)):
             mix, held_out = found
             members = [
@@ -113,7 +109,7 @@ def _in_runs(blend: Blend, raw: Array) -> Array:
 def _sample_and_inputs(design: Design) -> tuple[Sample, Array, tuple[Clip, OneHot, Standardise]]:
     """Rows that are few enough for a linear fit to be quick, its inputs, and the steps from raw values to those."""
     sample = design.sample.take(sample_rows(len(design.sample), _MOST_ROWS))
-    encoding = one_hot(design.columns, sample.inputs)
+    encoding = one_hot(design.columns, sample.inputs, design.exposure)
     if (width := len(encoding.columns)) > _MOST_RANK:
         sample = sample.take(sample_rows(len(sample), min(_MOST_RANK, max(_MOST_VALUES // width, 100))))
     low, high = np.nan_to_num([usual_range(values) for values in sample.inputs.T]).T.clip(-1e100, 1e100)

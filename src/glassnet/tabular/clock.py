@@ -1,7 +1,7 @@
 """The column that says when each row happened."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,6 +25,10 @@ class Clock:
     year: float  # In its units, or 0 if they are not known.
 
     @property
+    def columns(self) -> tuple[int, ...]:
+        return self.column, *self.twins
+
+    @property
     def has_seasons(self) -> bool:
         return 0 < 1.9 * self.year < self.last - self.first
 
@@ -34,10 +38,10 @@ class Clock:
         return replace(self, first=times.min(), last=times.max()) if len(times) and np.ptp(times) else None
 
 
-def find_clock(columns: Sequence[Column], raw: Array, given: Array | None = None) -> Clock | None:
+def find_clock(columns: Mapping[int, Column], raw: Array, given: Array | None = None) -> Clock | None:
     """The column that holds the `given` times. Without those, a date; or else years, by their name or their order."""
     candidates = []
-    for index, column in enumerate(columns):
+    for index, column in columns.items():
         values = raw[:, index][~np.isnan(raw[:, index])]
         if column.kind not in ("number", "date") or len(values) < (1 - _MOST_GAPS) * len(raw):
             continue
@@ -62,7 +66,7 @@ def find_clock(columns: Sequence[Column], raw: Array, given: Array | None = None
     _, times = np.unique(timed[:, index], return_inverse=True)
     twins = tuple(
         other
-        for other, column in enumerate(columns)
+        for other, column in columns.items()
         if other != index and column.kind in ("number", "date") and _only_rises(timed[:, other], times)
     )
     first, last = usual_range(raw[:, index])

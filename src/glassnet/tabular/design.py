@@ -11,7 +11,7 @@ from glassnet.model.adjustments import Clip
 from glassnet.model.columns import Column, raw_slots
 from glassnet.tables.encoding import Encoder, texts_by_row
 from glassnet.tabular.clock import Clock, find_clock
-from glassnet.tabular.copies import with_copies_grouped
+from glassnet.tabular.copies import by_name, with_copies_grouped
 from glassnet.tabular.examples import Examples, sample_table
 from glassnet.tabular.features import Features, choose_features
 from glassnet.tabular.folds import deal_examples
@@ -57,9 +57,14 @@ class _Brief:
 
     columns: tuple[Column, ...]
     worded: tuple[int, ...]  # The columns that have a wording.
-    exposure: int | None  # Its column. The targets are then rates.
+    exposure: int | None  # Its column, which no network reads. The targets are then rates.
     bounds: Clip
     loss: Loss
+
+    @property
+    def predictors(self) -> dict[int, Column]:
+        """The columns that the networks read, by their numbers, in an order that does not depend on the table's."""
+        return {index: self.columns[index] for index in by_name(self.columns) if index != self.exposure}
 
 
 @dataclass(frozen=True)
@@ -124,21 +129,19 @@ def design_model(examples: Examples, schema: Schema, aim: Aim, seed: int, rows: 
     drawn, columns, raw = examples.take(chosen, inputs=False), schema.columns, schema.encoder().encode(frame)
     check_loss(examples, aim.loss)
     exposure = next((index for index, column in enumerate(columns) if column.name == schema.exposure), None)
-    # Like a text with no wording, the exposure has a raw value that no network reads.
-    columns = tuple(Column(each.name, "text") if each.name == schema.exposure else each for each in columns)
     worded = tuple(index for index, column in enumerate(columns) if column.name in schema.worded)
     texts = folds = None
     if worded:
         texts = np.column_stack([texts_by_row(frame[columns[at].name], columns[at]) for at in worded])
         folds = np.column_stack([_text_folds(drawn, raw, columns, index, seed) for index in worded])
     sample = Sample(raw, drawn.targets, drawn.weights, drawn.time, examples.classes, chosen, texts, folds)
-    in_order = np.arange(len(raw)) if drawn.origin is None else drawn.origin.argsort()
-    clock = find_clock(columns, raw[in_order], None if drawn.time is None else drawn.time[in_order])
     loss = (
         "poisson" if aim.loss == "auto" and exposure is not None and examples.targets.min() >= 0 else aim.loss
     )
-    bounds = choose_bounds(examples, aim.bounds, exposure is not None)
-    return _design(_Brief(columns, worded, exposure, bounds, loss), sample, examples, clock, rows)
+    brief = _Brief(columns, worded, exposure, choose_bounds(examples, aim.bounds, exposure is not None), loss)
+    in_order = np.arange(len(raw)) if drawn.origin is None else drawn.origin.argsort()
+    clock = find_clock(brief.predictors, raw[in_order], None if drawn.time is None else drawn.time[in_order])
+    return _design(brief, sample, examples, clock, rows)
 
 
 def _text_folds(drawn: Examples, raw: Array, columns: tuple[Column, ...], index: int, seed: int) -> Array:
@@ -162,7 +165,7 @@ def _design(brief: _Brief, sample: Sample, examples: Examples, clock: Clock | No
         sample = replace(sample, inputs=np.hstack(parts))
     if exposure is not None:  # A rate over a short exposure is mostly noise.
         ideal = (ideal - baseline) * sample.inputs[:, exposure, None]
-    levels = choose_levels(columns, sample.inputs, ideal, rows, (clock.column, *clock.twins) if clock else ())
+    levels = choose_levels(brief.predictors, sample.inputs, ideal, rows, clock.columns if clock else ())
     features = choose_features(columns, sample.inputs, clock, levels, exposure)
     mean_weight = 1.0 if examples.weights is None else float(examples.weights.mean())
     shared = columns, worded, exposure, brief.bounds, brief.loss

@@ -9,7 +9,6 @@ from glassnet.model.adjustments import Known
 from glassnet.model.fitted import FittedModel
 from glassnet.model.intervals import LevelDoubt
 from glassnet.tables.schema import MOST_LEVELS
-from glassnet.tabular.copies import by_name
 from glassnet.tabular.design import Design
 from glassnet.tabular.level_effects import variance_between
 
@@ -34,10 +33,10 @@ def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list
     """Of each category, and of each number that acts as a name."""
     sample, clock, effects = design.sample, design.clock, []
     ideal, hidden = sample.as_examples().ideal, 0
-    for index in by_name(design.columns):
-        column, values = design.columns[index], sample.inputs[:, index]
+    for index, column in design.predictors.items():
+        values = sample.inputs[:, index]
         is_level = values < len(column.levels) if column.kind == "category" else ~np.isnan(values)
-        if column.kind not in ("category", "number") or (clock and index in (clock.column, *clock.twins)):
+        if column.kind not in ("category", "number") or (clock and index in clock.columns):
             continue
         distinct, codes, counts = np.unique(values[is_level], False, True, True)
         is_many = _FEWEST_ENTITIES <= len(distinct) <= min(len(codes) / _ROWS_EACH, MOST_LEVELS)
@@ -58,9 +57,8 @@ def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list
                 np.arange(len(column.levels), dtype=float),
                 np.bincount(values[is_level].astype(int), minlength=len(column.levels)),
             )
-            counts[design.levels.learned.get(index, len(counts)) :] = (
-                1  # To the networks, those are as new ones.
-            )
+            # To the networks, the levels that are not learned are as new ones.
+            counts[design.levels.learned.get(index, len(counts)) :] = 1
         elif not is_jagged:
             continue
         known = Known(index, distinct, bool(column.gaps) or column.kind == "number")

@@ -77,13 +77,14 @@ def choose_features(
     raw: Array,
     clock: Clock | None,
     levels: Levels,
-    carried: int | None,
+    exposure: int | None,
     most_knots: int = _MOST_KNOTS,
     lanes: int = QUAD,
 ) -> Features:
-    """`raw` may be a sample of the rows. A `carried` column is located, so that `raw_values` has it, but not read."""
-    sources = list(_sources(columns, raw, levels)) or [_Source(0, category=Column("", "category"))]
-    sources += [] if carried is None else [_Source(carried)]
+    """`raw` may be a sample of the rows. The `exposure` is located, so that `raw_values` has it, but not read."""
+    sources = [source for source in _sources(columns, raw, levels) if source.slot != exposure]
+    sources = sources or [_Source(0, category=Column("", "category"))]
+    sources += [] if exposure is None else [_Source(exposure)]
     most_knots = min(max(_KNOTS_IN_ALL // len(sources), _FEWEST_KNOTS), most_knots)
     lanes = min(max(_INPUTS_IN_ALL // len(sources), 1), lanes)
     records: list[tuple[int, int, int, bool, float]] = []
@@ -93,7 +94,7 @@ def choose_features(
     spare_step = 0.0
     for feature, (slot, period, category, codes) in enumerate(sources):
         values, is_ordered = raw[:, slot][~np.isnan(raw[:, slot])], not category and codes is None
-        if slot not in of_column or slot == carried:
+        if slot not in of_column or slot == exposure:
             of_column[slot] = feature
         if category:
             learned = levels.learned.get(slot, len(category.levels))
@@ -104,7 +105,7 @@ def choose_features(
             knots, base = codes, np.zeros((len(codes) + 1, QUAD))
         else:
             knots, softened = _knots(np.sort(values % period if period else values), most_knots)
-            if clock and not period and slot in (clock.column, *clock.twins) and len(knots) > 1:
+            if clock and not period and slot in clock.columns and len(knots) > 1:
                 last = clock.last if slot == clock.column else knots[-1]
                 knots, softened, step = _with_spare_knot(knots, softened, values, last)
                 spare_knots[feature], spare_step = (
@@ -118,7 +119,7 @@ def choose_features(
         records.append((slot, knots_so_far, count, not len(knots), period))
         all_knots.append(knots)
         knots_so_far += len(knots)
-        if carried is not None and feature == len(sources) - 1:
+        if exposure is not None and feature == len(sources) - 1:
             waves.pop()
             break
 

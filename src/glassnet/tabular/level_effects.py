@@ -1,6 +1,6 @@
 """How much of the targets goes with a column's distinct values, and what the embeddings should make of that."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -23,14 +23,15 @@ class Levels(NamedTuple):
 
 
 def choose_levels(
-    columns: Sequence[Column], raw: Array, ideal: Array, rows: int, times: Collection[int]
+    columns: Mapping[int, Column], raw: Array, ideal: Array, rows: int, times: Collection[int]
 ) -> Levels:
     """A rare level's embedding would learn its rows' noise. And a ZIP code's effect says little of the next one's.
 
     `raw` is a sample of so many `rows`, and the columns of `times` are never codes.
     """
     learned, codes, total = {}, {}, ideal.var(axis=0).sum()
-    for index, (column, values) in enumerate(zip(columns, raw.T, strict=False)):
+    for index, column in columns.items():
+        values = raw[:, index]
         if len(column.levels) >= MANY_LEVELS:
             is_level = values < len(column.levels)
             distinct, places, counts = np.unique(values[is_level], False, True, True)

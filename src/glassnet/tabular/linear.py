@@ -10,13 +10,12 @@ _SHARPNESSES = np.geomspace(1, 64, 19)
 
 
 def fit_linear(
-    inputs: Array, targets: Array, weights: Array, folds: Array | None, shares: Array | None
+    inputs: Array, ideal: Array, weights: Array, folds: Array | None, shares: Array | None
 ) -> tuple[Network, Array]:
     """Return the network, and each row's outputs from a fit without that row or, given `folds`, without its fold.
 
-    With the classes' `shares`, the regression is of one-hot classes, and is then sharpened into logits.
+    With the classes' `shares`, `ideal` holds one-hot classes, and the regression is then sharpened into logits.
     """
-    ideal = targets if shares is None else (targets == np.arange(len(shares))) * 1.0
     slopes, intercepts, unseen = _ridge(inputs, ideal, weights / weights.mean(), folds)
     if shares is None:
         return Network([len(slopes), len(intercepts)], weights=[slopes], biases=[intercepts], seed=0), unseen

@@ -60,16 +60,16 @@ class RowMaker:
         for index in self._order:
             if index in design.levels.learned:  # Where there are many levels, new ones are to be expected.
                 raw[random.random(count) < _BLANKED, index] = unknown[index]
-        raw[::_ROWS_PER_VAGUE_TEXT, len(design.columns) :] *= random.random(
-            (-(-count // _ROWS_PER_VAGUE_TEXT), 1)
-        )
+        # A text of unknown words scores near 0 for every class, as hardly any training row does.
+        vague = raw[::_ROWS_PER_VAGUE_TEXT, len(design.columns) :]
+        vague *= random.random((len(vague), 1))
         self._put_off(later)
         return raw
 
     def anywhere(self, count: int) -> Array:
         """Training rows, half of them with a number or two moved to anywhere in its range, gaps included."""
-        raw, columns = self.real[self._rows(count)], self._design.columns
-        numbers = [index for index in self._order if columns[index].kind in ("number", "date", "time")]
+        raw, columns = self.real[self._rows(count)], self._design.predictors
+        numbers = [index for index, column in columns.items() if column.kind in ("number", "date", "time")]
         for index in numbers:
             low, high = usual_range(self.real[sample_rows(len(self.real), count), index])
             rows = np.flatnonzero(self._random.random(count // 2) < 2 / len(numbers))

@@ -33,14 +33,13 @@ _MOST_ONE_HOT_LEVELS = 100
 _UNFINISHED = "The loss was still falling at the last epoch. More epochs may help."
 
 
-def one_hot(columns: Sequence[Column], raw: Array) -> OneHot:
+def one_hot(columns: Sequence[Column], raw: Array, exposure: int | None = None) -> OneHot:
     """An input for each common level, and for each number, whose gaps get its median. Gaps also get a flag."""
     outputs = []
-    for index, (column, values) in enumerate(
-        zip_longest(columns, raw.T)
-    ):  # The scores of wordings come last.
+    # The scores of wordings come last.
+    for index, (column, values) in enumerate(zip_longest(columns, raw.T)):
         present = values[~np.isnan(values)]
-        if column and column.kind == "text":
+        if index == exposure or (column and column.kind == "text"):
             continue
         if column and column.kind == "category":
             commonest = np.argsort(-np.bincount(present.astype(int)), kind="stable")[:_MOST_ONE_HOT_LEVELS]

@@ -39,7 +39,7 @@ class SpreadLearner:
         folds = np.random.default_rng(self.seed).permutation(len(raw)) % _NOISE_FOLDS
         recipe = replace(_RECIPE, batch_size=int(np.clip(len(raw) * _EPOCHS / _RECIPE.steps, 16, 512)))
         if clock := self.design.clock:  # Later rows would all get the luck of the last few days.
-            raw = np.where(np.isin(np.arange(raw.shape[1]), [clock.column, *clock.twins]), 0.0, raw)
+            raw = np.where(np.isin(np.arange(raw.shape[1]), clock.columns), 0.0, raw)
         return self._fit(raw, np.minimum(sizes, _LARGEST_SIZE), folds, _NOISE_FOLDS, recipe)
 
     def disagreement(self) -> tuple[Ensemble, Array]:
@@ -66,7 +66,7 @@ class SpreadLearner:
         levels = Levels(
             {column: min(count, _MOST_LEVELS) for column, count in design.levels.learned.items()}, {}
         )
-        features = choose_features(design.columns, raw, None, levels, None, _KNOTS, _LANES)
+        features = choose_features(design.columns, raw, None, levels, design.exposure, _KNOTS, _LANES)
         rows = RowsInMemory(as_data("float32", features.locate(raw), sizes), folds, np.zeros(1))
         encoding = TargetEncoding("tweedie", np.log(sizes.mean(axis=0) + 1e-6))
         work = TrainingSet(replace(features, unknown_levels={}), encoding, rows)

@@ -12,7 +12,6 @@ import numpy as np
 from glassnet.arrays import Array, sample_rows
 from glassnet.model.adjustments import Trend
 from glassnet.model.operations import Ensemble, Member, Rescale
-from glassnet.tabular.copies import by_name
 from glassnet.tabular.design import Design
 from glassnet.tabular.forecasting import Forecast, forecast
 from glassnet.tabular.outliers import usual_range
@@ -157,10 +156,10 @@ def _most_related(design: Design) -> list[int]:
     raw, clock = design.sample.inputs[sample_rows(len(design.sample), 1000)], design.clock
     chosen = [
         index
-        for index in by_name(design.columns)
-        if design.columns[index].kind in ("number", "date")
+        for index, column in design.predictors.items()
+        if column.kind in ("number", "date")
         and index not in design.levels.codes
-        and not (clock and index in (clock.column, *clock.twins))
+        and not (clock and index in clock.columns)
         and len(np.unique(raw[:, index][~np.isnan(raw[:, index])])) >= _FEWEST_BINS
     ]
     if len(chosen) <= _MOST_COLUMNS:
