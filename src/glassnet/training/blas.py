@@ -1,12 +1,14 @@
 """Keeping NumPy's and SciPy's linear algebra to one thread."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-_lock, _limits, _users = threading.Lock(), ExitStack(), 0
+_lock, _limits, _users = threading.RLock(), ExitStack(), 0
 
 
 @contextmanager
@@ -18,7 +20,7 @@ def one_blas_thread() -> Iterator[None]:
     """
     global _users
     with _lock:
-        _limits.enter_context(threadpool_limits(1, "blas"))
+        _limits.enter_context(_libraries("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"))
         _users += 1
     try:
         yield
@@ -27,3 +29,9 @@ def one_blas_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limits.close()
+
+
+@cache
+def _libraries(_has_scipy: bool) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only once SciPy has brought its own."""
+    return ThreadpoolController()

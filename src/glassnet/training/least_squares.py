@@ -6,16 +6,16 @@ factorisation gives a first answer, and extra-precise residuals refine it.
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dgeqrf, dgeqrt
-from threadpoolctl import ThreadpoolController
 
 from glassnet.arrays import Array
 from glassnet.engine.residuals import project_residuals
 from glassnet.model.operations import Standardise
 from glassnet.model.polynomials import Chebyshev, Term
+from glassnet.training.blas import one_blas_thread
 
 _BLOCK_VALUES = 1 << 16
 _SMALL_MATRIX = 8192  # In values. BLAS starts no thread for one.
@@ -113,10 +113,7 @@ def _threads_for(matrix: Array) -> AbstractContextManager[object]:
     """Threads meet at every column. On a busy machine, that makes a narrow matrix hundreds of times slower."""
     if matrix.size <= _SMALL_MATRIX or min(matrix.shape) > _COLUMNS_WORTH_THREADS:
         return nullcontext()
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-_thread_pools = cache(ThreadpoolController)  # Finding the libraries takes milliseconds.
+    return one_blas_thread()
 
 
 def norms(columns: Array) -> Array:

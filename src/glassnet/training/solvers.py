@@ -6,13 +6,13 @@ from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 
 import scipy.sparse
-from threadpoolctl import threadpool_limits
 
 from glassnet.arrays import Array
 from glassnet.engine.batches import Data
 from glassnet.engine.objective import Objective
 from glassnet.errors import DivergenceError
 from glassnet.network import Network
+from glassnet.training.blas import one_blas_thread
 from glassnet.training.descent import Descent
 from glassnet.training.lbfgs import lbfgs
 from glassnet.training.marquardt import marquardt
@@ -135,8 +135,7 @@ class Solver:
         shape = len(data.inputs), net.sizes[0]
         X = scipy.sparse.csr_array(tuple(data.sparse), shape) if data.sparse else data.inputs
         examples = X, data.targets, data.row_weights(), self.rows
-        # One BLAS thread: these matrices are small, and a seed then gives one model whatever the core count.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             if self.is_fresh:
                 choose_start(precise, *examples, ACTIVATIONS if chooses.activation else (), chooses.layers)
                 net.architecture = replace(net.architecture, activations=precise.architecture.activations)
