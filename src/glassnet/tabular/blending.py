@@ -72,7 +72,10 @@ class Blender:
         # The backtests on later rows know the ensemble alone, and the other kinds aim at the mean.
         may_blend = folds and not design.clock and not design.targets.is_median
         if folds and may_blend and units and self.tries_smooth and len(held_out.rows) == len(sample):
-            errors = np.mean(held_out.scores["squared_error"] / units.scale**2, axis=1)
+            by_kind = [
+                np.mean(kind.held_out.scores["squared_error"] / units.scale**2, axis=1) for kind in kinds
+            ]
+            errors = min(by_kind, key=weights.dot)
             if smooth := fit_smooth(inputs, targets, weights, folds, errors, self.seed, self.n_jobs):
                 networks, rows, parts = zip(*smooth, strict=True)
                 kinds.append(
