@@ -5,7 +5,7 @@ from tabular.fitting import coverage, rmse
 
 import glassnet
 from glassnet import TableClassifier, TableRegressor
-from glassnet.tabular import sizing, table_model
+from glassnet.tabular import distillation, sizing, table_model
 
 
 def rows(count, seed):
@@ -84,3 +84,15 @@ def test_held_out_predictions_follow_the_rows_of_the_table(tmp_path):
 @pytest.mark.parametrize(("stops", "effort"), [([0.1, 0.4], 0.4), ([0.6, 0.8], 1.0), ([0.9, 1.0], 2.5)])
 def test_the_pilots_set_the_effort(stops, effort):
     assert sizing.effort_after(stops) == effort
+
+
+@pytest.mark.parametrize(
+    ("preset", "distill", "students"), [("fast", "auto", 1), ("fast", True, 2), ("default", "auto", 1)]
+)
+def test_a_larger_student_is_not_tried_in_vain(monkeypatch, preset, distill, students):
+    trained, train = [], distillation.train_member
+    monkeypatch.setattr(distillation, "train_member", lambda *given: trained.append(1) or train(*given))
+    monkeypatch.setattr(distillation, "_CLOSE_ENOUGH", 1e-9)
+    X, _ = rows(100, 0)
+    TableClassifier(preset, distill=distill, random_state=0).fit(X, X["a"] > 0)
+    assert len(trained) == students

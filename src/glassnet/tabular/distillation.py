@@ -26,9 +26,9 @@ from glassnet.tabular.sizing import Hyperparameters
 Distill = Literal["auto"] | bool
 DISTILL = checks.one_of("auto") | checks.FLAG
 
-# A student's squared distance from its teachers, as a share of their squared error, is about what it adds to the
-# error. Past the second figure, a larger student would not be enough either.
-_CLOSE_ENOUGH, _HOPELESS = 0.02, 0.1
+# A student's squared distance from its teachers, as a share of their squared error, is about what it adds to that.
+_CLOSE_ENOUGH = 0.02
+_GAIN_PER_SIZE = 2.0  # Each larger student seldom divides that distance by more.
 _FEWEST_MADE_UP, _ROWS_PER_RUN, _ROWS_TO_CHECK = 20_000, 90_000, 2000
 
 
@@ -51,10 +51,10 @@ class Distiller:
             squares = np.mean(missed**2, axis=0)
             return float(np.max((squares if model.classes is None else squares.sum()) / unit))
 
-        for student in self._students(model):
+        for tried, student in enumerate(self._students(model), 1):
             if (shortfall := distance(student)) <= _CLOSE_ENOUGH:
                 return student, held_out
-            if shortfall > _HOPELESS and not is_forced:
+            if shortfall > _CLOSE_ENOUGH * _GAIN_PER_SIZE ** (len(self.students) - tried) and not is_forced:
                 break
         if is_forced:
             return student, self._as_student_would(held_out, student, model)

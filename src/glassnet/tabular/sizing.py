@@ -79,7 +79,7 @@ def _with_adam(recipe: Hyperparameters, width: int) -> Hyperparameters:
     return replace(smaller, rms=0.0, rate=0.36 * recipe.rate, decay=recipe.decay / 3)
 
 
-def student_recipes(preset: str, rows: int, is_classifier: bool, noise: float) -> list[Hyperparameters]:
+def student_recipes(is_hurried: bool, rows: int, is_classifier: bool, noise: float) -> list[Hyperparameters]:
     """To try in turn. The more `noise` there is in its teachers' errors, the less a student's own slips matter."""
     member, size = recipes("default", rows, is_classifier)[0], sum(rows >= least for least in _LARGER_FROM)
     first = 0 if noise > _NOISY else 1
@@ -100,7 +100,7 @@ def student_recipes(preset: str, rows: int, is_classifier: bool, noise: float) -
         rms=0.7,
         checkpoints=2,
     )
-    tried = ladder[:2] if preset == "fast" else ladder[first:]
+    tried = ladder[:1] if is_hurried else ladder[first:]
     return [replace(base, hidden=(width,) * 3, steps=round(effort * steps)) for width, effort in tried]
 
 

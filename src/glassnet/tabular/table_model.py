@@ -100,7 +100,8 @@ def train_model(
     options.rule.check(design.sample.classes)
     limit, seed, n_jobs = options.time_limit or math.inf, options.random_state, options.n_jobs
     seconds = _TIME_FOR_MEMBERS * max(limit - (time.perf_counter() - started), limit / 4)
-    plan = recipes(options.preset, rows.count, design.sample.classes is not None, bool(design.clock))
+    is_classifier = design.sample.classes is not None
+    plan = recipes(options.preset, rows.count, is_classifier, bool(design.clock))
     trained = executor.train(
         TrainingSet(design.features, design.targets, rows), plan, folds, seed, seconds, n_jobs
     )
@@ -118,11 +119,12 @@ def train_model(
     teachers, held_out, linear = blender.blend(teachers, held_out, raw)
     model, maker = teachers, RowMaker(design, seed)
     if options.distill:
-        students = student_recipes(
-            options.preset, rows.count, design.sample.classes is not None, held_out.noise
-        )
+        is_forced = options.distill != "auto"
+        # A larger student would take longer than all of the members of `fast` did.
+        is_hurried = options.preset == "fast" and not is_forced
+        students = student_recipes(is_hurried, rows.count, is_classifier, held_out.noise)
         distiller = Distiller(design, maker, students, seed, _TIME_FOR_A_STUDENT * limit, n_jobs)
-        model, held_out = distiller.distil(teachers, held_out, options.distill != "auto")
+        model, held_out = distiller.distil(teachers, held_out, is_forced)
     model = options.rule.applied(with_trend(model, design, n_jobs), held_out, design.baseline)
     assert model.held_out is not None
     model = replace(
