@@ -48,6 +48,17 @@ def test_new_patients_are_scored_and_predicted_with_care(kind):
     assert coverage(model, frame.filter(is_new), y[is_new]) > 0.8
 
 
+@pytest.mark.parametrize("own_effect", [0.0, 1.0])
+def test_new_shops_are_scored_with_the_linear_member_that_the_model_rests_on(random, own_effect):
+    shop, x, (size, luck) = np.arange(800) // 10, random.normal(size=(800, 30)), random.normal(size=(2, 80))
+    x[:, 0] += 4 * size[shop]
+    frame = pl.DataFrame(x).with_columns(shop=pl.Series([f"s{number}" for number in shop]))
+    y = x.sum(axis=1) + own_effect * luck[shop] + random.normal(0, 0.1, 800)
+    model = regressor(frame[:400], y[:400])
+    said = model.scores_on_new_.get("shop", model.held_out_scores_)["rmse"]
+    assert said == pytest.approx(rmse(model.predict(frame[400:]), y[400:]), rel=0.3)
+
+
 def test_a_panel_is_scored_on_later_years_and_on_new_members():
     frame, y = patients(100, 8)
     model = regressor(frame.with_columns(year=np.tile(np.arange(2001, 2009), 100)), y)

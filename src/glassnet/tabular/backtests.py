@@ -10,6 +10,7 @@ import numpy as np
 from glassnet.arrays import Array, sample_rows
 from glassnet.model.operations import Ensemble
 from glassnet.tabular.assembly import assemble, with_trend
+from glassnet.tabular.blending import with_linear_member
 from glassnet.tabular.design import Design
 from glassnet.tabular.ensemble import Executor
 from glassnet.tabular.folds import count_folds, deal_examples
@@ -37,9 +38,11 @@ class Backtest(NamedTuple):
 class Backtester:
     design: Design
     members: int  # Of the model.
+    linear_share: float  # Likewise.
+    usual: Array  # The squared errors that a model of the stand-ins' kinds has on held-out rows.
     seed: int
     n_jobs: int | None
-    seconds: float = math.inf
+    seconds: float
 
     def on_later_rows(self, time: Array) -> tuple[Backtest, float] | None:
         """Train on the earlier rows, and predict the latest fifth. Also say how far ahead they lay, on average.
@@ -86,6 +89,7 @@ class Backtester:
         plan = recipes("fast", len(sample), sample.classes is not None, bool(design.clock))[:_MEMBERS]
         trained = Executor().train(work, plan, folds, self.seed, self.seconds / turns, self.n_jobs)
         model, raw = assemble(design, trained, self.n_jobs), design.raw_of(self.design.sample.take(asked))
+        model = with_linear_member(model, design, self.linear_share) if self.linear_share else model
         model = with_trend(model, design, self.n_jobs) if has_trend else model
         alone = (model.with_members((member,)) for member in model.find(Ensemble).members)
         return asked, raw, design.baseline, np.array([each.outputs(raw, self.n_jobs) for each in alone])

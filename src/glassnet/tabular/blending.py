@@ -32,6 +32,14 @@ class _Kind(NamedTuple):
     held_out: HeldOut
 
 
+class Blended(NamedTuple):
+    model: FittedModel
+    held_out: HeldOut
+    linear: HeldOut  # What a linear model alone does on the same rows.
+    linear_share: float = 0.0
+    is_smooth: bool = False  # Whether smooth members have a share.
+
+
 @dataclass(frozen=True)
 class Blender:
     design: Design
@@ -43,19 +51,13 @@ class Blender:
     seed: int
     n_jobs: int | None
 
-    def blend(
-        self, model: FittedModel, held_out: HeldOut, raw: Array
-    ) -> tuple[FittedModel, HeldOut, HeldOut]:
-        """Blend other members in where that lowers the held-out error.
-
-        Last comes what a linear model alone does on the same rows, whose values are `raw`.
-        """
+    def blend(self, model: FittedModel, held_out: HeldOut, raw: Array) -> Blended:
+        """Blend other members in where that lowers the error on the held-out rows, whose values are `raw`."""
         design = self.design
         sample, inputs, steps = _sample_and_inputs(design)
         weights, is_classifier = sample.row_weights(), sample.classes is not None
         folds = self.folds if len(sample) == len(design.sample) else None
-        units = None if is_classifier else _units(sample)
-        targets = units.inverse().apply(sample.targets) if units else sample.as_examples().ideal * 1.0
+        targets, units = _targets_and_units(sample)
 
         def scored(members: int, rows: Array, outputs: Array) -> HeldOut:
             outputs = design.bounds.apply(units.apply(outputs)) if units else outputs
@@ -91,15 +93,24 @@ class Blender:
             ]
             dense, each = zip(*members, strict=True)
             model = model.with_before_bounds(Blend(steps, dense, np.array(each), units))
+            return Blended(model, held_out, linear, mix[1], bool(mix[2:].any()))
         if folds:
-            return model, held_out, linear
+            return Blended(model, held_out, linear)
         outputs = _in_runs(Blend(steps, (Dense(network),), np.ones(1), units), raw)
         if self.are_examples:  # Those that it was fitted to were also predicted without themselves.
             _, held, fitted = np.intersect1d(held_out.rows, sample.rows, return_indices=True)
             outputs[held] = linear.outputs[fitted]
         outputs = outputs if is_classifier else design.bounds.apply(outputs)
         scores = row_scores(outputs, held_out.targets, is_classifier)
-        return model, held_out, replace(held_out, outputs=outputs, scores=scores)
+        return Blended(model, held_out, replace(held_out, outputs=outputs, scores=scores))
+
+
+def with_linear_member(model: FittedModel, design: Design, share: float) -> FittedModel:
+    """For a stand-in, which takes the `share` that was chosen for the model."""
+    sample, inputs, steps = _sample_and_inputs(design)
+    targets, units = _targets_and_units(sample)
+    network, _ = fit_linear(inputs, targets, sample.row_weights(), None, None if units else design.baseline)
+    return model.with_before_bounds(Blend(steps, (Dense(network),), np.array([share]), units))
 
 
 def _in_runs(blend: Blend, raw: Array) -> Array:
@@ -131,9 +142,13 @@ def _sample_and_inputs(design: Design) -> tuple[Sample, Array, tuple[Clip, OneHo
     return sample, standardise.apply(inputs), (bounds, encoding, standardise)
 
 
-def _units(sample: Sample) -> Rescale:
+def _targets_and_units(sample: Sample) -> tuple[Array, Rescale | None]:
+    """Standardised values, or one-hot classes, which have no units."""
+    if sample.classes is not None:
+        return sample.as_examples().ideal * 1.0, None
     deviations = sample.targets.std(axis=0)
-    return Rescale(sample.targets.mean(axis=0), np.where(deviations > 0, deviations, 1.0))
+    units = Rescale(sample.targets.mean(axis=0), np.where(deviations > 0, deviations, 1.0))
+    return units.inverse().apply(sample.targets), units
 
 
 def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut] | None:

@@ -44,9 +44,9 @@ def prepare_for_new_rows(
         for doubt in (effect.doubt for effect in effects)
         if design.columns[doubt.known.column].kind == "category"
     }
-    usual = held_out.squared_errors
+    usual = backtester.usual
     if not is_grouped and (entity := likeliest_entity(effects, usual.sum())):
-        model, error = _for_new_entities(model, entity.doubt.known, usual, backtester)
+        model, error = _for_new_entities(model, entity.doubt.known, backtester)
         doubt = doubts.get(column := entity.doubt.known.column)
         if doubt or error.any():
             doubts[column] = replace(
@@ -90,11 +90,9 @@ def _for_later_rows(
     return model, backtest
 
 
-def _for_new_entities(
-    model: FittedModel, known: Known, usual: Array, backtester: Backtester
-) -> tuple[FittedModel, Array]:
-    """Also return the error that a new entity adds to each target's `usual` squared error."""
-    backtest = backtester.on_new_values(known.column)
+def _for_new_entities(model: FittedModel, known: Known, backtester: Backtester) -> tuple[FittedModel, Array]:
+    """Also return the error that a new entity adds to each target's usual squared error."""
+    backtest, usual = backtester.on_new_values(known.column), backtester.usual
     if not backtest or backtest.held_out.squared_errors.sum() < _WORSE * usual.sum():
         return model, np.zeros(len(usual))
     model, backtest = _shrunk(model, backtest, known, backtester)
@@ -107,7 +105,7 @@ def _shrunk(
 ) -> tuple[FittedModel, Backtest]:
     """For new rows, keep the share of a departure from the baseline that came true in the backtest."""
     # One stands for two classes.
-    held_out, outputs = (backtest.held_out, slice(-backtest.members.shape[-1], None))
+    held_out, outputs = backtest.held_out, slice(-backtest.members.shape[-1], None)
     ideal = Examples(backtest.raw, held_out.targets, model.classes).ideal
     centre, weights = backtest.baseline[outputs], held_out.weights[:, None]
     said, came = held_out.outputs - centre, ideal[:, outputs] - centre

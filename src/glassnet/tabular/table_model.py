@@ -116,7 +116,8 @@ def train_model(
     blender = Blender(
         design, folds if is_whole else None, are_examples, is_grouped, tries_smooth, seed, n_jobs
     )
-    teachers, held_out, linear = blender.blend(teachers, held_out, raw)
+    unblended = held_out
+    teachers, held_out, linear, linear_share, is_smooth = blender.blend(teachers, held_out, raw)
     model, maker = teachers, RowMaker(design, seed)
     if options.distill:
         is_forced = options.distill != "auto"
@@ -131,7 +132,10 @@ def train_model(
         model, held_out=replace(model.held_out, linear=linear.scorecard(design.baseline, model).model)
     )
 
-    backtester = Backtester(design, len(trained), seed, n_jobs, _TIME_FOR_A_BACKTEST * limit)
+    usual = (unblended if is_smooth else held_out).squared_errors  # Stand-ins have no smooth members.
+    backtester = Backtester(
+        design, len(trained), linear_share, usual, seed, n_jobs, _TIME_FOR_A_BACKTEST * limit
+    )
     spreads = SpreadLearner(design, teachers, maker, seed)
     model, held_out = prepare_for_new_rows(model, held_out, raw, backtester, spreads, schema.time, is_grouped)
     if design.exposure is not None:
