@@ -124,9 +124,11 @@ def search_scores(
     probabilities: Array, actual: Array, counts: Array, weights: Array, sought: list[int]
 ) -> Scores:
     """How well the `sought` classes are found, on average. `counts` is the confusion of the decisions."""
+    ranked = range(probabilities.shape[1]) if len(sought) > 1 else sought  # ROC AUC is always of every class.
+    measures = ("roc_auc", roc_auc, ranked), ("average_precision", average_precision, sought)
     each = {
-        name: [measure(probabilities[:, index], actual == index, weights) for index in sought]
-        for name, measure in (("roc_auc", roc_auc), ("average_precision", average_precision))
+        name: [measure(probabilities[:, index], actual == index, weights) for index in classes]
+        for name, measure, classes in measures
     } | {name: values[sought].tolist() for name, values in by_class(counts).items()}
     return {name: mean_of_defined(values) for name, values in each.items()} if sought else {}
 

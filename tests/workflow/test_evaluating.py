@@ -51,6 +51,19 @@ def test_class_scores_agree_with_scikit_learn(tmp_path, y):
     np.testing.assert_allclose(np.transpose(per_class), metrics.precision_recall_fscore_support(y, predicted))
 
 
+def test_roc_auc_is_of_every_class_even_if_some_are_rare():
+    y = (NOISY[:, 0] > 2) + 2 * (NOISY[:, 1] > 2) * (NOISY[:, 0] <= 2)
+    table = pl.DataFrame({"y": y} | columns_of(X))
+    known, unseen = table[:150], table[150:]
+    with pytest.warns(glassnet.DataWarning, match="still falling"):
+        model = glassnet.fit(known, target="y", task="classification", model="mlp", validation=unseen)
+    expected = metrics.roc_auc_score(unseen["y"], model.predict_proba(unseen), multi_class="ovr")
+    scores = glassnet.evaluate(model, unseen).scores
+    assert next(iter(scores)) == "roc_auc"
+    assert scores["roc_auc"] == pytest.approx(expected)
+    assert model.held_out_scores_["roc_auc"] == pytest.approx(expected)
+
+
 def test_several_targets_are_scored_one_by_one_in_any_order(tmp_path):
     file = written(tmp_path, columns_of(X, small=NOISY[:, 0], large=100 * NOISY[:, 1]))
     path = tmp_path / "two.glassnet"
