@@ -1,6 +1,7 @@
 from fractions import Fraction
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.polynomial import Chebyshev
 from scipy import stats
@@ -180,6 +181,16 @@ def test_everything_matches_the_textbook(degree, interactions):
     spread = np.sqrt(np.outer(1 / weights.mean() + ((B @ inverse) * B).sum(axis=1), variances))
     ends = np.stack(stats.t.interval(0.8, freedom, B @ best, spread), axis=-1)
     np.testing.assert_allclose(model.predict_interval(new, 0.8), ends, rtol=1e-6)
+
+
+@pytest.mark.parametrize("degree", [1, 3])
+def test_every_column_that_depends_on_others_is_named(degree):
+    a, b, free, d = np.random.default_rng(0).normal(size=(4, 40))
+    X = pl.DataFrame({"a": a, "b": b, "free": free, "sum": a + b, "d": d, "inches": d / 2.54})
+    with pytest.warns(DataWarning, match="terms of 'a', 'b', 'sum', 'd', 'inches' repeat each other"):
+        PolynomialRegressor(degree).fit(X, free)
+    with pytest.warns(DataWarning, match="The rows are too few:"):
+        PolynomialRegressor(degree).fit(X[:4], free[:4])
 
 
 def test_what_the_data_leave_open_has_no_standard_error():

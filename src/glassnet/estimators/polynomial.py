@@ -1,6 +1,7 @@
 """PolynomialRegressor."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -10,19 +11,19 @@ from sklearn.utils import check_random_state
 from glassnet import checks
 from glassnet.arrays import Array
 from glassnet.engine.batches import as_data
-from glassnet.errors import GlassnetError, Notes
+from glassnet.errors import GlassnetError, Notes, listing
 from glassnet.estimators.base import Estimator
 from glassnet.model.columns import numbered_names
 from glassnet.model.equations import equations
 from glassnet.model.fitted import FittedModel
 from glassnet.model.fitted_polynomial import FittedPolynomial
 from glassnet.model.operations import Dense, Standardise
-from glassnet.model.polynomials import terms_of
+from glassnet.model.polynomials import Term, terms_of
 from glassnet.model.record import Curves, PolynomialTerms
 from glassnet.network import Network
 from glassnet.text import count
 from glassnet.training.degrees import choose_degrees, has_more_terms, supported_degrees
-from glassnet.training.least_squares import LeastSquares
+from glassnet.training.least_squares import LeastSquares, norms
 from glassnet.training.loop import train
 from glassnet.training.optimizers import SGD
 from glassnet.training.settings import DEGREE, Degree
@@ -151,7 +152,6 @@ class PolynomialRegressor(RegressorMixin, Estimator):
             asked = choose_degrees(X, targets, weights, to_unit, interactions)
         degrees = supported_degrees(X, asked)
         problem = LeastSquares(X, targets, weights, to_unit, list(terms_of(degrees, interactions)))
-        self._judge(problem, asked, degrees)
         losses: list[float] = []
         if self.solver == "exact" or not problem.terms:
             coefficients = problem.solve()
@@ -162,6 +162,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
             slopes = np.zeros((X.shape[1], len(constant)))
         is_flat, uncertainty = np.asarray(y).ndim == 1, problem.uncertainty(coefficients)
         record = PolynomialTerms(coefficients, is_flat, tuple(asked), interactions, *uncertainty)
+        self._judge(problem, asked, degrees, record.root)
         return self._new_model(
             X,
             task="regression",
@@ -290,7 +291,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
             )
         return degrees
 
-    def _judge(self, problem: LeastSquares, asked: list[int], degrees: list[int]) -> None:
+    def _judge(self, problem: LeastSquares, asked: list[int], degrees: list[int], root: Array | None) -> None:
         """Say what the data could not determine."""
         if problem.rank < problem.size and len(degrees) == 1 and self.solver == "exact":
             raise GlassnetError(
@@ -303,9 +304,10 @@ class PolynomialRegressor(RegressorMixin, Estimator):
             if degree < wanted
         ]
         if problem.rank < problem.size:
-            notes.insert(
-                0, "The rows are too few, or the columns repeat each other: coef_ is one of many equal fits."
-            )
+            cause = "The rows are too few"
+            if root is not None and (tied := _tied_columns(problem.terms, root)):
+                cause = f"The terms of {listing([names[column] for column in tied])} repeat each other"
+            notes.insert(0, f"{cause}: coef_ is one of many equal fits.")
         Notes().add(notes)
 
     def _descend(self, terms: Array, targets: Array, weights: Array) -> tuple[Array, list[float]]:
@@ -331,3 +333,9 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         terms, targets = model.as_network_sees(rows, self._numeric_targets(y, len(rows)))
         optimizer = SGD(self.learning_rate or 1 / (terms.shape[1] + 1)) if self.solver == "sgd" else None
         return Subject(model.networks()[0], as_data("float64", terms, targets), optimizer)
+
+
+def _tied_columns(terms: Sequence[Term], root: Array) -> list[int]:
+    """Those in any term whose coefficient is left open: the orthogonal columns of `root` do not span it."""
+    spanned = np.sum((root[1:] / norms(root)) ** 2, axis=1)
+    return sorted({column for term in compress(terms, spanned < 1 - 1e-9) for column, _ in term})
