@@ -55,3 +55,14 @@ def test_columns_that_are_read_for_their_wording_say_so():
     worded = [line.split()[0] for line in str(found).splitlines() if "read for its wording" in line]
     assert worded == ["review", "title"]
     assert found.as_dict()["columns"][0]["wording"] == {"scores": 1, "buckets": 256}
+
+
+def test_a_long_list_of_levels_ends_between_two_of_them():
+    levels = [f"{years} years of schooling" for years in range(10, 18)]
+    table = {"school": levels * 20, "y": np.arange(160.0) % 8 + np.arange(160) / 100}
+    [line] = [
+        line
+        for line in str(glassnet.inspect(glassnet.fit(table, target="y", preset="fast"))).splitlines()
+        if line.startswith("  school")
+    ]
+    assert line.endswith("   '10 years of schooling', '11 years of schooling' and 6 more")

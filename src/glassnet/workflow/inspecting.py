@@ -1,7 +1,8 @@
 """`inspect`: what a model says of itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 from glassnet import checks
@@ -18,7 +19,7 @@ from glassnet.persistence import Location, Model, describe
 from glassnet.text import count, number, printable
 from glassnet.workflow.summaries import polynomial_blocks, polynomial_facts, training_facts
 
-_MOST_COLUMNS = 60
+_MOST_COLUMNS, _WIDEST_CELL = 60, 80
 _SHAPE = "sizes", "activations", "loss", "dtype"
 _SCORING = "score the wording of texts"
 _STEPS: dict[type, str] = {
@@ -124,7 +125,7 @@ class Inspection(Displayed):
         ]
         yield TextTable("Architecture", architecture, 2, has_header=False)
         if settings := model.settings.get("network") or model.settings:
-            rows = [(name, printable(settings[name], 80)) for name in sorted(settings)]
+            rows = [(name, printable(settings[name], _WIDEST_CELL)) for name in sorted(settings)]
             yield TextTable("Settings", rows, 2, has_header=False)
         yield _training(model)
         if model.held_out:
@@ -146,7 +147,19 @@ def _column_facts(column: Column) -> dict[str, Any]:
 
 
 def _how_read(column: Column) -> str:
-    return "; ".join(filter(None, ["read for its wording" * bool(column.wording), known_values(column)]))
+    wording = "read for its wording" * bool(column.wording)
+    values = _first_levels(column.levels, _WIDEST_CELL - len(wording)) or known_values(column)
+    return "; ".join(filter(None, [wording, values]))
+
+
+def _first_levels(levels: Sequence[str], room: int) -> str:
+    """As many as fit, and a count of the rest. A cut through the list would join two levels into one."""
+    names = [printable(listing([level]), _WIDEST_CELL // 2) for level in levels[:room]]
+    if len(whole := ", ".join(names)) <= room:
+        return whole
+    room -= len(f"; and {len(levels):,} more")
+    shown = max(sum(end <= room for end in accumulate(len(name) + 2 for name in names)), 1)
+    return f"{', '.join(names[:shown])} and {len(levels) - shown:,} more"
 
 
 def _columns(model: FittedModel) -> TextTable:
@@ -155,10 +168,8 @@ def _columns(model: FittedModel) -> TextTable:
         for column in model.columns
         if column.name not in model.left_out
     ]
-    rows += [(name, "left out", reason) for name, reason in model.left_out.items()]
-    shown = [
-        [printable(name), *(printable(cell, 80) for cell in rest)] for name, *rest in rows[:_MOST_COLUMNS]
-    ]
+    rows += [(name, "left out", printable(reason, _WIDEST_CELL)) for name, reason in model.left_out.items()]
+    shown = [[printable(name), *rest] for name, *rest in rows[:_MOST_COLUMNS]]
     if len(rows) > _MOST_COLUMNS:
         shown.append([f"and {len(rows) - _MOST_COLUMNS:,} more", "", ""])
     return TextTable("Columns" if model.named else "Columns, by position", shown, 3, has_header=False)
