@@ -1,7 +1,9 @@
 """What a solver remembers from one run to the next, and how that goes into a model file and comes back."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -64,7 +66,10 @@ _OF_HISTORY = "iterations", "rows_seen", "loss", "best_loss", "validation_scores
 def save_solver(state: SolverState, history: SolverHistory) -> tuple[SavedSolver, Curves]:
     fields: dict[str, Any] = {"descent": None, **_named(state, _OF_STATE), **_named(history, _OF_HISTORY)}
     if descent := state.descent:
-        moments = descent.moments[:, descent.network.architecture.places()]
+        count = sum(span.rows * span.columns for span in chain(*descent.network.architecture.spans))
+        moments = np.empty((2, count), descent.moments.dtype)
+        for own, packed in _layer_moments(descent, moments):
+            packed[...] = own
         fields["descent"] = moments, descent.shuffler.state, descent.steps, descent.epochs
     saved = SavedSolver(split_random=state.split_random.state, damping=astuple(state.marquardt), **fields)
     return saved, Curves(history.loss_curve, history.validation_loss_curve or [])
@@ -78,7 +83,8 @@ def restore_state(saved: SavedSolver | None, network: Network) -> SolverState:
     if saved.descent:
         moments, shuffler, steps, epochs = saved.descent
         state.descent = descent = OptimizerState.fresh(network, Shuffler(shuffler))
-        descent.moments[:, network.architecture.places()] = moments
+        for own, packed in _layer_moments(descent, moments):
+            own[...] = packed
         descent.steps, descent.epochs = steps, epochs
     return state
 
@@ -87,6 +93,14 @@ def restore_history(saved: SavedSolver | None, curves: Curves) -> SolverHistory:
     history = SolverHistory(**_named(saved, _OF_HISTORY)) if saved else SolverHistory()
     history.loss_curve, history.validation_loss_curve = list(curves.training), curves.validation or None
     return history
+
+
+def _layer_moments(descent: OptimizerState, packed: Array) -> Iterator[tuple[Array, Array]]:
+    """Views of each layer's moments, in the engine's layout and in `packed`. Indexing by `places` is far slower."""
+    for flat, row in zip(descent.moments, packed, strict=True):
+        layers = list(chain(*descent.network.architecture.views(flat)))
+        pieces = np.split(row, list(accumulate(layer.size for layer in layers[:-1])))
+        yield from ((own, piece.reshape(own.shape)) for own, piece in zip(layers, pieces, strict=True))
 
 
 def _named(source: object, names: tuple[str, ...]) -> dict[str, Any]:
