@@ -1,6 +1,6 @@
 """The first layer's two products for sparse rows. Their cost follows the number of stored values."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from glassnet.engine.compiling import kernel
 from glassnet.engine.machine.emitter import never_inline
 from glassnet.engine.machine.matrices import Matrix, entry, set_entry
 from glassnet.engine.machine.tiles import ASSIGN
-from glassnet.engine.machine.vectors import lanes, load, store
+from glassnet.engine.machine.vectors import ROWS_AHEAD, lanes, load, prefetch, store
 
 
 class SparseRows(NamedTuple):
@@ -42,8 +42,10 @@ def sparse_forward(x: SparseRows | None, rows: Array, weights: Matrix, biases: M
     _clear(z)
     for slot in range(z.rows):
         for k in range(x.starts[rows[slot]], x.starts[rows[slot] + 1]):
-            column: Any = np.int64(x.columns[k])
-            _add_scaled(x.values[k], weights, column, z, slot)
+            ahead = np.int64(x.columns[min(k + ROWS_AHEAD, len(x.columns) - 1)])
+            for unit in range(0, z.columns, lanes(z)):
+                prefetch(weights, ahead, unit)
+            _add_scaled(x.values[k], weights, np.int64(x.columns[k]), z, slot)
         _add_scaled(1.0, biases, 0, z, slot)
 
 
