@@ -64,9 +64,8 @@ def evaluate(series: Sums, x: Array) -> Array:
     block, out = max(min(len(x), _BLOCK_ROWS), 1), np.empty((len(x), series.sums))
     table, totals = np.empty((1 + x.shape[1] * series.degree, block)), np.zeros((series.sums, block))
     table[0] = 1
-    products = np.empty(
-        (series.factors.shape[1], block)
-    )  # One for each factor: in place, LLVM uses no vectors.
+    # One for each factor, as LLVM would not vectorise a product taken in place.
+    products = np.empty((series.factors.shape[1], block))
     arguments = series, read_only(x, "float64"), out, table, totals, products
     _evaluate.compiled("float64", *arguments)(*arguments)
     return out

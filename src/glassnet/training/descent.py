@@ -42,7 +42,6 @@ class Descent(Trainer):
     ) -> None:
         network, moments = state.network, state.moments
         fields = optimizer.job_fields()
-        muon = fields.get("rule") == MUON
         super().__init__(
             net or network.architecture,
             network.parameters,
@@ -51,12 +50,11 @@ class Descent(Trainer):
             order,
             batch_size,
             n_jobs,
-            "train",
-            segments,
-            muon,
-            frozen,
-            sharded,
-            precision == "bfloat16",
+            segments=segments,
+            muon=fields.get("rule") == MUON,
+            frozen=frozen,
+            sharded=sharded,
+            bfloat16=precision == "bfloat16",
         )
         self.optimizer, self.state = optimizer, state
         settings = {"steps_taken": state.steps, "dropout_seed": network.seed} | settings
