@@ -1,6 +1,6 @@
 """The first layer's two products for sparse rows. Their cost follows the number of stored values."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,7 +45,8 @@ def sparse_forward(x: SparseRows | None, rows: Array, weights: Matrix, biases: M
             ahead = np.int64(x.columns[min(k + ROWS_AHEAD, len(x.columns) - 1)])
             for unit in range(0, z.columns, lanes(z)):
                 prefetch(weights, ahead, unit)
-            _add_scaled(x.values[k], weights, np.int64(x.columns[k]), z, slot)
+            column: Any = np.int64(x.columns[k])
+            _add_scaled(x.values[k], weights, column, z, slot)
         _add_scaled(1.0, biases, 0, z, slot)
 
 
