@@ -71,3 +71,12 @@ def test_a_file_of_format_1_has_coefficients_but_no_errors():
     assert np.isnan(model.coef_stderr_).all()
     with pytest.raises(GlassnetError, match="an earlier release"):
         model.predict_interval(X)
+
+
+def test_every_column_that_cannot_be_used_is_named_at_once():
+    table = {"x": [1.0, 2, 3, 5] * 5, "hue": ["red", "blue"] * 10, "size": ["big"] * 10 + ["small"] * 10}
+    table |= {"a": [0.5, None, 2, 4, 7] * 4, "b": [1.5, 3, None, 2, 8] * 4, "y": np.sin(np.arange(20.0))}
+    with pytest.raises(GlassnetError, match=r"`drop=\['hue', 'size', 'a', 'b'\]`"):
+        fit(table, target="y", model="polynomial")
+    with pytest.raises(GlassnetError, match=r"no value in column 'a'.*`drop=\['a', 'b'\]`"):
+        fit(table, target="y", model="polynomial", drop=["hue", "size"])

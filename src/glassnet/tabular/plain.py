@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.arrays import Array
-from glassnet.errors import GlassnetError, RowError, numbering_rows
+from glassnet.errors import GlassnetError, RowError, listing, numbering_rows
 from glassnet.metrics import row_scores
 from glassnet.model.columns import Column
 from glassnet.model.fitted import FittedModel
@@ -165,12 +165,15 @@ def _cross_validate(
 def _require_plain_numbers(examples: Examples, columns: tuple[Column, ...], raw: Array) -> None:
     if examples.classes is not None:
         raise GlassnetError("A polynomial predicts numbers, not classes.")
-    for column, values in zip(columns, raw.T, strict=True):
-        remedy = f"`drop={[column.name]}`"
-        if column.kind != "number":
-            raise GlassnetError(
-                f"A polynomial needs numbers that vary, and {column.name!r} is not such a column. Give {remedy}."
-            )
-        if np.isnan(values).any():
-            fault = f"has no value in column {column.name!r}. Fill it in, or give {remedy}."
-            raise RowError(fault, np.isnan(values).argmax())
+    gaps = np.isnan(raw[:, : len(columns)])
+    gappy = [column.name for column, is_gap in zip(columns, gaps.T, strict=True) if is_gap.any()]
+    if others := [column.name for column in columns if column.kind != "number"]:
+        gappy = [name for name in gappy if name not in others]
+        also = f", and there are gaps in {listing(gappy)}" * bool(gappy)
+        raise GlassnetError(
+            f"A polynomial needs numbers that vary, unlike {listing(others)}{also}. Give `drop={others + gappy}`."
+        )
+    if gappy:
+        also = f", and there are gaps in {listing(gappy[1:])}" * (len(gappy) > 1)
+        fault = f"has no value in column {gappy[0]!r}{also}. Fill in the gaps, or give `drop={gappy}`."
+        raise RowError(fault, gaps[:, gaps.any(axis=0).argmax()].argmax())
