@@ -96,20 +96,14 @@ class Predictor:
         if novelty.far_rows:
             ramps = {self.model.columns[at].name for trend in self.model.all(Trend) for at in trend.columns}
             has_edges = self.model.all(Ensemble) and not ramps & set(+novelty.far)
-            outcome = (
-                "They are predicted as if at its edge" if has_edges else "Their predictions are extrapolated"
-            )
+            outcome = "Predictions there are " + ("those at its edge" if has_edges else "extrapolated")
             where = listing(list(+novelty.far))
             notes.add(
                 [f"{count(novelty.far_rows, 'row')} far outside the training range, in {where}. {outcome}."]
             )
         if unknown := novelty.unknown:
-            values = count(unknown.total(), "value")
-            notes.add(
-                [
-                    f"{values} new or rare in training, in {listing(list(unknown))}. They are predicted as unknown."
-                ]
-            )
+            values, where = count(unknown.total(), "value"), listing(list(unknown))
+            notes.add([f"{values} new or rare in training, in {where}. Such values count as unknown."])
         return notes
 
     def _notice(self, raw: Array, novelty: Novelty) -> None:
