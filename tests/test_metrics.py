@@ -112,3 +112,11 @@ def test_a_sample_does_not_depend_on_how_its_rows_were_cut():
     assert samples[0] == samples[1] == samples[2] == sorted(set(samples[0]))
     assert len(samples[0]) == 50
     assert 400 < np.mean(samples[0]) < 600
+
+
+def test_a_rare_class_that_is_never_found_lowers_the_mean_precision():
+    actual, predicted = np.repeat([0, 1, 2], [16, 2, 2]), np.repeat([0, 1, 0], [16, 2, 2])
+    counts = metrics.confusion(actual, predicted, 4)  # The last class neither occurs nor is predicted.
+    scores = metrics.search_scores(np.eye(4)[predicted], actual, counts, np.ones(20), [1, 2, 3])
+    expected = reference.precision_score(actual, predicted, labels=[1, 2], average="macro", zero_division=0)
+    assert scores["precision"] == expected == 0.5

@@ -94,11 +94,20 @@ def squared_error(scores: Scores) -> float:
 
 def roc_auc(probabilities: Array, is_positive: Array, weights: Array) -> float:
     """The chance that a positive row outranks a negative one. A tie counts as half."""
+    if not is_positive.any():
+        return math.nan
     ranks = np.unique(probabilities, return_inverse=True)[1]
     positives = np.bincount(ranks, weights * is_positive)
     negatives = np.bincount(ranks, weights * ~is_positive)
     pairs = positives.sum() * negatives.sum()
     return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else math.nan
+
+
+def mean_roc_auc(probabilities: Array, actual: Array, weights: Array) -> float:
+    """The mean over the classes of each against the rest. `actual` may hold a class that the model lacks."""
+    classes = probabilities.shape[1]
+    chosen = [1] if classes == 2 and actual.max() < 2 else range(classes)  # Two would score alike.
+    return mean_of_defined([roc_auc(probabilities[:, index], actual == index, weights) for index in chosen])
 
 
 def average_precision(probabilities: Array, is_positive: Array, weights: Array) -> float:
@@ -124,13 +133,16 @@ def search_scores(
     probabilities: Array, actual: Array, counts: Array, weights: Array, sought: list[int]
 ) -> Scores:
     """How well the `sought` classes are found, on average. `counts` is the confusion of the decisions."""
-    ranked = range(probabilities.shape[1]) if len(sought) > 1 else sought  # ROC AUC is always of every class.
-    measures = ("roc_auc", roc_auc, ranked), ("average_precision", average_precision, sought)
-    each = {
-        name: [measure(probabilities[:, index], actual == index, weights) for index in classes]
-        for name, measure, classes in measures
-    } | {name: values[sought].tolist() for name, values in by_class(counts).items()}
-    return {name: mean_of_defined(values) for name, values in each.items()} if sought else {}
+    if not sought:
+        return {}
+    ranked = [average_precision(probabilities[:, index], actual == index, weights) for index in sought]
+    each = {name: values[sought] for name, values in by_class(counts).items()}
+    if len(sought) > 1:  # Left out, a class that is never found would raise the mean.
+        each["precision"][each["recall"] == 0] = 0
+    return {
+        "roc_auc": mean_roc_auc(probabilities, actual, weights),
+        "average_precision": mean_of_defined(ranked),
+    } | {name: mean_of_defined(values.tolist()) for name, values in each.items()}
 
 
 def mean_of_defined(values: list[float]) -> float:

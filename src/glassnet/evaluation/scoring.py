@@ -182,7 +182,7 @@ class _Classification:
             usual = {
                 "accuracy": 0.0,
                 "balanced_accuracy": recall,
-                "roc_auc": _roc_auc(rows, row_weights),
+                "roc_auc": metrics.mean_roc_auc(rows.predicted, rows.actual, row_weights),
             } | own
             usual["accuracy"] = float(counts.trace() / counts.sum())
             found = metrics.search_scores(rows.predicted, rows.actual, counts, row_weights, sought)
@@ -204,12 +204,3 @@ class _Classification:
             for index in met
         }
         return per_class, counts[np.ix_(met, met)]
-
-
-def _roc_auc(sample: Outcomes, weights: Array) -> float:
-    """The mean over the classes of each against the rest."""
-    present, count = np.flatnonzero(np.bincount(sample.actual.astype(int), weights)), len(sample.labels)
-    chosen = [1] if count == 2 and present[-1] == 1 else present[present < count]
-    return metrics.mean_of_defined(
-        [metrics.roc_auc(sample.predicted[:, n], sample.actual == n, weights) for n in chosen]
-    )
