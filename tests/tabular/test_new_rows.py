@@ -59,6 +59,16 @@ def test_new_shops_are_scored_with_the_linear_member_that_the_model_rests_on(ran
     assert said == pytest.approx(rmse(model.predict(frame[400:]), y[400:]), rel=0.3)
 
 
+def test_numbered_animals_are_found_beside_a_far_larger_effect(random):
+    chick, age = np.repeat(np.arange(80), 8), np.tile(np.arange(8), 80)
+    X = pl.DataFrame({"chick": chick, "age": age})
+    y = 30 * age + random.normal(0, 10, 80)[chick] + random.normal(size=640)
+    is_new = chick % 3 == 1
+    model = regressor(X.filter(~is_new), y[~is_new])
+    error = rmse(model.predict(X.filter(is_new)), y[is_new])
+    assert model.scores_on_new_["chick"]["rmse"] == pytest.approx(error, rel=0.3)
+
+
 def test_a_panel_is_scored_on_later_years_and_on_new_members():
     frame, y = patients(100, 8)
     model = regressor(frame.with_columns(year=np.tile(np.arange(2001, 2009), 100)), y)

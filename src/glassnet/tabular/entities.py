@@ -1,10 +1,11 @@
 """Columns such as a patient's number, whose values a model can learn by heart."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from glassnet.arrays import sample_rows
+from glassnet.arrays import Array, sample_rows
 from glassnet.model.adjustments import Known
 from glassnet.model.fitted import FittedModel
 from glassnet.model.intervals import LevelDoubt
@@ -32,7 +33,7 @@ class Effect:
 def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list[Effect]:
     """Of each category, and of each number that acts as a name."""
     sample, clock, effects = design.sample, design.clock, []
-    ideal, hidden = sample.as_examples().ideal, 0
+    ideal, hidden = sample.as_examples().ideal, Counter[str]()
     for index, column in design.predictors.items():
         values = sample.inputs[:, index]
         is_level = values < len(column.levels) if column.kind == "category" else ~np.isnan(values)
@@ -43,16 +44,18 @@ def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list
         if not (is_many or (column.kind == "category" and len(distinct))):
             continue
         variance, is_jagged = variance_between(codes, ideal[is_level])
+        may_name = column.kind == "category" or _is_like_a_panel(distinct, counts)
+        if is_many and may_name and hidden[column.kind] < _MOST_HIDDEN:
+            hidden[column.kind] += 1  # A small effect shows only beside the others'.
+            rows = np.flatnonzero(is_level)[kept := sample_rows(len(codes), _ROWS_TO_HIDE)]
+            raw = sample.inputs[rows]
+            raw[:, model.slots[index]] = 0.0
+            raw[:, index] = column.unknown if column.kind == "category" else np.median(distinct)
+            missed = ideal[rows] - model.probabilities(model.outputs(raw, n_jobs))
+            own, is_own_jagged = variance_between(np.unique(codes[kept], return_inverse=True)[1], missed)
+            if is_own_jagged or column.kind == "category":
+                variance, is_jagged = np.maximum(variance, own), True
         if column.kind == "category":
-            # A small effect shows only beside the others'.
-            if is_many and (hidden := hidden + 1) <= _MOST_HIDDEN:
-                rows = np.flatnonzero(is_level)[kept := sample_rows(len(codes), _ROWS_TO_HIDE)]
-                raw = sample.inputs[rows]
-                raw[:, model.slots[index]], raw[:, index] = 0.0, column.unknown
-                missed = ideal[rows] - model.probabilities(model.outputs(raw, n_jobs))
-                variance = np.maximum(
-                    variance, variance_between(np.unique(codes[kept], return_inverse=True)[1], missed)[0]
-                )
             distinct, counts = (
                 np.arange(len(column.levels), dtype=float),
                 np.bincount(values[is_level].astype(int), minlength=len(column.levels)),
@@ -64,6 +67,11 @@ def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list
         known = Known(index, distinct, bool(column.gaps) or column.kind == "number")
         effects.append(Effect(LevelDoubt(known, counts.astype(float), np.sqrt(variance)), is_many))
     return effects
+
+
+def _is_like_a_panel(distinct: Array, counts: Array) -> bool:
+    """Whole numbers with a few rows each. A measurement's values recur less often, or less evenly."""
+    return bool(np.median(counts) >= max(3, counts.max() / 2)) and not np.any(distinct % 1)
 
 
 def likeliest_entity(effects: list[Effect], squared_error: float) -> Effect | None:
