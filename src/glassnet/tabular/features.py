@@ -25,6 +25,7 @@ _PERIODS = _DAY, 7 * _DAY, YEAR
 _MOST_KNOTS, _FEWEST_KNOTS, _KNOTS_IN_ALL = 200, 8, 8_000
 _INPUTS_IN_ALL = 400
 _WAVE_HEIGHT = 0.5
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 
 
 @dataclass(frozen=True)
@@ -192,7 +193,7 @@ def _knots(ordered: Array, most: int) -> tuple[Array, Array]:
         shares = np.concatenate([np.linspace(0, 1, most), tails, 1 - tails])
         knots = np.unique(ordered[np.rint(shares * (len(ordered) - 1)).astype(int)])
     halves = ordered / 2  # So that no difference overflows.
-    low, median, high = np.quantile(halves, [0.25, 0.5, 0.75])
+    low, median, high = np.interp(_QUARTILES * (len(halves) - 1), np.arange(len(halves)), halves)
     with np.errstate(over="ignore"):
         scaled = ((knots / 2 - median) / (high - low or (halves[-1] - halves[0]) / 2 or 1.0)).clip(-1e6, 1e6)
     return knots, scaled / np.sqrt(1 + (scaled / 3) ** 2)

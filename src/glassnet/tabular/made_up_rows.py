@@ -96,7 +96,7 @@ class RowMaker:
     def _cells(self, count: int, share: float) -> Array:
         """A text's scores go together."""
         is_chosen = self._random.random((count, len(self._design.columns)), np.float32) < share
-        return is_chosen[:, self._column_ranks[self._column_of_slot]]
+        return is_chosen.take(self._column_ranks[self._column_of_slot], axis=1)
 
 
 def _neighbours(features: Features, raw: Array, targets: Array) -> Array:
