@@ -6,7 +6,9 @@ from sklearn.linear_model import Ridge
 from tabular.fitting import classifier, regressor, rmse
 
 import glassnet
-from glassnet.tabular import linear
+from glassnet.model.operations import Rescale
+from glassnet.tabular import blending, distillation, linear
+from glassnet.tabular.held_out import expected_of
 
 
 @pytest.mark.parametrize("columns", [4, 50], ids=["tall", "wide"])
@@ -51,6 +53,37 @@ def test_a_smooth_function_is_learned_closely_whatever_the_threads():
     )
     assert rmse(alone.predict(X[150:]), y[150:]) < 0.003 * y.std()
     np.testing.assert_array_equal(alone.predict(X), together.predict(X))
+
+
+def test_no_student_replaces_a_linear_member_that_has_all_the_share(monkeypatch):
+    monkeypatch.setattr(distillation, "train_member", None)
+    random = np.random.default_rng(0)
+    X = random.uniform(size=(500, 8))
+    y = X.sum(axis=1) + random.normal(0, 0.01, 500)
+    model = regressor(X[:60], y[:60])
+    assert model.n_members_ == 2  # It, and the one network that a model must have.
+    assert rmse(model.predict(X[60:]), y[60:]) < 0.015
+
+
+def held_out_by(*members, of):
+    """Targets of 0, each predicted by every one of these members."""
+    rows, outputs = np.tile(np.arange(len(members[0])), len(members)), np.concatenate(members)[:, None]
+    return expected_of(of, rows, outputs, 0 * outputs, np.ones(len(rows)), False)
+
+
+def test_one_wild_prediction_does_not_promise_less_than_no_error():
+    one, other = np.full((2, 50), 0.1)
+    one[0], other[0] = 5.0, -5.0
+    assert held_out_by(one, other, of=16).squared_errors == pytest.approx(0.25 * 0.01 * 49 / 50)
+
+
+def test_a_far_better_linear_member_is_taken_though_two_rows_make_most_of_the_difference():
+    one, other, straight = np.random.default_rng(0).normal(size=(3, 50)) * [[0.1], [0.1], [0.002]]
+    one[:2], other[:2] = [9.0, 1.0], [9.0, -1.0]
+    kinds = [held_out_by(one, other, of=16), held_out_by(straight, of=1)]
+    mix, blended = blending._weigh(kinds, Rescale(np.zeros(1), np.ones(1)))
+    assert mix.tolist() == [0, 1]
+    assert blended.squared_errors < 1e-4
 
 
 def test_a_linear_model_is_scored_even_where_it_is_of_no_use():

@@ -15,7 +15,7 @@ from glassnet.model.operations import Call, Dense, OneHot, Rescale, Standardise
 from glassnet.network import Network
 from glassnet.tabular.design import Design, Sample
 from glassnet.tabular.folds import Folds
-from glassnet.tabular.held_out import HeldOut, expected_of
+from glassnet.tabular.held_out import LEAST_LEFT, HeldOut, expected_of
 from glassnet.tabular.linear import fit_linear
 from glassnet.tabular.outliers import usual_range
 from glassnet.tabular.plain import one_hot
@@ -25,6 +25,9 @@ _MOST_ROWS, _MOST_RANK, _MOST_VALUES = 5000, 1000, 10_000_000
 # These members go on past a column's range by this share of it. A trend takes over from there.
 _MARGIN = 0.5
 _STEPS, _PARTS, _LEAST_GAIN = 10, 5, 0.01
+_CLEAR_GAIN = (
+    0.5  # One far row can make the standard error as large as any gain, so this much needs no more proof.
+)
 
 
 class _Kind(NamedTuple):
@@ -178,8 +181,11 @@ def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut]
     losses = [kind.scores["log_loss"] for kind in kinds if is_classifier]
     chances = np.exp(-np.stack(losses, axis=-1)) if losses else None
 
+    def measured(mix: Array) -> dict[str, Array]:
+        return row_scores(np.sum(outputs * mix, axis=-1), first.targets, is_classifier)
+
     def scores(mix: Array) -> dict[str, Array]:
-        mixed = row_scores(np.sum(outputs * mix, axis=-1), first.targets, is_classifier)
+        mixed = measured(mix)
         whole = {
             name: mixed[name] + np.sum(gains[name] * mix ** (2 if name == "squared_error" else 1), axis=-1)
             for name in gains
@@ -192,12 +198,18 @@ def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut]
         return first.weights * np.sum(by_row["squared_error"] / (units.scale**2 if units else 1.0), axis=1)
 
     by_mix, parts = np.array([errors(scores(mix)) for mix in mixes]), np.arange(len(first.rows)) % _PARTS
-    mix_of_row = np.array([mixes[_cautious_best(by_mix[:, parts != part])] for part in range(_PARTS)])[
-        parts, None
-    ]
-    best, honest = mixes[_cautious_best(by_mix)], scores(mix_of_row)
+    floors = LEAST_LEFT * np.array([errors(measured(mix)) for mix in mixes])
+
+    def chosen_by(rows: Array) -> Array:
+        expected, least = by_mix[:, rows], floors[:, rows]
+        is_credible = expected.sum(axis=1) >= least.sum(axis=1)
+        return mixes[_cautious_best(np.where(is_credible[:, None], expected, least))]
+
+    mix_of_row = np.array([chosen_by(parts != part) for part in range(_PARTS)])[parts, None]
+    best, honest = chosen_by(parts >= 0), scores(mix_of_row)
     saved = by_mix[0] - errors(honest)
-    if best[0] == 1 or not saved.sum() > max(_LEAST_GAIN * by_mix[0].sum(), _standard_error(saved)):
+    needed = np.clip(_standard_error(saved), _LEAST_GAIN * by_mix[0].sum(), _CLEAR_GAIN * by_mix[0].sum())
+    if best[0] == 1 or not saved.sum() > needed:
         return None
     shrinkage = float(best @ [kind.shrinkage for kind in kinds])
     return best, replace(
@@ -207,8 +219,9 @@ def _weigh(kinds: list[HeldOut], units: Rescale | None) -> tuple[Array, HeldOut]
 
 def _cautious_best(errors: Array) -> int:
     """Of (mixes, rows) errors, the first mix within a standard error of the best, which few rows choose by luck."""
-    excess = errors - errors[errors.sum(axis=1).argmin()]
-    return int(np.argmax(excess.sum(axis=1) <= _standard_error(excess)))
+    totals = errors.sum(axis=1)
+    excess = errors - errors[totals.argmin()]
+    return int(np.argmax(excess.sum(axis=1) <= np.minimum(_standard_error(excess), _CLEAR_GAIN * totals)))
 
 
 def _standard_error(by_row: Array) -> Array:

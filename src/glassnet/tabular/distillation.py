@@ -51,7 +51,9 @@ class Distiller:
             squares = np.mean(missed**2, axis=0)
             return float(np.max((squares if model.classes is None else squares.sum()) / unit))
 
-        for tried, student in enumerate(self._students(model), 1):
+        # Where the other kinds have all the share, they are as small as a student, and truer on unusual rows.
+        has_share = not any(np.isclose(blend.own_share, 0) for blend in model.all(Blend))
+        for tried, student in enumerate(self._students(model) if has_share or is_forced else (), 1):
             if (shortfall := distance(student)) <= _CLOSE_ENOUGH:
                 return student, held_out
             if shortfall > _CLOSE_ENOUGH * _GAIN_PER_SIZE ** (len(self.students) - tried) and not is_forced:

@@ -23,6 +23,8 @@ from glassnet.tabular.member import Trained
 from glassnet.tabular.targets import TargetEncoding
 
 _MOST_PAIRS = 2000
+# Of the squared error, the least that more members are taken to leave. One wild prediction could imply less than none.
+LEAST_LEFT = 0.25
 
 
 @dataclass(frozen=True)
@@ -132,21 +134,22 @@ def expected_of(
         return np.column_stack([np.bincount(place, column) / k for column in values.T])
 
     mean, others = by_row(outputs), np.maximum(1 - k / members, 0)[:, None]
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         alone, together = (
             row_scores(outputs, targets, is_classifier),
             row_scores(mean, targets[first], is_classifier),
         )
         further = others / np.maximum(k - 1, 1)[:, None]
-        scores = {name: now + further * (now - by_row(alone[name])) for name, now in together.items()}
-        ratio = (weights[first] @ scores["squared_error"]).sum() / (
-            weights[first] @ together["squared_error"]
-        ).sum()
+        gains = {name: further * (by_row(alone[name]) - now) for name, now in together.items()}
+        error, gain = (weights[first] @ each["squared_error"] for each in (together, gains))
+        believed = np.fmin((1 - LEAST_LEFT) * error / np.abs(gain), 1.0)
+        scores = {name: now - believed * gains[name] for name, now in together.items()}
+        ratio = 1 - np.sum(believed * gain) / error.sum()
     if is_classifier:
         rest = by_row(_of_other_members(class_probabilities(outputs), place))
         whole = (1 - others) * class_probabilities(mean) + others * rest
         scores["log_loss"] = row_scores(whole, targets[first], True)["log_loss"]
-    shrinkage = float(np.sqrt(np.clip(ratio, 0.25, 1.0))) if np.isfinite(ratio) else 1.0
+    shrinkage = float(np.sqrt(np.clip(ratio, LEAST_LEFT, 1.0))) if np.isfinite(ratio) else 1.0
     return HeldOut(rows, mean, targets[first], weights[first], scores, shrinkage)
 
 
