@@ -42,7 +42,7 @@ class Cluster:
 
         window, items, losses = 2 * self.slots(), iter(items), 0
         copy, pending = share(), deque[tuple[Any, ...]]()
-        while pending.extend(map(submit, islice(items, window - len(pending)))) or pending:  # type: ignore[func-returns-value]
+        while pending := pending + deque(map(submit, islice(items, window - len(pending)))):
             try:
                 result = pending[0][1].result()
             except CancelledError:  # Dask reruns a lost task, but cannot remake data whose last copy is lost.

@@ -55,10 +55,8 @@ def _make_blank_texts_neutral(ensemble: Ensemble, design: Design) -> None:
     for slot in range(len(design.columns), raw.shape[1]):
         if not np.isnan(raw[:, slot]).any():
             feature = design.features.of_column[slot]
-            [lookup], (below, blend) = (
-                ensemble.lookups[ensemble.lookups["column"] == feature],
-                divmod(at_zero[feature], 1),
-            )
+            [lookup] = ensemble.lookups[ensemble.lookups["column"] == feature]
+            below, blend = divmod(at_zero[feature], 1)
             for member in ensemble.members:
                 rows = member.tables[lookup["first_row"] :][: lookup["rows"]]
                 rows[-1] = (1 - blend) * rows[int(below)] + blend * rows[int(below) + 1]

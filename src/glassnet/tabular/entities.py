@@ -56,10 +56,8 @@ def find_effects(design: Design, model: FittedModel, n_jobs: int | None) -> list
             if is_own_jagged or column.kind == "category":
                 variance, is_jagged = np.maximum(variance, own), True
         if column.kind == "category":
-            distinct, counts = (
-                np.arange(len(column.levels), dtype=float),
-                np.bincount(values[is_level].astype(int), minlength=len(column.levels)),
-            )
+            distinct = np.arange(len(column.levels), dtype=float)
+            counts = np.bincount(values[is_level].astype(int), minlength=len(column.levels))
             # To the networks, the levels that are not learned are as new ones.
             counts[design.levels.learned.get(index, len(counts)) :] = 1
         elif not is_jagged:

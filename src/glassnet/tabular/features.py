@@ -109,10 +109,8 @@ def choose_features(
             if clock and not period and slot in clock.columns and len(knots) > 1:
                 last = clock.last if slot == clock.column else knots[-1]
                 knots, softened, step = _with_spare_knot(knots, softened, values, last)
-                spare_knots[feature], spare_step = (
-                    len(knots) - 1,
-                    step if slot == clock.column else spare_step,
-                )
+                spare_knots[feature] = len(knots) - 1
+                spare_step = step if slot == clock.column else spare_step
             base = np.zeros((len(knots) + 1, QUAD))
             base[:-1, 0] = softened
             waves.append((row, softened))

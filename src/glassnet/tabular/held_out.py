@@ -63,11 +63,8 @@ class HeldOut:
         scores = {
             name: part * exposures ** (1 + (name == "squared_error")) for name, part in self.scores.items()
         }
-        outputs, targets, weights = (
-            self.outputs * exposures,
-            self.targets * exposures,
-            self.weights / exposures[:, 0],
-        )
+        outputs, targets = self.outputs * exposures, self.targets * exposures
+        weights = self.weights / exposures[:, 0]
         return replace(self, outputs=outputs, targets=targets, weights=weights, scores=scores, exposures=None)
 
     def scorecard(self, baseline: Array, model: FittedModel, decided: Array | None = None) -> Scorecard:
@@ -91,10 +88,8 @@ class HeldOut:
         scores = Totals().add(totals.scores, totals.targets, totals.weights).scores()
         if model.classes is None:
             return scores
-        actual, decided = (
-            self.targets[:, 0].astype(int),
-            model.class_numbers(self.outputs) if decided is None else decided,
-        )
+        actual = self.targets[:, 0].astype(int)
+        decided = model.class_numbers(self.outputs) if decided is None else decided
         counts = confusion(actual, decided, len(shares), self.weights)
         # From the counts, so that it agrees with precision and recall.
         scores["accuracy"] = float(counts.trace() / counts.sum())
@@ -135,10 +130,8 @@ def expected_of(
 
     mean, others = by_row(outputs), np.maximum(1 - k / members, 0)[:, None]
     with np.errstate(all="ignore"):
-        alone, together = (
-            row_scores(outputs, targets, is_classifier),
-            row_scores(mean, targets[first], is_classifier),
-        )
+        alone = row_scores(outputs, targets, is_classifier)
+        together = row_scores(mean, targets[first], is_classifier)
         further = others / np.maximum(k - 1, 1)[:, None]
         gains = {name: further * (by_row(alone[name]) - now) for name, now in together.items()}
         error, gain = (weights[first] @ each["squared_error"] for each in (together, gains))

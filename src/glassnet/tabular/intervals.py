@@ -38,10 +38,8 @@ def fit_intervals(
     deviations = np.array([*(doubt.deviations for doubt in doubts), held_out.targets.std(axis=0)]).max(axis=0)
     intervals = Intervals(levels, spreads, errors, doubts, most_doubt=deviations)
     if doubts:
-        sizes, rare = (
-            np.abs(errors / intervals.spread(predicted, raw)).mean(axis=1),
-            rareness(doubts, raw)[:, 0],
-        )
+        sizes = np.abs(errors / intervals.spread(predicted, raw)).mean(axis=1)
+        rare = rareness(doubts, raw)[:, 0]
         choices = [0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0]
         intervals = replace(
             intervals, rarity=choices[_likeliest(sizes, np.sqrt(1 + np.outer(choices, rare)))]

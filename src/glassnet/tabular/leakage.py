@@ -21,15 +21,13 @@ def find_leakage(examples: Examples, encoder: Encoder, by_wording: dict[str, flo
     if examples.classes is not None:
         targets = sample.targets == np.argsort(-np.bincount(sample.targets[:, 0]))[:_MOST_CLASSES]
     targets = targets - targets.mean(axis=0)
+    if not targets.any():
+        return {}
     raw = encoder.encode(without_infinities(as_frame(sample.inputs)))
-    shares = (
-        {
-            column.name: max(_share_explained(values, targets), by_wording.get(column.name, 0.0))
-            for column, values in zip(columns, raw.T, strict=True)
-        }
-        if targets.any()
-        else {}
-    )
+    shares = {
+        column.name: max(_share_explained(values, targets), by_wording.get(column.name, 0.0))
+        for column, values in zip(columns, raw.T, strict=True)
+    }
     return {name: share for name, share in shares.items() if share >= _SUSPICIOUS_SHARE}
 
 

@@ -33,17 +33,13 @@ def fit_linear(
         _SHARPNESSES,
         key=lambda each: weights @ np.sum(doubted * np.log(probabilities(each) + 1e-300), axis=1),
     )
-    slopes, intercepts, outputs = (
-        sharpness * slopes,
-        prior + sharpness * (intercepts - shares),
-        probabilities(sharpness),
-    )
+    slopes, intercepts = sharpness * slopes, prior + sharpness * (intercepts - shares)
+    outputs = probabilities(sharpness)
     if len(shares) == 2:  # One output stands for two classes.
         slopes, intercepts, outputs = np.diff(slopes), np.diff(intercepts), outputs[:, 1:]
     loss = "cross_entropy" if len(shares) > 2 else "binary_cross_entropy"
-    return Network(
-        [len(slopes), len(intercepts)], loss=loss, weights=[slopes], biases=[intercepts], seed=0
-    ), outputs
+    sizes = [len(slopes), len(intercepts)]
+    return Network(sizes, loss=loss, weights=[slopes], biases=[intercepts], seed=0), outputs
 
 
 def _ridge(inputs: Array, ideal: Array, weights: Array, folds: Array | None) -> tuple[Array, Array, Array]:

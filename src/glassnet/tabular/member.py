@@ -101,10 +101,8 @@ def _train(
     restarts: int,
 ) -> None:
     """Fill `state` as training goes on."""
-    recipe, random = (
-        replace(plan.recipe, rate=plan.recipe.rate / 2**restarts),
-        np.random.default_rng(plan.seed),
-    )
+    recipe = replace(plan.recipe, rate=plan.recipe.rate / 2**restarts)
+    random = np.random.default_rng(plan.seed)
     embedding = work.features.new_embedding(random, recipe.frequency)
     network = _new_network(work, plan, embedding, random)
     segments = _segments(recipe, network.architecture, embedding)
@@ -223,9 +221,8 @@ class _LevelHider:
 
     def __init__(self, data: Data, order: Array, features: Features) -> None:
         self._source, self._rows = data, order
-        self._features, self._unknown = (
-            np.array(list(part), int) for part in (features.unknown_levels, features.unknown_levels.values())
-        )
+        self._features = np.fromiter(features.unknown_levels, int)
+        self._unknown = np.fromiter(features.unknown_levels.values(), int)
         self._chances = np.where(self._unknown >= _MANY_LEVELS, _HIDDEN_IF_MANY, _HIDDEN_IF_FEW)
         self.data, self.order = data, order
         if len(self._features):
@@ -241,9 +238,8 @@ class _LevelHider:
             np.take(part, self._rows[: len(copy)], axis=0, out=copy, mode="clip")
         some = round(fade * _ROWS_WITH_HIDING * len(self._rows))
         rows, which = np.nonzero(random.random((some, len(self._features))) < self._chances)
-        self._copies[0][random.permutation(len(self._rows))[rows], self._features[which]] = self._unknown[
-            which
-        ]
+        rows = random.permutation(len(self._rows))[rows]
+        self._copies[0][rows, self._features[which]] = self._unknown[which]
 
 
 class _BestCheckpoint:

@@ -37,6 +37,8 @@ class TableRegressor(RegressorMixin, BaseTable):
     ----------
     held_out_scores_, baseline_scores_ : dict
         "rmse", "mae" and "r2" on rows that training did not see, and those of predicting the mean.
+    linear_scores_ : dict or None
+        Those of a linear model.
     held_out_predictions_ : ndarray of shape (rows,) or (rows, targets)
         As for `TableClassifier`.
     scores_on_new_, notes_, left_out_, loss_curve_, validation_loss_curve_, n_members_, feature_names_in_, seed_
