@@ -8,17 +8,19 @@ from contextlib import suppress
 from itertools import chain, islice, repeat
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import limits
 from glassnet.tables.reading.grid import Stored
 from glassnet.tables.reading.signatures import JSON_REMARK
+from glassnet.tables.reading.source import count
 
 _VALUE_START = re.compile(rf"(?:[\s,]|{JSON_REMARK})*+(?=.)")
 _HALF_A_PAIR = re.compile(r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F])")
 _ONE_OBJECT = re.compile(r"\s*\{.*\} *\n")
-_MANY_LINES = 1000
+_MANY_LINES, _FIRST_LINES = 1000, 500
 _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
     frozenset({bool}): pl.Boolean,
     frozenset({int}): pl.Int64,
@@ -59,20 +61,51 @@ def read_json(text: str, utf8: bytes) -> Records:
 
 def _regular_lines(text: str, utf8: bytes) -> list[pl.Series]:
     """Many lines whose keys each keep to one plain type, which Polars parses far quicker. Otherwise nothing."""
-    if not _ONE_OBJECT.match(text) or (lines := text.count("\n")) < _MANY_LINES or _HALF_A_PAIR.search(text):
+    if (
+        not _ONE_OBJECT.match(text)
+        or (lines := count(b"\n", utf8)) < _MANY_LINES
+        or _HALF_A_PAIR.search(text)
+    ):
         return []
-    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, json.JSONDecodeError):
-        schema = pl.scan_ndjson(utf8, infer_schema_length=None).collect_schema()
-        fields = list(_flattened(pl.DataFrame(schema=schema)))
-        is_plain = all(field.dtype in (pl.Null, *_DTYPES.values()) for field in fields)
-        if is_plain and len(fields) <= min(limits.COLUMNS, limits.PARSED_CELLS / lines):
-            columns = {column.name: column for column in _flattened(pl.read_ndjson(utf8, schema=schema))}
+    for inferred in _FIRST_LINES, None:  # Inferring from every line takes longer than parsing them.
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, json.JSONDecodeError):
+            schema = pl.scan_ndjson(utf8, infer_schema_length=inferred).collect_schema()
+            fields = list(_flattened(pl.DataFrame(schema=schema)))
+            is_plain = all(field.dtype in (pl.Null, *_DTYPES.values()) for field in fields)
+            if not is_plain or len(fields) > min(limits.COLUMNS, limits.PARSED_CELLS / lines):
+                break
+            frame = pl.read_ndjson(utf8, schema=schema)
+            columns = {column.name: column for column in _flattened(frame)}
             # Polars has an order of its own for keys that only some records have.
-            head = [json.loads(line) for line in islice(io.BytesIO(utf8), 500) if line.strip()]
+            head = [json.loads(line) for line in islice(io.BytesIO(utf8), _FIRST_LINES) if line.strip()]
             names = [column.name for column in _columns(head, [])]
-            if columns.keys() == set(names) and len(names) == len(fields) == len(columns):
-                return [columns[name] for name in names]
+            has_all = columns.keys() == set(names) and len(names) == len(fields) == len(columns)
+            return [columns[name] for name in names] if has_all and _accounts_for(frame, utf8) else []
     return []
+
+
+def _accounts_for(frame: pl.DataFrame, utf8: bytes) -> bool:
+    """Whether it has every key and text of the file.
+
+    Polars silently drops a key that is new or repeated, and rewrites a number among texts.
+    """
+    slots, values, texts = _tally(frame, frame.height)
+    keys, quotes = count(b'":', utf8), count(b'"', utf8)
+    if b"\\" in utf8:
+        keys, quotes = keys - count(b'\\":', utf8), quotes - count(b'\\"', utf8)
+    # A writer puts null for every missing value, or for none.
+    has_nulls = values < keys == slots == values + count(b'":null', utf8) + count(b'": null', utf8)
+    return (keys == values or has_nulls) and quotes == 2 * (keys + texts)
+
+
+def _tally(frame: pl.DataFrame, records: int) -> np.ndarray:
+    """How many values the records have room for, how many they hold, and how many of those are texts."""
+    tally = np.zeros(3, np.int64)
+    for values in frame:
+        tally += records, values.count(), values.count() * (values.dtype == pl.String)
+        if values.dtype == pl.Struct:
+            tally += _tally(values.alias("").struct.unnest(), values.count())
+    return tally
 
 
 def _flattened(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:

@@ -4,8 +4,11 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iand
 from pathlib import Path
+
+import numpy as np
 
 from glassnet.errors import GlassnetError
 from glassnet.tables.reading import archives
@@ -13,6 +16,7 @@ from glassnet.tables.reading.signatures import Format, format_of
 
 HEAD_BYTES = 4_000_000
 _MOST_LAYERS = 3
+_CACHED_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,16 @@ def open_source(path: str | os.PathLike[str]) -> FileContent:
 
 def from_bytes(content: bytes, notes: Sequence[str] = ()) -> FileContent:
     return FileContent(content, content[:HEAD_BYTES], notes)
+
+
+def count(word: bytes, content: bytes) -> int:
+    """Several times quicker than bytes.count, for a short word that cannot overlap itself."""
+    letters, found = np.frombuffer(content, np.uint8), 0
+    for start in range(0, end := len(content) - len(word) + 1, _CACHED_BYTES):
+        stop = min(start + _CACHED_BYTES, end)
+        matches = (letters[start + at : stop + at] == letter for at, letter in enumerate(word))
+        found += int(np.count_nonzero(reduce(iand, matches)))
+    return found
 
 
 def _from_path(path: Path) -> FileContent:
