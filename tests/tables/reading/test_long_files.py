@@ -1,7 +1,7 @@
 """Long files take shortcuts, which must change no value, note or error."""
 
 import json
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from random import Random
 
 import pytest
@@ -160,6 +160,11 @@ def test_a_total_does_not_fail_the_parsing_of_a_long_file(read_text, monkeypatch
         {"label": "a\udc00"},
         {"label": "😀"},
         {"in": 3},
+        {"in": None},
+        {"label": 1.0},
+        {"label": 'a": "b', "x": None},
+        {"x": 1, "in": {"a": 1}, "Label": 2},
+        {"new": None},
         7,
     ],
 )
@@ -196,3 +201,82 @@ def test_a_common_word_reads_alike_in_bulk(compare, usual, word):
 def test_a_given_marker_in_a_long_column_shows_that_na_is_a_label(read_text):
     rows = "".join(f"{'-' if n == 7 else n},{['NA', 'Asia'][n % 2]}\n" for n in range(4000))
     assert read_text("x,region\n" + rows, missing=["-"]).frame.null_count().row(0) == (1, 0)
+
+
+@pytest.mark.parametrize("length", [3, 1200])
+@pytest.mark.parametrize(
+    ("odd", "row"),
+    [
+        ('{"x": 1, "label": "a", "x": 2}', (2, "a")),
+        ('{"x": 1, "label": "a", "x": null}', (None, "a")),
+        ('{"x": 1, "label": 1.0}', (1, "1.0")),
+        ('{"x": 1, "x": 2, "label": 1.0}', (2, "1.0")),
+    ],
+)
+def test_an_odd_json_record_reads_alike_at_any_length(read_text, odd, row, length):
+    usual = '{"x": 5, "label": "a"}\n' * length
+    assert read_text(f"{usual}{odd}\n{usual}").frame.row(length) == row
+
+
+@pytest.mark.parametrize(
+    "other", [{"x": 1.5, "in": None, "label": 'a": "b'}, {"x": None, "in": {"a": None}, "label": None}, {}]
+)
+def test_regular_json_lines_are_left_to_polars(read_text, monkeypatch, other):
+    monkeypatch.delattr(json_records, "_documents")
+    rows = [{"x": n, "in": {"a": n}, "label": "a"} for n in range(600)]
+    assert read_text("\n".join(map(json.dumps, [*rows, other, *rows]))).frame.shape == (1201, 3)
+
+
+@pytest.mark.parametrize("length", [1000, 40_000])
+@pytest.mark.parametrize("form", ["{}", '"{}"'])
+def test_codes_in_the_middle_of_a_file_keep_their_zeros(read_text, form, length):
+    cells = [f"{n % 997:05}" if 0.5 < n / length < 0.56 else str(n % 997) for n in range(length)]
+    text = "x,code\n" + "".join(f"0.5,{form.format(cell)}\n" for cell in cells)
+    assert read_text(text).frame["code"].to_list() == cells
+
+
+@pytest.mark.parametrize("length", [30, 4000])
+@pytest.mark.parametrize("form", ["{}.5e3", "{} €", "{}"])
+def test_a_lone_scale_is_damage_at_any_length(read_column, form, length):
+    cells = with_one([form.format(n) for n in range(length)], "5K")
+    assert read_column(cells, types={"x": "number"}).frame["x"].is_null().arg_true().to_list() == [7]
+
+
+@pytest.mark.parametrize(
+    ("form", "odd", "count", "value"),
+    [
+        (lambda n: str(10 + n % 90), "07", 4, 7),
+        (lambda n: str(10_000 + n) if n % 50 else "-1", "01234", 1, "01234"),
+        (lambda n: str(n) if n != 5 else "1.5", "00123", 60, "00123"),
+        ("{}.5".format, "<LOD", 640, None),
+        ("{}.5".format, "<LOD", 760, "<LOD"),
+        (lambda n: "NA" if n % 30 else f"{n}.5", "oops", 3, None),
+        (lambda n: f"{n % 28 + 1}-Jan-24", "20141013T000000", 1, date(2014, 10, 13)),
+        (lambda n: f"2024-01-02 10:{n % 60:02}", "2024-01-02 03:04 CST", 1, datetime(2024, 1, 2, 3, 4)),
+        (lambda n: "NA" if n % 2 else "red", "+", 1, "+"),
+        (lambda n: "DE" if n else "FR", "NA", 2, "NA"),
+    ],
+)
+def test_the_order_of_the_rows_changes_no_kind_and_no_value(read_text, form, odd, count, value):
+    usual, random = list(map(form, range(700))), Random(0)
+    cells = usual[:301] + [odd] * count + usual[301:]
+    readings = []
+    for order in cells, sorted(cells), *(random.sample(cells, len(cells)) for _ in range(6)):
+        values = read_text("n,m,x\n" + "".join(f"1.5,2,{cell}\n" for cell in order)).frame["x"]
+        readings.append((values.dtype, dict(zip(order, values, strict=True))))
+    assert readings[0][1][odd] == value
+    assert readings == readings[:1] * len(readings)
+
+
+@pytest.mark.parametrize("form", NUMBERS)
+def test_spoiled_numbers_read_alike_when_shuffled(read_text, form):
+    random = Random(form)
+    cells = spoiled([NUMBERS[form](random.gauss(0, 9000)) for _ in range(3100)], ODD_NUMBERS, random)
+    rows = [f"{n}\t0\t{cell}\n" for n, cell in enumerate(cells)]
+    first, second = (
+        read_text("n\tm\tx\n" + "".join(order), decimal="," if "," in NUMBERS[form](0.5) else ".").frame.sort(
+            "n"
+        )
+        for order in (rows, random.sample(rows, 3100))
+    )
+    assert (first.schema, first.rows()) == (second.schema, second.rows())

@@ -17,7 +17,7 @@ from glassnet.tables.reading.conventions import Interpretation
 from glassnet.tables.reading.grid import Grid
 from glassnet.tables.reading.missing import nulled
 from glassnet.tables.reading.options import ReadOptions
-from glassnet.tables.reading.shapes import usual_shape
+from glassnet.tables.reading.shapes import lead, spread, usual_shape
 
 _SAMPLE = 60
 _MANY_LEVELS = 100_000  # Beyond this a column is ids or free text, whose spellings are left alone.
@@ -192,7 +192,9 @@ class ColumnReader:
 
     def labels(self, markers_elsewhere: Collection[str]) -> pl.Series:
         """The column as categories."""
-        sample = _sample(self.cells)
+        is_varied = _is_varied(self.cells)
+        written = self.cells.head(_SAMPLE) if is_varied else self.cells.unique().drop_nulls().sort()
+        sample = _trimmed(written.gather_every(len(written) // (5 * _SAMPLE) + 1))
         words = categories.missing_words(sample, markers_elsewhere, is_declared=self.declared is not None)
         if self.expected:
             words = (words | {"NA"}) - set(self.expected.levels) | {""}
@@ -202,9 +204,8 @@ class ColumnReader:
             is_missing = cells.is_in(list(words)).fill_null(False)
             return nulled(cells, is_missing | self.given.among_text(cells) if self.given else is_missing)
 
-        if _is_varied(self.cells):
+        if is_varied:
             return clean(self.cells)
-        written = self.cells.unique().drop_nulls()
         distinct = written.to_list()
         is_tidy = not self.given and words.isdisjoint(distinct) and all(map(categories.is_tidy, distinct))
         tidy = written if is_tidy else clean(written)
@@ -232,7 +233,17 @@ def stored_kind(values: pl.Series) -> Kind | None:
 
 
 def _sample(cells: pl.Series) -> list[str]:
-    cells = cells[_sample_rows(cells)] if len(cells) > 2 * _SAMPLE else cells
+    if len(cells) <= 2 * _SAMPLE:
+        return _trimmed(cells)
+    if lead(sample := _trimmed(cells[_sample_rows(cells)])) >= _SAMPLE / 2:
+        return sample
+    # A close call must not hang on the order of the rows.
+    markers = list(filter(missing.is_usual_marker, set(sample)))
+    cells = cells.filter(~cells.str.strip_chars().is_in(markers)).sort()
+    return _trimmed(cells.gather_every(len(cells) // (2 * _SAMPLE) + 1))
+
+
+def _trimmed(cells: pl.Series) -> list[str]:
     return [cell.strip() for cell in cells.to_list() if cell is not None]
 
 
@@ -240,7 +251,7 @@ def _sample_rows(cells: pl.Series) -> pl.Series:
     """From all along the column."""
     is_sparse = cells.null_count() > len(cells) / 2
     count = cells.count() if is_sparse else len(cells)
-    rows = pl.Series(np.arange(0, count, count // _SAMPLE | 1 if count > 2 * _SAMPLE else 1, dtype=np.uint32))
+    rows = pl.Series(spread(count, _SAMPLE) if count > 2 * _SAMPLE else np.arange(count), dtype=pl.UInt32)
     return cells.is_not_null().arg_true()[rows] if is_sparse else rows
 
 

@@ -3,18 +3,22 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import numpy as np
 import polars as pl
 
+from glassnet.tables.reading import limits
 from glassnet.tables.reading.records import ALIGNED, ONE_COLUMN, SPACES, split_lines
+from glassnet.tables.reading.shapes import spread
+from glassnet.tables.reading.source import count
 
 _LONG_BYTES, _TAIL_BYTES = 200_000, 8000
+_PROBES = 400  # Enough to meet cells that are one in twenty, whether scattered or together.
 _QUOTE, _HASH = b'"#'
 
 
@@ -42,7 +46,7 @@ class CsvRows(NamedTuple):
         """Whether the rows have more points than these of their columns account for."""
         if not (points := self._count(b".")):
             return False
-        return points > sum(_count(b".", cells.str.join().cast(pl.Binary).item()) for cells in texts)
+        return points > sum(count(b".", cells.str.join().cast(pl.Binary).item()) for cells in texts)
 
     def count_lines(self) -> int:
         with self._open() as file:
@@ -57,6 +61,22 @@ class CsvRows(NamedTuple):
             file.seek(-_TAIL_BYTES, io.SEEK_END)
             lines = [line.decode(errors="replace") for line in file.read().splitlines()[1:][-40:]]
         return [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=self.separator)]
+
+    def padded_columns(self) -> set[int]:
+        """Those with a cell such as 00123, which parsing would strip of its zeros, in lines from all along."""
+        with self._open() as file:
+            size = file.seek(0, io.SEEK_END)
+            lines = set()
+            for start in spread(size, _PROBES).tolist():
+                file.seek(start)
+                lines.add(file.readline() and file.readline())
+        edge = rf'[^{re.escape(self.separator)}"\s]'
+        is_padded = re.compile(rf"0[0-9](?<!{edge}..)[0-9]*(?!{edge})")
+        texts = filter(
+            is_padded.search, (line[: limits.CELL_LENGTH].decode(errors="replace") for line in lines)
+        )
+        rows = (next(csv.reader(text.splitlines(), delimiter=self.separator)) for text in texts)
+        return {index for row in rows for index, cell in enumerate(row) if is_padded.fullmatch(cell.strip())}
 
     def regular(self, width: int) -> tuple["CsvRows", dict[int, int]]:
         """With proper quotes and even rows, which Polars insists on, and the width of each row that did not fit."""
@@ -86,9 +106,4 @@ class CsvRows(NamedTuple):
     def _count(self, letter: bytes) -> int:
         with self._open() as file:
             list(islice(file, self.skipped))
-            return sum(_count(letter, part) for part in iter(partial(file.read, 1 << 18), b""))
-
-
-def _count(letter: bytes, text: bytes) -> int:
-    """Several times quicker than bytes.count."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(letter)))
+            return sum(count(letter, part) for part in iter(partial(file.read, 1 << 18), b""))

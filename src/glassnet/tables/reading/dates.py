@@ -108,13 +108,12 @@ def interpret(cells: pl.Series, given_order: str | None) -> list[Interpretation]
 
 
 def _in_usual_form(cells: pl.Series) -> tuple[pl.Series, str | None]:
-    sample = cells.drop_nulls().gather_every(cells.count() // 200 + 1).to_list()
-    if not any(map(_MAY_HAVE_CLOCK.search, sample)):
+    if not cells.str.contains(_MAY_HAVE_CLOCK.pattern).any():
         return cells, None
     for pattern, usual in _REWRITES.items():
-        if any(map(re.compile(pattern).search, sample)):
+        if cells.str.contains(pattern).any():
             cells = cells.str.replace(pattern, re.sub(r"\\(\d)", r"${\1}", usual))
-    if not any(map(re.compile(_ZONE_NAME).search, sample)):
+    if not cells.str.contains(_ZONE_NAME).any():
         return cells, None
     return cells.str.replace(
         _ZONE_NAME, "${1}"

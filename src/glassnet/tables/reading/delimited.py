@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice, zip_longest
 
 import polars as pl
@@ -120,9 +120,12 @@ class Delimited(Grid):
         dtypes: list[type[pl.DataType]] = []
         # A total or a footnote would fail the parsing at its very end, so the last rows have a say.
         rows = self.header, *self._first_rows, *self._rows.last_rows()
-        for _, *sample in islice(zip_longest(*rows, fillvalue=""), width):
+        padded = cache(self._rows.padded_columns)
+        for index, (_, *sample) in enumerate(islice(zip_longest(*rows, fillvalue=""), width)):
             marker = self.marker or next((word for word in ("NA", "?") if word in sample), "")
             dtype = _plain_dtype([cell for cell in sample if cell and cell != marker], self.parsed_mark)
+            if dtype and any(map(str.isdigit, sample)) and index in padded():
+                dtype = None
             self.marker = marker if dtype else self.marker  # Polars takes one marker for a column.
             dtypes.append(dtype or pl.String)
         return dtypes
@@ -177,5 +180,6 @@ class Delimited(Grid):
 
 
 def _plain_dtype(sample: Sequence[str], mark: str) -> type[pl.DataType] | None:
-    is_boolean = sample and all(cell.lower() in ("true", "false") for cell in sample)
-    return pl.Boolean if is_boolean else numbers.plain_dtype(sample, mark)
+    if sample and all(cell.lower() in ("true", "false") for cell in sample):
+        return pl.Boolean
+    return None if numbers.may_start_codes(sample) else numbers.plain_dtype(sample, mark)

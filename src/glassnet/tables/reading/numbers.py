@@ -88,19 +88,27 @@ def are_codes(cells: pl.Series, sample: Sequence[str]) -> bool:
     is_digits = cells.str.contains("^[0-9]+$")
     if is_digits.sum() < 0.9 * cells.count() or not (codes := (is_code & is_digits).sum()):
         return False
-    return codes > max(0.05 * cells.count(), 1) or cells.filter(is_digits).str.len_bytes().n_unique() == 1
+    widths = cells.filter(is_digits).str.len_bytes().unique().to_list()
+    is_common = codes > 0.05 * cells.count()
+    return is_common or widths[0] > 2 if len(widths) == 1 else is_common and codes > 1
+
+
+def may_start_codes(sample: Sequence[str]) -> bool:
+    """Whether `are_codes` could hold of the whole column. Postcodes are all as long, and one 01234 is enough."""
+    digits = list(filter(str.isdigit, sample))
+    widths = set(map(len, digits))
+    return 2 * len(digits) > len(sample) and (
+        (len(widths) == 1 and min(widths) > 2) or any(cell[0] == "0" != cell for cell in digits)
+    )
 
 
 def plain_dtype(sample: Sequence[str], mark: str = ".") -> type[pl.Int64 | pl.Float64] | None:
-    """The type of a column that starts with bare numbers, if no later cell can change their meaning."""
+    """The type of a column that starts with bare numbers, if no later cell can change their decimal mark."""
     if not (cells := list(filter(None, sample))) or not all(map(_PLAIN[mark].fullmatch, cells)):
         return None
     if any(mark in cell and not _AMBIGUOUS.fullmatch(cell) for cell in cells):
         return pl.Float64
-    # Postcodes are all as long, and those with a leading zero may come last.
-    widths = set(map(len, cells))
-    has_codes = (len(widths) == 1 and min(widths) > 2) or any(cell[0] == "0" != cell for cell in cells)
-    return pl.Int64 if all(map(_NO_FRACTION.fullmatch, cells)) and not has_codes else None
+    return pl.Int64 if all(map(_NO_FRACTION.fullmatch, cells)) else None
 
 
 def narrowed(values: pl.Series) -> pl.Series:

@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import Literal
 
+import numpy as np
+
 from glassnet.tables.reading import booleans, dates, missing, numbers
 
 Shape = Literal["missing", "number", "date", "time", "boolean", "text"]
@@ -42,6 +44,18 @@ def is_value(cell: str) -> bool:
 
 def is_unit(cell: str) -> bool:
     return bool(_UNIT.fullmatch(cell))
+
+
+def spread(length: int, count: int) -> np.ndarray:
+    """About `count` positions from all along. Steps of the golden ratio fall in with no period of the data."""
+    return np.unique((np.arange(count) * (5**0.5 - 1) / 2 % 1 * length).astype(np.int64))
+
+
+def lead(cells: Sequence[str]) -> int:
+    """By how many cells the commonest shape outnumbers all the others, leaving aside those that are missing."""
+    counts = Counter(map(shape, cells))
+    del counts["missing"]
+    return 2 * max(counts.values(), default=0) - counts.total()
 
 
 def usual_shape(cells: Sequence[str]) -> Shape:

@@ -37,7 +37,7 @@ class Stripped(NamedTuple):
 
 def are_common(sample: Sequence[str]) -> bool:
     is_suffixed, is_bare = re.compile(_SUFFIXED).match, re.compile(_BARE).match
-    return any(map(is_suffixed, sample[:30])) and (
+    return any(map(is_suffixed, sample)) and (
         sum(bool(is_suffixed(cell) or is_bare(cell)) for cell in sample) > len(sample) / 2
     )
 
@@ -53,13 +53,12 @@ def stripped(cells: pl.Series, is_declared: bool) -> Stripped:
     has_fraction = number.str.contains(r"\d[.,]\d").fill_null(False)
     if not (is_declared or has_fraction.any() or cells.n_unique() > FEW_LEVELS):
         return Stripped(cells)
-    bare = cells.str.contains(_BARE).sum()
+    bare = (cells.str.contains(r"\d") & ~has_digits).sum()
 
     if (on_numbers := set(suffix.filter(has_digits).unique())) and on_numbers <= _SCALES.keys():
         is_mixed = len({_SCALES[one] for one in on_numbers}) > 1
         is_attached = (gap.filter(has_digits) == "").all()  # 300 K is a temperature.
-        is_usual = has_digits.sum() > bare / 4 or (is_declared and not bare)
-        if (is_mixed or is_attached) and (is_usual or has_fraction.any()):
+        if (is_mixed or is_attached) and (has_digits.sum() > bare / 4 or has_fraction.any()):
             factors = suffix.replace_strict(_SCALES, default=1.0, return_dtype=pl.Float64).fill_null(1.0)
             one = min(on_numbers)
             remark = (
