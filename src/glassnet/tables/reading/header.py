@@ -45,7 +45,8 @@ def find_head(
     records: Iterable[Record], line: int | None, expected: Expected, *, aligned: bool = False
 ) -> Head:
     """`line` is the user's `header`."""
-    rows = _first_rows(record for record in records if record.line >= (line or 0))
+    # It takes more rows to find a header than to judge what is below it.
+    rows = _first_rows((record for record in records if record.line >= (line or 0)), 81 if line else 200)
     filled = [row for row in rows if any(row.cells)]
     if line and not (filled and filled[0].line == line):
         raise GlassnetError(f"`header={line}` names a line on which no row starts.")
@@ -73,14 +74,14 @@ def _after_gaps(rows: list[Record]) -> set[int]:
     return {row.line for above, row in pairwise(rows) if not any(map(str.isalnum, "".join(above.cells)))}
 
 
-def _first_rows(records: Iterable[Record]) -> list[Record]:
+def _first_rows(records: Iterable[Record], most: int) -> list[Record]:
     rows, counted, cells = [], 0, 0
     for line, written in records:
         limits.check(len(written), limits.COLUMNS, "columns")
         rows.append(row := Record(line, list(map(str.strip, written))))
         counted += any(row.cells) and not _is_comment(row)
         cells += len(written)
-        if counted >= 200 or (counted >= 12 and cells > 20_000) or len(rows) > 5000:
+        if counted >= most or (counted >= 12 and cells > 20_000) or len(rows) > 5000:
             break
     return rows
 
