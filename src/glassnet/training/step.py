@@ -15,7 +15,11 @@ from glassnet.training.subject import Subject, as_subject
 
 OWN_LOSS = "own"
 
-_SATURATING = {"tanh": 1.0, "logistic": 0.25}  # With their steepest slopes. The others' are about 1.
+_SATURATING = {"tanh": 1.0, "logistic": 0.25}
+# Each is listed, so that a new activation cannot pass for one of the ReLU family.
+_STEEPEST = _SATURATING | dict.fromkeys(
+    ("identity", "relu", "leaky_relu", "silu", "gelu", "sin", "softplus"), 1.0
+)
 _FLAT_SHARE = 0.05  # Of a function's steepest slope.
 
 
@@ -191,7 +195,7 @@ def count_idle(layer: LayerTrace) -> Idle:
     """How many of a hidden layer's units have stopped learning."""
     assert layer.slope is not None
     slope = np.abs(np.atleast_2d(layer.slope))
-    is_flat = slope < _FLAT_SHARE * _SATURATING.get(layer.function, 1.0)
+    is_flat = slope < _FLAT_SHARE * _STEEPEST[layer.function]
     if layer.function == "sin":  # It is flat only at points, which a step leaves.
         return Idle(0, 0, slope.shape[1])
     if layer.function in _SATURATING:
