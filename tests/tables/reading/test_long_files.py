@@ -280,3 +280,8 @@ def test_spoiled_numbers_read_alike_when_shuffled(read_text, form):
         for order in (rows, random.sample(rows, 3100))
     )
     assert (first.schema, first.rows()) == (second.schema, second.rows())
+
+
+def test_spellings_are_merged_in_a_long_column_that_starts_with_distinct_labels(read_text):
+    labels = [f"shop {n % 25_000}" for n in range(110_000)] + ["Shop 7"]
+    assert read_text("n,x\n" + "".join(f"1,{label}\n" for label in labels)).frame["x"][-1] == "shop 7"

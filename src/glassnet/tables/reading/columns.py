@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import filterfalse
 from operator import and_
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -275,7 +275,7 @@ def _any_reading(candidates: list[Interpretation]) -> pl.Series:
 
 
 def _is_varied(cells: pl.Series) -> bool:
-    return len(cells) > _MANY_LEVELS and cells.head(20_000).n_unique() > 18_000
+    return len(cells) > _MANY_LEVELS and cast(int, cells.approx_n_unique()) > _MANY_LEVELS
 
 
 def _has_few_levels(values: pl.Series) -> bool:
