@@ -157,7 +157,7 @@ def main():
     )
     parser.add_argument("--seed", type=int, default=0, help="of the random shapes")
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of each timed fit")
-    parser.add_argument("--avx2", action="store_true", help="hold glassnet, JAX and BLAS to AVX2")
+    parser.add_argument("--avx2", action="store_true", help="hold every library to AVX2")
     parser.add_argument("--json", type=Path, help="also write the figures here")
     given = parser.parse_args()
     for variable in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # They would hold back the workers' BLAS.
@@ -167,6 +167,8 @@ def main():
             NUMBA_CPU_NAME="haswell",
             NUMBA_CPU_FEATURES="+avx,+avx2,+fma,+bmi,+bmi2",
             OPENBLAS_CORETYPE="Haswell",
+            ATEN_CPU_CAPABILITY="avx2",
+            MKL_ENABLE_INSTRUCTIONS="AVX2",
         )
         # XLA hands its products to YNNPACK, which ignores the limit and uses AVX-512, so that is turned off too.
         flags = "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type="
