@@ -21,14 +21,13 @@ LARGEST_RATIO = 1.5
 
 
 def draw_speed(ax, times):
-    places = np.arange(len(CASES))
+    parameters = {case.name: np.dot(np.add(case.sizes[:-1], 1), case.sizes[1:]) for case in CASES}
+    cases, places = sorted(parameters, key=parameters.get), np.arange(len(CASES))
     for offset, (peer, name, colour) in enumerate(SPEED_PEERS, -1):
-        ratios = np.array([times[case.name][peer] / times[case.name]["glassnet"] for case in CASES])
+        ratios = np.array([times[case][peer] / times[case]["glassnet"] for case in cases])
         bars = ax.bar(places + 0.3 * offset, ratios - 1, 0.29, bottom=1, color=colour, label=name, log=True)
         ax.bar_label(bars, [f"{ratio:.{int(ratio < 10)}f}" for ratio in ratios], fontsize=7)
-    ax.set_xticks(
-        places, [f"{sum(np.multiply(np.add(case.sizes[:-1], 1), case.sizes[1:])):,}" for case in CASES]
-    )
+    ax.set_xticks(places, [f"{parameters[case]:,}" for case in cases])
     ax.set_yticks([1, 10, 100, 1000], ["1x", "10x", "100x", "1000x"])
     label(ax, "Training speed, as a multiple of each peer's", "Seven networks, by their parameters", "")
 
