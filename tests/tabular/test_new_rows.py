@@ -6,7 +6,9 @@ import pytest
 from sklearn.metrics import log_loss
 from tabular.fitting import classifier, coverage, days, patients, regressor, rmse
 
-from glassnet import DataWarning, GlassnetError, TableClassifier
+from glassnet import DataWarning, GlassnetError, TableClassifier, load, save
+from glassnet.model.operations import Ensemble
+from glassnet.tabular.new_numbers import _with_outer_knots
 
 
 @pytest.fixture
@@ -67,6 +69,35 @@ def test_numbered_animals_are_found_beside_a_far_larger_effect(random):
     model = regressor(X.filter(~is_new), y[~is_new])
     error = rmse(model.predict(X.filter(is_new)), y[is_new])
     assert model.scores_on_new_["chick"]["rmse"] == pytest.approx(error, rel=0.3)
+
+
+@pytest.mark.parametrize("age_effect", [0, 30], ids=["as codes too", "as a number alone"])
+def test_an_animal_numbered_past_either_end_is_not_taken_for_the_one_there(random, tmp_path, age_effect):
+    chick, age = np.repeat(np.arange(80), 12), np.tile(np.arange(12), 80)
+    effects = np.r_[-25, random.normal(0, 10, 78), 25]
+    X, y = (
+        pl.DataFrame({"chick": chick, "age": age}),
+        age_effect * age + effects[chick] + random.normal(size=960),
+    )
+    save(regressor(X, y), tmp_path / "model")
+    model = load(tmp_path / "model")
+    predicted = model.predict(pl.DataFrame({"chick": [-5, -1, 0, 79, 80, 90], "age": 6})) - 6 * age_effect
+    np.testing.assert_allclose(predicted, [0, 0, -25, 25, 0, 0], atol=7)
+
+
+def test_the_outer_knots_change_no_prediction_within_the_ends(random):
+    chick = np.repeat(
+        np.arange(60), [2] * 3 + [10] * 54 + [2] * 3
+    )  # Those at the ends are too rare to be codes.
+    raw = np.column_stack([random.normal(size=len(chick)), chick, random.normal(size=len(chick))])
+    ensemble = regressor(raw, random.normal(size=60)[chick] + raw[:, 2])._model.find(Ensemble)
+    extended, features = ensemble, np.flatnonzero(ensemble.features["column"] == 1)
+    assert len(features) == 2
+    for feature in features:
+        extended = _with_outer_knots(extended, feature, np.array([-3.0, 70.0]), np.array([5.0, 9.5]))
+    extended.check(3, 3)
+    raw[:, 1] = np.r_[np.nan, np.linspace(-3, 70, len(raw) - 1)]
+    np.testing.assert_allclose(extended.apply(raw), ensemble.apply(raw), atol=1e-6)
 
 
 def test_a_panel_is_scored_on_later_years_and_on_new_members():

@@ -94,8 +94,11 @@ class Predictor:
         if novelty.notes:
             notes.add(novelty.notes)
         if novelty.far_rows:
-            ramps = {self.model.columns[at].name for trend in self.model.all(Trend) for at in trend.columns}
-            has_edges = self.model.all(Ensemble) and not ramps & set(+novelty.far)
+            going_on = {
+                self.model.columns[at].name for trend in self.model.all(Trend) for at in trend.columns
+            }
+            going_on |= {name for name, card in self.model.on_new.items() if not card.is_later}
+            has_edges = self.model.all(Ensemble) and not going_on & set(+novelty.far)
             outcome = "Predictions there are " + ("those at its edge" if has_edges else "extrapolated")
             where = listing(list(+novelty.far))
             notes.add(

@@ -13,6 +13,7 @@ from glassnet.tabular.entities import find_effects, likeliest_entity
 from glassnet.tabular.examples import Examples
 from glassnet.tabular.held_out import HeldOut
 from glassnet.tabular.intervals import fit_intervals, time_doubt
+from glassnet.tabular.new_numbers import with_typical_ends
 from glassnet.tabular.spreads import SpreadLearner
 
 _FEWEST_ROWS = 30  # For a backtest that nobody asked for.
@@ -95,6 +96,7 @@ def _for_new_entities(model: FittedModel, known: Known, backtester: Backtester) 
     backtest, usual = backtester.on_new_values(known.column), backtester.usual
     if not backtest or backtest.held_out.squared_errors.sum() < _WORSE * usual.sum():
         return model, np.zeros(len(usual))
+    model = with_typical_ends(model, known, backtester.design, backtester.n_jobs)
     model, backtest = _shrunk(model, backtest, known, backtester)
     on_new = {model.columns[known.column].name: backtest.held_out.scorecard(backtest.baseline, model)}
     return replace(model, on_new=on_new), np.sqrt(np.maximum(backtest.held_out.squared_errors - usual, 0))
