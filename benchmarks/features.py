@@ -27,6 +27,7 @@ from sklearn import clone, neural_network
 import glassnet
 from glassnet.lessons import product
 from glassnet.lessons.page import SEED
+from glassnet.text import count as counted
 
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 FOLDER = tempfile.TemporaryDirectory()
@@ -46,10 +47,6 @@ def seconds(function):
 def readable(seconds):
     factor, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
     return f"{seconds * factor:.3g} {unit}"
-
-
-def row_count(count):
-    return f"{count:,} row{'s' * (count > 1)}"
 
 
 @cache
@@ -252,9 +249,9 @@ def rows():
     yield "fit 10,000 rows, Polars", lambda: fits(pl.DataFrame(medium[0]), medium[1])
     yield "fit sparse, 30,000 columns", partial(sparse, "fit")
     for count in 1, 32:
-        yield f"partial_fit {row_count(count)}", partial(calls, "partial_fit", count)
+        yield f"partial_fit {counted(count, 'row')}", partial(calls, "partial_fit", count)
     for count in 1, 1000, 1_000_000:
-        yield f"predict {row_count(count)}", partial(calls, "predict", count)
+        yield f"predict {counted(count, 'row')}", partial(calls, "predict", count)
     yield "predict 1,000,000 rows, float32", partial(calls, "predict", 1_000_000, "float32")
     yield "predict 1 row, pandas", partial(calls, "predict", 1, form=as_pandas)
     yield "predict sparse, 30,000 columns", partial(sparse, "predict")
@@ -265,7 +262,7 @@ def rows():
         for count in 1, 100, 300_000:
             for form in "dict", "Polars", "pandas":
                 yield (
-                    f"{name} predict {row_count(count)}, {form}",
+                    f"{name} predict {counted(count, 'row')}, {form}",
                     partial(table_predicts, count, form, has_text),
                 )
         for action in "save", "load", *["onnx"] * (not has_text), "c":

@@ -179,13 +179,12 @@ class _Classification:
 
         def scores(own: Scores, rows: Outcomes, row_weights: Array, counts: Array) -> Scores:
             recall = float(metrics.by_class(counts)["recall"][present].mean())
-            usual = {
-                "accuracy": 0.0,
-                "balanced_accuracy": recall,
-                "roc_auc": metrics.mean_roc_auc(rows.predicted, rows.actual, row_weights),
-            } | own
-            usual["accuracy"] = float(counts.trace() / counts.sum())
             found = metrics.search_scores(rows.predicted, rows.actual, counts, row_weights, sought)
+            auc = (
+                found["roc_auc"] if found else metrics.mean_roc_auc(rows.predicted, rows.actual, row_weights)
+            )
+            usual = {"accuracy": 0.0, "balanced_accuracy": recall, "roc_auc": auc} | own
+            usual["accuracy"] = float(counts.trace() / counts.sum())
             return found | usual | found if metrics.is_lopsided(shares) else usual | found
 
         model = scores(self._totals.scores(), sample, sample_weights, self._weights)

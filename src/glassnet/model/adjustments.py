@@ -87,9 +87,8 @@ class Known:
         return np.where(self.values.take(places, mode="clip") == x, places, -1)
 
     def is_new(self, raw: Array) -> Array:
-        x = raw[:, self.column]
-        is_other: Array = self.values.take(self.values.searchsorted(x), mode="clip") != x
-        return is_other & (x == x) if self.has_gaps else is_other
+        is_other = self.places(raw) < 0
+        return is_other & ~np.isnan(raw[:, self.column]) if self.has_gaps else is_other
 
 
 @dataclass(frozen=True)

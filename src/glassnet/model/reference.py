@@ -100,10 +100,8 @@ def _slices(values: Array, count: int, is_moment: bool) -> Array:
 
 def _draws(parts: list[_Parts], raw: Array, count: int) -> Array:
     """For each label but a column's commonest, and each amount: how strongly each made-up row leans to it."""
-    if (
-        sum(len(wanted) - 1 + len(amounts) for _, wanted, amounts in parts) < 2
-    ):  # There is nothing to pair up.
-        return np.zeros((1, count))
+    if sum(len(wanted) - 1 + len(amounts) for _, wanted, amounts in parts) < 2:
+        return np.zeros((1, count))  # There is nothing to pair up.
     axes = []
     for labels, wanted, amounts in parts:
         axes += [labels == label for label in wanted][:-1] + [ranks(raw[:, slot]) for slot in amounts]

@@ -25,9 +25,8 @@ _MOST_ROWS, _MOST_RANK, _MOST_VALUES = 5000, 1000, 10_000_000
 # These members go on past a column's range by this share of it. A trend takes over from there.
 _MARGIN = 0.5
 _STEPS, _PARTS, _LEAST_GAIN = 10, 5, 0.01
-_CLEAR_GAIN = (
-    0.5  # One far row can make the standard error as large as any gain, so this much needs no more proof.
-)
+# One far row can make the standard error as large as any gain, so this much needs no more proof.
+_CLEAR_GAIN = 0.5
 
 
 class _Kind(NamedTuple):
